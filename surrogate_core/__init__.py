@@ -1,0 +1,32 @@
+"""Fair, resumable comparisons of surrogate models and derivative-free optimisers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from surrogate_core.models.kriging import Kriging
+    from surrogate_core.models.svr import SVR
+    from surrogate_core.models.svr_gp import SVRGP
+    from surrogate_core.optimize.trust_region import svr_trust_region
+    from surrogate_core.storage.store import open_results
+
+__all__ = ["SVR", "SVRGP", "Kriging", "open_results", "svr_trust_region"]
+
+# Loaded on first use, so that importing the package costs nothing.
+_MODULES = {
+    "SVR": "models.svr",
+    "SVRGP": "models.svr_gp",
+    "Kriging": "models.kriging",
+    "open_results": "storage.store",
+    "svr_trust_region": "optimize.trust_region",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

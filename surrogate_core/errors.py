@@ -1,0 +1,50 @@
+"""Errors that users can act on, and the words for them."""
+
+import math
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Real
+
+
+class InputError(Exception):
+    """A file, folder or option that the user must change. The command shows it and exits 2."""
+
+
+class SettingError(ValueError):
+    """A model or solver was given a value that it cannot use."""
+
+    def __init__(self, setting: str, reason: str) -> None:
+        super().__init__(setting, reason)
+        self.setting = setting
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
+def suggest(word: str, valid: Collection[str]) -> str:
+    """Sentences that give the nearest valid spelling of `word`, and the choices if they are few."""
+    by_lower_case = {name.lower(): name for name in valid}
+    nearest = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.5)
+    sentences = [f"Did you mean '{by_lower_case[name]}'?" for name in nearest]
+    if 0 < len(valid) <= 20:
+        sentences.append(f"Choose from: {', '.join(valid)}.")
+    return " ".join(sentences)
+
+
+def require_choice(setting: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise SettingError(setting, f"cannot be {value!r}. {suggest(str(value), choices)}")
+
+
+def require_number(
+    setting: str, value: object, *, zero: bool = False, or_else: str | None = None
+) -> None:
+    """Accept a finite positive number, 0 if `zero`, or the value `or_else` that means 'default'."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        if math.isfinite(value) and (float(value) > 0 or (zero and value == 0)):
+            return
+    elif value == or_else:
+        return
+    wanted = "a number, 0 or more" if zero else "a number above 0"
+    alternative = f" or '{or_else}'" if or_else else ""
+    raise SettingError(setting, f"must be {wanted}{alternative}, not {value!r}.")

@@ -1,0 +1,1 @@
+"""Derivative-free solvers, as custom methods of `scipy.optimize.minimize`."""

@@ -1,0 +1,1 @@
+"""Test problems, designs of experiments and noise."""
