@@ -33,10 +33,10 @@ def minimise_in_unit_ball(model: LocalModel) -> Array:
     def step_at(log_damping: float) -> Array:
         return -slopes / (shifted + np.exp(log_damping))
 
-    least = np.log(1e-16)
+    least = float(np.log(1e-16))
     step = step_at(least)
     if np.linalg.norm(step) > 1:
-        most = np.log(2 * np.linalg.norm(slopes))
+        most = np.log(2 * float(np.linalg.norm(slopes)))
         step = step_at(brentq(lambda t: np.linalg.norm(step_at(t)) - 1, least, most))
     elif curvatures[0] < -1e-12:
         # The hard case: no slope along the most negative curvature, so follow it to the edge.

@@ -1,0 +1,135 @@
+"""The pipeline's steps. `surrogate run` and the Snakemake rules call the same ones."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import xarray as xr
+
+from surrogate_core.analysis.fates import Fates, count_fates
+from surrogate_core.analysis.scores import summarise
+from surrogate_core.errors import InputError
+from surrogate_core.execution.backlog import Backlog, Shard, find_backlogs
+from surrogate_core.execution.child import COMPILED_CODE
+from surrogate_core.report.file import report_stamp, write_report
+from surrogate_core.storage.collect import collect_tree
+from surrogate_core.storage.folder import OutputFolder
+from surrogate_core.storage.journal import Journal
+from surrogate_core.storage.store import open_results, stored_stamp, write_store
+from surrogate_core.study.block import digest
+from surrogate_core.study.load import load_study
+from surrogate_core.study.plan import make_plan
+from surrogate_core.study.schema import DEFAULT_TIMEOUT
+from surrogate_core.study.study import plugin_folder
+from surrogate_core.trials.plugins import load
+
+# Given a stage's title and backlogs, it must exhaust the iterator, which yields after each batch.
+Watcher = Callable[[str, list[Backlog], Iterator[None]], None]
+
+
+class Pipeline:
+    """A checked study and its output folder. Making one does no work and writes nothing."""
+
+    def __init__(self, study: Path, out: Path | None) -> None:
+        self.plan = make_plan(load_study(study))
+        self.folder = OutputFolder.for_study(study, out)
+        self._check_folder()
+        self._journal = Journal(self.folder.journal)
+
+    def compute(
+        self, workers: int | None, watch: Watcher, designs: bool, shard: Shard | None
+    ) -> int:
+        """Make the missing designs if asked, then run the shard's trials. Returns the tasks run."""
+        timeout = self.plan.study.timeout
+        stages = []
+        if designs:
+            # The study's timeout is meant for its methods; a large design may rightly take longer.
+            stages.append(("Designs", self._missing_designs(), max(timeout, DEFAULT_TIMEOUT)))
+        if shard:
+            stages.append(("Trials", find_backlogs(self.plan.work, self._journal, shard), timeout))
+        if shard and not designs and self._missing_designs():
+            raise InputError(f"{self.folder.journal} lacks designs. Run the workflow again.")
+        tasks = sum(backlog.total for _, backlogs, _ in stages for backlog in backlogs)
+        if tasks:
+            self._run_stages(stages, tasks, workers, watch)
+        return tasks
+
+    def collect(self) -> None:
+        """Bring results.zarr up to date with the journal."""
+        with self.folder.publishing():
+            self._journal.refresh()
+            if stored_stamp(self.folder.store) != self._stamp():
+                tree = collect_tree(self.plan, self._journal)
+                for experiment in tree.children.values():
+                    experiment["summary"] = xr.DataTree(summarise(experiment))
+                write_store(tree, self._stamp(), self.folder)
+
+    def report(self, force: bool = False) -> list[Fates]:
+        """Bring report.html up to date with results.zarr, and say how the trials ended."""
+        with self.folder.publishing():
+            tree = open_results(self.folder.store)
+            if force or report_stamp(self.folder.report) != tree.attrs["stamp"]:
+                from surrogate_core.report.page import render_page
+
+                write_report(render_page(tree), self.folder)
+            return count_fates(tree)
+
+    def prepare_workflow(self, shards: int) -> None:
+        """Withdraw Snakemake's receipts that are no longer true, and compile before its jobs start.
+
+        A receipt can outlive its work: the user deleted the report, or ran another version of the
+        study in between.
+        """
+        backlogs = find_backlogs(self.plan.work, self._journal, Shard())
+        behind = {Shard.owning(b.block.keys[i], shards) for b in backlogs for i in b.waiting}
+        stale = [f"shard-{shard.number}-of-{shards}" for shard in behind]
+        if self._missing_designs():
+            stale.append("designs")
+        if stale or stored_stamp(self.folder.store) != self._stamp():
+            stale.append("collect")
+        if stale or report_stamp(self.folder.report) != self._stamp():
+            stale.append("report")
+        for step in stale:
+            self.folder.receipt(self.plan.name, step).unlink(missing_ok=True)
+        if backlogs:
+            load(COMPILED_CODE)
+
+    def _check_folder(self) -> None:
+        if self.folder.root.exists() and not self.folder.root.is_dir():
+            raise InputError(f"{self.folder.root} is a file. Choose a folder for the output.")
+        try:
+            stored_stamp(self.folder.store)
+            report_stamp(self.folder.report)
+        except InputError as error:
+            raise InputError(
+                f"{error} It is left as it is; choose another output folder."
+            ) from None
+
+    def _missing_designs(self) -> list[Backlog]:
+        return find_backlogs(self.plan.designs, self._journal, Shard())
+
+    def _stamp(self) -> str:
+        return digest(self.plan.name, self._journal.extent).hex()
+
+    def _run_stages(
+        self,
+        stages: Sequence[tuple[str, list[Backlog], float]],
+        tasks: int,
+        workers: int | None,
+        watch: Watcher,
+    ) -> None:
+        # Dask is slow to import, and a finished study does not need it.
+        from dask.system import CPU_COUNT
+
+        from surrogate_core.execution.cluster import local_cluster
+        from surrogate_core.execution.dispatch import dispatch
+
+        self.folder.journal.mkdir(parents=True, exist_ok=True)
+        load(COMPILED_CODE)  # compiled here once, the workers find it in the cache
+        workers = min(workers or CPU_COUNT, tasks)
+        plugins = plugin_folder(self.plan.study.path)
+        with local_cluster(workers) as client:
+            for title, backlogs, timeout in stages:
+                if backlogs:
+                    batches = dispatch(client, workers, backlogs, self._journal, plugins, timeout)
+                    watch(title, backlogs, batches)
+                    self._journal.refresh()

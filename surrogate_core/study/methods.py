@@ -1,0 +1,166 @@
+"""Finding a study's models and solvers, and checking their settings before any work starts."""
+
+import inspect
+import pkgutil
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from typing import Any, Literal
+
+from surrogate_core.errors import SettingError, suggest
+from surrogate_core.study.catalogue import MODELS, SOLVERS
+from surrogate_core.study.schema import MethodEntry
+from surrogate_core.study.source import Mistake
+from surrogate_core.study.study import Method
+from surrogate_core.trials.plugins import is_estimator_object, load, settings_of
+
+Kind = Literal["model", "solver"]
+
+_TARGET = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+# What scipy.optimize.minimize passes to every custom method, after the function and the start.
+_MINIMIZE_ARGUMENTS = ("args", "jac", "hess", "hessp", "bounds", "constraints", "callback")
+
+
+def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> Method:
+    """Mistakes are placed relative to the entry."""
+    use = entry.use or label
+    try:
+        target = _target(use, kind)
+        plugin = _imported(target, folder)
+        _check_interface(plugin, use, kind)
+    except Mistake as mistake:
+        raise Mistake(str(mistake), "use") from None
+    method = Method(use, target, entry.params, entry.sweep)
+    _check_names(method, kind)
+    if check := _own_check(plugin, kind):
+        _check_values(method, check)
+    return method
+
+
+def _target(use: str, kind: Kind) -> str:
+    catalogue, other = (MODELS, SOLVERS) if kind == "model" else (SOLVERS, MODELS)
+    if use in catalogue:
+        return catalogue[use].target
+    if use in other:
+        raise Mistake(f"'{use}' is not a {kind}. {suggest(use, catalogue)}")
+    if ".py:" in use:
+        raise Mistake(f"Name the module, not its file: '{use.replace('.py:', ':')}'.")
+    if not _TARGET.fullmatch(use):
+        raise Mistake(
+            f"Unknown {kind} {use!r}. {suggest(use, catalogue)} "
+            'For your own, write use: "module:attribute".'
+        )
+    return use
+
+
+def _imported(target: str, folder: str) -> Any:
+    module, _, attribute = target.partition(":")
+    _check_not_shadowed(module.partition(".")[0], folder)
+    try:
+        loaded = load(f"{module}:")
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            raise Mistake(_no_such_module(str(error.name), folder)) from None
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        where = (
+            "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
+        )
+        raise Mistake(
+            f"Importing '{module}' failed with {type(error).__name__}: {error}{where}."
+        ) from None
+    try:
+        return load(target)
+    except (AttributeError, ImportError):
+        public = [name for name in dir(loaded) if not name.startswith("_")]
+        raise Mistake(f"'{module}' has no '{attribute}'. {suggest(attribute, public)}") from None
+
+
+def _no_such_module(name: str, folder: str) -> str:
+    parent, _, last = name.rpartition(".")
+    search = getattr(sys.modules[parent], "__path__", []) if parent else None
+    known = [found.name for found in pkgutil.iter_modules(search)]
+    return f"There is no module '{name}', in {folder} or installed. {suggest(last, known)}"
+
+
+def _check_not_shadowed(module: str, folder: str) -> None:
+    local = PathFinder.find_spec(module, [folder])
+    if local and local.origin and (used := find_spec(module)) and used.origin != local.origin:
+        raise Mistake(
+            f"Python has another module '{module}' ({used.origin}). Rename {local.origin}."
+        )
+
+
+def _check_interface(plugin: Any, use: str, kind: Kind) -> None:
+    if kind == "solver":
+        try:
+            inspect.signature(plugin).bind_partial(None, None, **dict.fromkeys(_MINIMIZE_ARGUMENTS))
+        except (TypeError, ValueError):
+            raise Mistake(
+                f"'{use}' is not a custom method for scipy.optimize.minimize. "
+                "It must accept (fun, x0, **options)."
+            ) from None
+        if not hasattr(plugin, "fit"):
+            return
+        raise Mistake(f"'{use}' is a model, not a solver.")
+
+    if is_estimator_object(plugin):
+        usable = hasattr(plugin, "predict") and hasattr(plugin, "get_params")
+    elif inspect.isclass(plugin):
+        usable = hasattr(plugin, "fit") and hasattr(plugin, "predict")
+    else:
+        usable = callable(plugin) and not inspect.isbuiltin(plugin)
+    if not usable:
+        raise Mistake(
+            f"'{use}' is not a scikit-learn regressor. Name a class with fit and predict, "
+            "an estimator object, or a function that returns one."
+        )
+
+
+def _check_names(method: Method, kind: Kind) -> None:
+    settings = settings_of(method.target, 2 if kind == "solver" else 0)
+    supplied = ("fun", "x0", "maxfev", *_MINIMIZE_ARGUMENTS) if kind == "solver" else ()
+    valid = [name for name in settings.defaults if name not in supplied]
+
+    given = {("params", name): (value,) for name, value in method.params.items()}
+    given |= {("sweep", name): values for name, values in method.sweep.items()}
+    for (section, name), values in given.items():
+        if name in supplied:
+            hint = " Set the experiment's budget instead." if name == "maxfev" else ""
+            raise Mistake(f"The study gives every solver its '{name}'.{hint}", section, name)
+        if not settings.takes(name):
+            message = f"'{method.use}' has no setting {name!r}. {suggest(name, valid)}"
+            raise Mistake(message, section, name)
+        # YAML 1.2 reads these as text, and Python would take the text "no" for true.
+        if isinstance(settings.defaults.get(name), bool) and any(
+            str(value).lower() in ("yes", "no", "on", "off") for value in values
+        ):
+            raise Mistake(f"Write true or false for '{name}'.", section, name)
+
+    available = {*method.params, *method.sweep, *(["seed"] if kind == "solver" else [])}
+    for name in valid:
+        if settings.defaults[name] is inspect.Parameter.empty and name not in available:
+            raise Mistake(f"'{method.use}' needs the setting '{name}' under params or sweep.")
+
+
+def _own_check(plugin: Any, kind: Kind) -> Callable[..., None] | None:
+    """Our own methods can judge their values without running. Others' fail in their trials."""
+    module = getattr(plugin, "__module__", "")
+    if not module.startswith("surrogate_core.") or is_estimator_object(plugin):
+        return None
+    if kind == "model":
+        return lambda **settings: plugin(**settings).check_settings()
+    return sys.modules[module].check_settings
+
+
+def _check_values(method: Method, check: Callable[..., None]) -> None:
+    try:
+        check(**method.params)
+        for name, values in method.sweep.items():
+            for value in values:
+                check(**method.params, **{name: value})
+    except SettingError as error:
+        section = "sweep" if error.setting in method.sweep else "params"
+        raise Mistake(str(error), section, error.setting) from None

@@ -1,0 +1,143 @@
+"""The forms that a study's values can take: counts, seeds, sizes, sweeps and lists of entries."""
+
+import math
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from surrogate_core.errors import suggest
+from surrogate_core.study.source import Mistake
+
+MOST_SEEDS = 1_000_000
+MOST_SWEPT_VALUES = 1_000_000
+RESERVED_LABELS = ("designs", "summary")
+
+
+def refuse_unknown_keys(mapping: dict[str, Any], valid: list[str]) -> None:
+    for key in mapping:
+        if key not in valid:
+            raise Mistake(f"Unknown key {key!r}. {suggest(key, valid)}", key)
+
+
+def number(value: Any, *place: str | int) -> int | float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e308:
+        raise Mistake(f"This must be a number such as 0.05 or 1e8, not {shown(value)}.", *place)
+    return value
+
+
+def whole_number(value: Any, least: int, most: int, *place: str | int) -> int:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if not (is_number and least <= value <= most and value == int(value)):
+        raise Mistake(
+            f"This must be a whole number from {least} to {most:,}, not {shown(value)}.", *place
+        )
+    return int(value)
+
+
+def shown(value: Any) -> str:
+    return "empty" if value is None else repr(value)[:60]
+
+
+def _distinct(values: list[Any], what: str) -> tuple[Any, ...]:
+    if not values:
+        raise Mistake(f"This {what} is empty. Give at least one value.")
+    seen = set()
+    for index, value in enumerate(values):
+        # 1 and 1.0 would be the same coordinate in the results.
+        mark = value if type(value) in (int, float) else str(value)
+        if mark in seen:
+            raise Mistake(f"{shown(value)} is in this {what} twice.", index)
+        seen.add(mark)
+    return tuple(values)
+
+
+def seeds(value: Any) -> tuple[int, ...]:
+    if isinstance(value, list):
+        listed = [whole_number(seed, 0, 2**63 - 1, index) for index, seed in enumerate(value)]
+        return _distinct(listed, "list")
+    return tuple(range(whole_number(value, 1, MOST_SEEDS)))
+
+
+class Size(NamedTuple):
+    """One or more counts of points or calls, plain or in proportion to the problem's inputs."""
+
+    counts: tuple[int, ...]
+    proportional: bool
+    listed: bool = False  # written as a list, so it is a dimension of the results
+
+
+def size(value: Any, proportional_key: str, least: int, most: int) -> Size:
+    """From `12`, `[12, 24]`, `{key: 10}`, `{key: [5, 10]}` or `[{key: 5}, {key: 10}]`."""
+    if isinstance(value, dict):
+        refuse_unknown_keys(value, [proportional_key])
+        inner = size(value.get(proportional_key), proportional_key, 1, most)
+        return inner._replace(proportional=True)
+    if not isinstance(value, list):
+        return Size((whole_number(value, least, most),), proportional=False)
+    parts = [size(item, proportional_key, least, most) for item in value]
+    counts = _distinct([count for part in parts for count in part.counts], "list")
+    if len({part.proportional for part in parts}) > 1:
+        raise Mistake(f"Use plain counts or {proportional_key} throughout the list, not both.")
+    return Size(counts, parts[0].proportional, listed=True)
+
+
+def swept_values(value: Any) -> tuple[Any, ...]:
+    if isinstance(value, dict) and value:
+        return _distinct(_range(value), "sweep")
+    if value not in (None, {}) and not isinstance(value, list):
+        raise Mistake(
+            f"A sweep is a list or {{from, to, step}}, not {shown(value)}. "
+            "Put a fixed setting under params."
+        )
+    return _distinct(value or [], "sweep")
+
+
+def _range(limits: dict[str, Any]) -> list[int] | list[float]:
+    keys = ["from", "to", "step"]
+    refuse_unknown_keys(limits, keys)
+    for key in keys:
+        if key not in limits:
+            raise Mistake(f"A range needs from, to and step; '{key}' is missing.")
+    # Decimal arithmetic makes the third value from 0.2 by 0.2 exactly the 0.6 that users select.
+    first, last, step = (Decimal(str(number(limits[key], key))) for key in keys)
+    if step == 0:
+        raise Mistake("The step cannot be 0.", "step")
+    count = math.floor((last - first) / step) + 1
+    if count < 1:
+        raise Mistake(f"This sweep is empty: steps of {step} never lead from {first} to {last}.")
+    if count > MOST_SWEPT_VALUES:
+        raise Mistake(f"A sweep holds at most {MOST_SWEPT_VALUES:,} values. Take a larger step.")
+    exact = [first + index * step for index in range(count)]
+    if isinstance(limits["from"], int) and isinstance(limits["step"], int):
+        return [int(value) for value in exact]
+    return [float(value) for value in exact]
+
+
+def entries(value: Any) -> dict[str, Any]:
+    """Labelled entries, from a mapping, one name, or a list of names and mappings."""
+    if not value:
+        raise Mistake("This is empty. Give at least one entry.")
+    found: dict[str, Any] = {}
+    folded: set[str] = set()
+    for index, item in enumerate(value if isinstance(value, list) else [value]):
+        if not isinstance(item, str | dict):
+            raise Mistake(f"An entry is a name or 'label: {{...}}', not {shown(item)}.", index)
+        for label, entry in ({item: None} if isinstance(item, str) else item).items():
+            place = index if isinstance(value, list) else label
+            _check_label(label, place)
+            # Labels name folders in the store, and many file systems ignore case.
+            if label.casefold() in folded:
+                raise Mistake(f"Duplicate label {label!r} (letter case aside).", place)
+            folded.add(label.casefold())
+            found[label] = entry
+    return found
+
+
+def _check_label(label: str, place: str | int) -> None:
+    if label.casefold() in RESERVED_LABELS:
+        raise Mistake(f"The results use the name {label!r}. Choose another label.", place)
+    if "/" in label or "\\" in label:
+        raise Mistake(f"The label {label!r} cannot hold a slash or a backslash.", place)
+    if not label.strip() or not label.isprintable() or len(label.encode()) > 200:
+        raise Mistake(f"The label {label[:60]!r} must be 1 to 200 bytes of printable text.", place)
+    if label in (".", "..", "zarr.json") or label.startswith(".z"):
+        raise Mistake(f"Zarr keeps the name {label!r} for itself. Choose another label.", place)

@@ -1,0 +1,1 @@
+"""One design, one fit or one run: plain functions of their inputs."""

@@ -1,0 +1,18 @@
+"""A unit of work, as plain data that can be sent to another process."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+# A trial calls this whenever a fit ends or an objective call returns; it restarts the timeout.
+Progress = Callable[[], None]
+Result = dict[str, Any]
+
+
+class Task(NamedTuple):
+    """Stands for the call `function(**arguments, **inputs, progress=...)`."""
+
+    key: bytes  # hashes all that determines the result
+    function: str  # module:attribute
+    arguments: dict[str, Any]
+    inputs: dict[str, bytes]  # further arguments: the results of the tasks with these keys
+    plugin: str | None  # module:attribute of the model or solver, loaded before the clock starts
