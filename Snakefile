@@ -3,3 +3,8 @@ from surrogate_core.workflow import RULES
 
 
 include: RULES
+
+
+rule all:
+    input:
+        rules.study.input,

@@ -40,7 +40,7 @@ def minimise_in_unit_ball(model: LocalModel) -> Array:
         step = step_at(brentq(lambda t: np.linalg.norm(step_at(t)) - 1, least, most))
     elif curvatures[0] < -1e-12:
         # The hard case: no slope along the most negative curvature, so follow it to the edge.
-        step[0] = np.copysign(np.sqrt(max(1 - step[1:] @ step[1:], 0.0)), step[0])
+        step[0] = np.copysign(np.sqrt(max(1 - float(step[1:] @ step[1:]), 0.0)), step[0])
     return axes @ step
 
 

@@ -46,11 +46,11 @@ def sweep_figure(experiment: xr.DataTree, problem: str, setting: str, palette: P
         for curve in curves:
             for trace in _band(curve, variable, palette, in_legend=column == 1):
                 figure.add_trace(trace, row=1, col=column)
-        figure.update_yaxes(title_text=title, col=column)
+        figure.update_yaxes(title_text=title, rangemode="tozero", col=column)
 
+    # Training errors stay on a linear axis, since an interpolating model's are exactly 0.
     medians = np.concatenate([_spread(curve, "rmse", 0.5) for curve in curves])
-    figure.update_yaxes(type="log" if _span(medians) > 30 else "linear", rangemode="tozero", col=1)
-    figure.update_yaxes(type="log", col=2)
+    figure.update_yaxes(type="log" if _span(medians) > 30 else "linear", col=1)
     x = np.concatenate([curve.x for curve in curves])
     scale = "category" if x.dtype.kind not in "if" else "log" if _span(x) >= 100 else "linear"
     figure.update_xaxes(title_text=_plain(setting), type=scale)

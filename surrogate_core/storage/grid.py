@@ -68,8 +68,8 @@ def gather(
         if record.status is Status.ok:
             result = prepare(index, result)
             for name in variables:
-                filled = [slice(length) for length in np.shape(result[name])]
-                columns[name][index, *filled] = result[name]
+                filled: Any = (index, *map(slice, np.shape(result[name])))
+                columns[name][filled] = result[name]
 
     further = {name: values for each in variables.values() for name, values in each.items()}
     return xr.Dataset(

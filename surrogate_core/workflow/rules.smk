@@ -10,8 +10,8 @@ wildcard_constraints:
     shard="[0-9]+",
 
 
-rule all:
-    default_target: True
+# The step to ask for: its input is the last receipt of the study as it now stands.
+rule study:
     input:
         lambda wildcards: settings.receipt("report", settings.plan),
 
