@@ -22,8 +22,7 @@ from surrogate_core.trials.task import Result, Task
 LOADING_SECONDS = 600.0  # imports do not count against a trial's timeout
 HEARTBEAT_SECONDS = 0.02
 LONGEST_TEXT = 4000
-# Importing this compiles the SVR solver, or loads it from numba's cache.
-COMPILED_CODE = "surrogate_core.models.active_set:"
+COMPILED_CODE = "surrogate_core.models.compiled:"
 
 
 class Runner:

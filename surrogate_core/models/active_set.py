@@ -3,7 +3,7 @@
 Each coefficient is either *free* (its sign is fixed and it lies between 0 and the box) or parked
 at 0 or at the box. The Cholesky factor of the free block is updated as points come and go.
 
-All compiled code shares this file because numba's cache notices changes to one file only. The
+Its parts share this file because numba's cache notices changes to one file only. The
 explicit signature on `descend` makes importing this module compile it, or load it from the cache,
 so the cost never lands inside a fit.
 """

@@ -45,10 +45,10 @@ def most_likely_process(X: Array, y: Array, noise: float | None) -> GaussianProc
             method="L-BFGS-B",
             bounds=[LOG_THETA_RANGE] * inputs + [LOG_NOISE_RANGE] * (noise is None),
             options={"ftol": 1e-6, "gtol": 1e-4, "maxls": 8, "maxfun": 150, "maxcor": 20},
-        ).x
+        )
         for start in sorted(starts, key=misfit)[:DESCENTS]
     ]
-    return process(min(descents, key=misfit))
+    return process(min(descents, key=lambda descent: descent.fun).x)
 
 
 def _starts(inputs: int, with_noise: bool) -> Array:
