@@ -87,6 +87,7 @@ def main(descriptor: int, parent: int, plugin_folder: str) -> None:
         set_parent_death_signal = 1  # so that even a hung child ends with its worker
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
     if os.getppid() == parent:
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])  # the worker's blocks are not for plug-ins
         os.set_inheritable(descriptor, False)
         look_beside(plugin_folder)
         Runner(Connection(descriptor)).serve()

@@ -43,16 +43,3 @@ def as_projection(bounds: Any, projection: Projection | None, inputs: int) -> Pr
         return point
 
     return checked
-
-
-def starting_radius(x0: Array, bounds: Any) -> float:
-    """The size of the first steps, the same for our solver and its peers.
-
-    A tenth of the box's narrowest side where all inputs are bounded. Otherwise a tenth of the
-    start's largest entry, and at least 0.1.
-    """
-    lower, upper = box_limits(bounds, len(x0))
-    sides = (upper - lower)[upper > lower]
-    if len(sides) and np.isfinite(sides).all():
-        return 0.1 * float(sides.min())
-    return 0.1 * max(1.0, float(np.abs(x0).max()))

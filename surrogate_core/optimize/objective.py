@@ -9,8 +9,8 @@ from surrogate_core.arrays import Array
 
 
 class Objective:
-    def __init__(self, function: Callable[..., Any], args: tuple[Any, ...], budget: int) -> None:
-        self._function, self._args, self._budget = function, args, budget
+    def __init__(self, function: Callable[[Array], Any], budget: int) -> None:
+        self._function, self._budget = function, budget
         self.calls = 0
 
     @property
@@ -20,6 +20,5 @@ class Objective:
     def __call__(self, x: Array) -> float:
         """The value at x, or NaN for a failed call."""
         self.calls += 1
-        # A copy, because some objectives change their argument.
-        value = np.asarray(self._function(x.copy(), *self._args), dtype=float).item()
+        value = np.asarray(self._function(x), dtype=float).item()
         return value if np.isfinite(value) else np.nan

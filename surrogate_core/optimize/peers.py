@@ -1,14 +1,17 @@
-"""SciPy's derivative-free solvers, given the same starting radius as ours."""
+"""SciPy's derivative-free solvers, with the same coordinates and radii as ours."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.optimize import OptimizeResult, minimize
+from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from surrogate_core.arrays import Array
 from surrogate_core.errors import require_number
-from surrogate_core.optimize.feasible_set import box_limits, starting_radius
+from surrogate_core.optimize.feasible_set import box_limits
+from surrogate_core.optimize.frame import choose_frame
+
+Function = Callable[[Array], float]
 
 
 def check_settings(radius: object = None, tol: object = None, **_: object) -> None:
@@ -17,7 +20,7 @@ def check_settings(radius: object = None, tol: object = None, **_: object) -> No
 
 
 def cobyqa(
-    fun: Callable[[Array], float],
+    fun: Function,
     x0: Array,
     *,
     maxfev: int,
@@ -26,18 +29,18 @@ def cobyqa(
     tol: float | None = None,
     **_: Any,
 ) -> OptimizeResult:
-    radius = radius or starting_radius(x0, bounds)
+    frame = choose_frame(x0, bounds, radius, tol)
     options = {
         "maxfev": maxfev,
         "maxiter": 1000 * maxfev,  # only the budget may cut a run short
-        "initial_tr_radius": radius,
-        "final_tr_radius": min(tol or 1e-8 * radius, radius),
+        "initial_tr_radius": frame.radius,
+        "final_tr_radius": frame.final_radius,
     }
-    return minimize(fun, x0, method="COBYQA", bounds=bounds, options=options)
+    return _minimize_scaled("COBYQA", fun, x0, bounds, frame.scales, options)
 
 
 def nelder_mead(
-    fun: Callable[[Array], float],
+    fun: Function,
     x0: Array,
     *,
     maxfev: int,
@@ -47,15 +50,27 @@ def nelder_mead(
     adaptive: bool = True,
     **_: Any,
 ) -> OptimizeResult:
-    radius = radius or starting_radius(x0, bounds)
+    frame = choose_frame(x0, bounds, radius, tol)
     # Step towards the roomier side, or a bound could flatten the simplex.
     lower, upper = box_limits(bounds, len(x0))
-    steps = np.where(upper - x0 >= x0 - lower, radius, -radius)
+    steps = np.where(upper - x0 >= x0 - lower, frame.radius, -frame.radius)
     options = {
         "maxfev": maxfev,
-        "initial_simplex": np.vstack([x0, x0 + np.diag(steps)]),
-        "xatol": tol or 1e-8 * radius,
+        "initial_simplex": x0 / frame.scales + np.vstack([0 * steps, np.diag(steps)]),
+        "xatol": frame.final_radius,
         "fatol": np.inf,  # stop on size alone, like the others
         "adaptive": adaptive,
     }
-    return minimize(fun, x0, method="Nelder-Mead", bounds=bounds, options=options)
+    return _minimize_scaled("Nelder-Mead", fun, x0, bounds, frame.scales, options)
+
+
+def _minimize_scaled(
+    method: str, fun: Function, x0: Array, bounds: Any, scales: Array, options: dict[str, Any]
+) -> OptimizeResult:
+    lower, upper = box_limits(bounds, len(x0))
+    box = Bounds(lower / scales, upper / scales)
+    result = minimize(
+        lambda z: fun(z * scales), x0 / scales, method=method, bounds=box, options=options
+    )
+    result.x = result.x * scales
+    return result

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult
 
+from surrogate_core.arrays import Array
 from surrogate_core.errors import SettingError, require_choice, require_number
-from surrogate_core.optimize.feasible_set import Projection, as_projection, starting_radius
+from surrogate_core.optimize.feasible_set import Projection, as_projection
+from surrogate_core.optimize.frame import choose_frame
 from surrogate_core.optimize.objective import Objective
 from surrogate_core.optimize.paper_loop import PaperLoop, Stop
 
@@ -57,7 +59,7 @@ def svr_trust_region(
     projection : instead of `bounds`, a function giving the nearest point of a closed convex set.
     variant : "paper", the published loop.
     model : "quadratic" or "linear".
-    radius : the starting radius; see `starting_radius` for the default.
+    radius : the starting radius; in a box, along its narrowest side. See `choose_frame`.
     tol : stop when the sample radius falls below this. The default is 1e-8 starting radii.
     maxfev : the most calls to make. The default is 500·(n + 1).
     seed : has no effect on the paper's loop, which draws no random numbers.
@@ -73,17 +75,24 @@ def svr_trust_region(
         raise ValueError(f"x0 must be finite, not {start}.")
 
     project = as_projection(bounds, projection, len(start))
-    radius = radius or starting_radius(project(start), bounds)
-    objective = Objective(fun, args, int(maxfev or 500 * (len(start) + 1)))
-    loop = PaperLoop(objective, project, start, radius, quadratic=model == "quadratic")
+    scales, radius, final_radius = choose_frame(project(start), bounds, radius, tol)
+    # The product is a new array, so an objective may change its argument.
+    objective = Objective(lambda z: fun(z * scales, *args), int(maxfev or 500 * (len(start) + 1)))
+    loop = PaperLoop(
+        objective,
+        lambda z: project(z * scales) / scales,
+        start / scales,
+        radius,
+        quadratic=model == "quadratic",
+    )
     iterations = 0
-    for _ in loop.iterations(smallest_radius=tol or 1e-8 * radius):
+    for _ in loop.iterations(final_radius):
         iterations += 1
-        if callback is not None and _asks_to_stop(callback, loop):
+        if callback is not None and _asks_to_stop(callback, loop.x * scales, loop.value):
             loop.stop = Stop.CALLBACK
             break
     return OptimizeResult(
-        x=loop.x,
+        x=loop.x * scales,
         fun=loop.value,
         nfev=objective.calls,
         nit=iterations,
@@ -93,13 +102,13 @@ def svr_trust_region(
     )
 
 
-def _asks_to_stop(callback: Callable[..., Any], loop: PaperLoop) -> bool:
+def _asks_to_stop(callback: Callable[..., Any], x: Array, value: float) -> bool:
     """Call back in whichever of SciPy's two styles the signature asks for."""
     try:
         if set(inspect.signature(callback).parameters) == {"intermediate_result"}:
-            callback(intermediate_result=OptimizeResult(x=loop.x.copy(), fun=loop.value))
+            callback(intermediate_result=OptimizeResult(x=x, fun=value))
         else:
-            callback(loop.x.copy())
+            callback(x)
     except StopIteration:
         return True
     return False

@@ -18,7 +18,11 @@ from surrogate_core.report.figures import Palette, profile_figure, sweep_figure
 
 class Chart(NamedTuple):
     title: str
-    figure: dict[str, Any]
+    figure: Any
+
+    def as_data(self) -> Any:
+        """Through Plotly's encoder, which writes a gap as null: browsers refuse NaN in JSON."""
+        return json.loads(self.figure.to_json())
 
 
 def render_page(tree: xr.DataTree) -> str:
@@ -56,7 +60,7 @@ def _section(experiment: xr.DataTree, palette: Palette) -> dict[str, Any]:
         charts = [
             Chart(
                 f"{problem}: error against {setting}",
-                sweep_figure(experiment, problem, setting, palette).to_plotly_json(),
+                sweep_figure(experiment, problem, setting, palette),
             )
             for setting in dict.fromkeys(swept)
             for problem in problems
@@ -66,7 +70,7 @@ def _section(experiment: xr.DataTree, palette: Palette) -> dict[str, Any]:
     variables = [*GAP_VARIABLES, *PROFILE_VARIABLES, "evaluations", "seconds"]
     solvers = contenders(experiment, variables)
     return section | {
-        "charts": [Chart("Data profiles", profile_figure(solvers, palette).to_plotly_json())],
+        "charts": [Chart("Data profiles", profile_figure(solvers, palette))],
         "medians": tables.run_medians(solvers),
         "by_problem": tables.gaps_by_problem(solvers),
     }

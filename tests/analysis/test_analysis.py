@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+from surrogate_core.analysis.contenders import pick_by_cross_validation
+from surrogate_core.analysis.profiles import data_profile
+from surrogate_core.analysis.scores import failures_last, gap_left, quantile
+
+NAN, INF = np.nan, np.inf
+
+
+def test_a_data_profile_counts_in_gradients_and_keeps_failures():
+    runs = xr.Dataset(
+        {
+            "calls_to_solve": (("problem", "tau"), [[6], [50], [INF], [NAN], [NAN]]),
+            "status": ("problem", ["ok", "ok", "ok", "error", "pending"]),
+            "inputs": ("problem", [2, 9, 2, 2, 2]),
+            "budget": ("problem", [30, 100, 30, 30, 30]),
+        },
+        {"tau": [1e-3]},
+    )
+    budgets, shares = data_profile(runs, 1e-3)
+    assert budgets.tolist() == [0, 2, 5, 10]
+    assert shares.tolist() == [0, 0.25, 0.5, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("statuses", "median"),
+    [
+        ("ok ok ok", 2),
+        ("error ok ok", 3),
+        ("pending ok ok", 2.5),
+        ("pending crashed ok", INF),
+        ("pending pending pending", NAN),
+    ],
+)
+def test_medians_put_failures_last_and_skip_what_is_pending(statuses, median):
+    values, status = (xr.DataArray(each, dims="seed") for each in ([1, 2, 3], statuses.split()))
+    result = quantile(failures_last(values, status), 0.5, ["seed"])
+    assert float(result) == pytest.approx(median, nan_ok=True)
+
+
+def test_the_gap_is_zero_below_the_reference_and_infinite_without_a_value():
+    runs = xr.Dataset(
+        {"f_final": ("seed", [3, 0, NAN]), "f_start": 21, "f_reference": 1, "status": "ok"}
+    )
+    assert gap_left(runs).values.tolist() == [0.1, 0, INF]
+
+
+def test_cross_validation_picks_only_among_settings_that_it_could_score():
+    grid = ("seed", "width")
+    group = xr.Dataset(
+        {
+            "rmse": (grid, [[1, 2]] * 4),
+            "status": (grid, [["ok", "ok"]] * 4),
+            "cv_rmse": (grid, [[5, 4], [NAN, 9], [NAN, NAN], [1, NAN]]),
+            "cv_status": (grid, [["ok"] * 2, ["error", "ok"], ["error"] * 2, ["ok", "pending"]]),
+        },
+        {"width": [0.1, 0.2]},
+    )
+    picked = pick_by_cross_validation(group, ["width"], ["rmse"])
+    assert picked.status.values.tolist() == ["ok", "ok", "error", "pending"]
+    assert picked.rmse.values[:2].tolist() == [2, 2]

@@ -1,0 +1,112 @@
+"""What the example study stores, against values worked out here."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from surrogate_core import SVR
+from surrogate_core.problems.registry import PROBLEMS
+
+MEAN = "fits/<img src=x onerror=window.injected=true> é"
+
+
+def test_plain_xarray_opens_it_without_a_warning(finished):
+    program = """
+import sys, xarray
+tree = xarray.open_datatree("results/study/results.zarr").load()
+assert tree["fits/svr"].rmse.sel(width=0.6).median("seed").notnull().all()
+assert "surrogate_core" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-W", "error", "-c", program], cwd=finished[0], check=True)
+
+
+def test_the_root_says_what_was_run(tree, finished):
+    assert tree.attrs["format_version"] == 1
+    assert tree.attrs["study"] == (finished[0] / "study.yaml").read_text()
+    assert json.loads(tree.attrs["versions"])["numpy"] == np.__version__
+
+
+def test_dimensions(tree):
+    assert tree["fits/svr"].rmse.dims == ("problem", "seed", "train", "width")
+    assert tree["fits/svr"].seed.values.tolist() == [0, 7, 3]
+    assert tree["fits/forest"].max_depth.values.tolist() == ["2", "None"]
+    assert tree[MEAN].rmse.dims[-2:] == ("method_", "width")
+    assert tree["noisy fits/kriging"].rmse.dims == ("problem", "seed")
+    assert tree["fits/designs"].x.dims == ("problem", "seed", "train", "point", "input")
+    assert tree["runs/summary"].score.dims == ("problem", "label", "seed")
+    assert "cv_rmse" not in tree["fits/kriging"]
+
+
+@pytest.mark.parametrize(("name", "seed", "train"), [("branin", 7, 10), ("friedman", 3, 20)])
+def test_a_fit_can_be_repeated_from_the_stored_design(tree, name, seed, train):
+    cell, problem = {"problem": name, "seed": seed, "train": train}, PROBLEMS[name]
+    design = tree["fits/designs"].dataset.sel(cell).dropna("input", how="all")
+    x, y = design.x.dropna("point").values, design.y.dropna("point").values
+    assert x.shape == (train, problem.inputs)
+    assert y == pytest.approx([problem(point) for point in x])
+
+    predicted = SVR(width=0.4, C=1e8, epsilon=1e-4).fit(x, y).predict(design.x_test.values)
+    stored = tree["fits/svr"].dataset.sel(cell).sel(width=0.4)
+    assert stored.rmse == pytest.approx(np.sqrt(np.mean((predicted - design.y_test.values) ** 2)))
+    assert stored.predicted.values == pytest.approx(predicted[:100])
+
+
+def test_every_model_meets_the_stored_design(tree):
+    designs = tree["fits/designs"]
+    expected = np.sqrt(((designs.y_test - designs.y.mean("point")) ** 2).mean("test_point"))
+    assert tree[MEAN].rmse.sel(method_="plain", width=0.2).values == pytest.approx(expected.values)
+
+
+def test_noise_reaches_the_training_points_only(tree):
+    design = tree["noisy fits/designs"].dataset.sel(problem="hills")
+    exact = np.apply_along_axis(PROBLEMS["branin"], -1, design.x.values)
+    assert 0.05 < design.y.isnull().mean() < 0.4
+    assert float((design.y - exact).std()) == pytest.approx(2, rel=0.3)
+    assert (
+        design.y_test == np.apply_along_axis(PROBLEMS["branin"], -1, design.x_test.values)
+    ).all()
+
+
+def test_an_exception_is_recorded_and_the_rest_go_on(tree):
+    broken = tree[MEAN].dataset.sel(method_="broken")
+    assert (broken.status == "error").all()
+    assert broken.rmse.isnull().all()
+    message = broken.message.values.ravel()[0]
+    assert message.startswith("ValueError: no luck")
+    assert "lab.py" in message
+    assert (tree[MEAN].status.sel(method_="plain") == "ok").all()
+
+
+def test_runs_are_scored_noise_free_within_their_budget(tree):
+    runs = tree["runs/svr_trust_region"].dataset.sel(problem="branin", model="quadratic")
+    exact = [PROBLEMS["branin"](x[:2]) for x in runs.x_final.values]
+    assert runs.f_final.values.tolist() == exact
+    assert (runs.best.sel(evaluation=1) == runs.f_start).all()
+    assert (runs.best.diff("evaluation") <= 0).all()
+    assert (runs.best.sel(evaluation=210) <= runs.f_final).all()
+    assert tree["runs/wander"].evaluations.values.tolist() == [[210] * 3, [280] * 3]
+
+
+def test_calls_to_solve_agree_with_the_history(tree):
+    runs = tree["runs/nelder_mead"].dataset
+    solved = runs.best <= runs.f_reference + runs.tau * (runs.f_start - runs.f_reference)
+    assert 0 < solved.mean() < 1
+    assert (solved == (runs.evaluation >= runs.calls_to_solve)).all()
+
+
+def test_the_summary_scores_the_setting_that_cross_validation_picks(tree):
+    svr = tree["fits/svr"]
+    picked = np.take_along_axis(svr.nrmse.values, svr.cv_rmse.values.argmin(-1)[..., None], -1)
+    assert (picked[..., 0] > svr.nrmse.min("width")).any()  # so picking on the test set differs
+    assert tree["fits/summary"].score.sel(label="svr").values == pytest.approx(
+        np.log10(picked[..., 0])
+    )
+    assert tree["runs/summary"].label.values.tolist() == [
+        "svr_trust_region (model=linear)",
+        "svr_trust_region (model=quadratic)",
+        "nelder_mead",
+        "wander",
+    ]

@@ -1,0 +1,86 @@
+import pytest
+
+from surrogate_core.study.fingerprint import fingerprint
+from surrogate_core.study.load import load_study
+from surrogate_core.study.plan import make_plan
+
+STUDY = """
+seeds: 2
+experiments:
+  one:
+    problems: [branin, friedman]
+    train: 9
+    models:
+      svr: {params: {C: 10, epsilon: 0.1}, sweep: {width: [1, 2]}}
+      mine: {use: "lab.model:Model"}
+"""
+MODEL = """
+from sklearn.dummy import DummyRegressor
+
+class Model(DummyRegressor):
+    def fit(self, X, y):
+        from . import helper
+"""
+
+
+@pytest.fixture
+def keys(write):
+    write("", "lab/__init__.py"), write(MODEL, "lab/model.py")
+    write("import constants", "lab/helper.py"), write("SCALE = 1", "constants.py")
+
+    def keys(text=STUDY):
+        plan = make_plan(load_study(write(text))).experiments[0]
+        blocks = plan.trials | plan.designs | {"cv": plan.validations["svr"]}
+        return {name: set(block.keys) for name, block in blocks.items()}
+
+    return keys
+
+
+def changed(before, after):
+    return {name: len(after[name] - before[name]) for name in after if after[name] - before[name]}
+
+
+def test_every_task_has_its_own_key(keys):
+    assert len(set().union(*keys().values())) == 8 + 4 + 4 + 4 + 8
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("[branin, friedman]", "[friedman, {hills: {use: branin}}]  # why not", {}),
+        ("C: 10, epsilon: 0.1", "epsilon: 0.1, C: 10", {}),
+        ("  one:", "  renamed:", {}),
+        ("seeds: 2", "seeds: [1, 0]\ntimeout: 5", {}),
+        ("[1, 2]", "[3, 2, 1]", {"svr": 4, "cv": 4}),
+        ("C: 10", "C: 11", {"svr": 8, "cv": 8}),
+        ("seeds: 2", "seeds: 3", {"svr": 4, "cv": 4, "mine": 2, "train": 2, "test": 2}),
+        ("train: 9", "train: 9\n    test: 50", {"svr": 8, "mine": 4, "test": 4}),
+        ("train: 9", "train: 9\n    design: lhs", {"svr": 8, "cv": 8, "mine": 4, "train": 4}),
+        ("train: 9", "train: [9, 10]", {"svr": 8, "cv": 8, "mine": 4, "train": 4}),
+        (
+            "train: 9",
+            "train: 9\n    noise: {absolute: 1}",
+            {"svr": 8, "cv": 8, "mine": 4, "train": 4},
+        ),
+    ],
+)
+def test_an_edit_changes_only_the_keys_that_depend_on_it(keys, old, new, expected):
+    assert old in STUDY
+    assert changed(keys(), keys(STUDY.replace(old, new))) == expected
+
+
+def test_code_counts_however_deep_it_is_imported_but_comments_do_not(keys, write):
+    before = keys()
+    write("SCALE = 1  # tuned", "constants.py"), write("x = 1", "unrelated.py")
+    assert keys() == before
+    write("SCALE = 2", "constants.py")
+    assert changed(before, keys()) == {"mine": 4}
+
+
+def test_our_own_numerics_and_their_libraries_count():
+    import numba
+
+    found = fingerprint("surrogate_core.models.svr")
+    assert "surrogate_core.models.active_set" in found.sources
+    assert "surrogate_core.models.kriging" not in found.sources
+    assert found.libraries["numba"] == numba.__version__

@@ -1,0 +1,155 @@
+"""The command and the Snakemake workflow, run as users run them."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+import xarray as xr
+
+CONFIG = ("--config", "study=study.yaml")
+
+
+def numbers(folder):
+    tree = xr.open_datatree(folder / "results" / "study" / "results.zarr")
+    # A traceback in `message` holds the folder's path.
+    return {
+        node.path: node.to_dataset().drop_vars(
+            ["seconds", "message", "cv_message"], errors="ignore"
+        )
+        for node in tree.leaves
+    }
+
+
+def assert_same_numbers(folder, other):
+    ours, theirs = numbers(folder), numbers(other)
+    assert ours.keys() == theirs.keys()
+    for path, group in ours.items():
+        xr.testing.assert_identical(group, theirs[path])
+
+
+def fits(folder):
+    log = folder / "fits.log"
+    return log.read_text().splitlines() if log.exists() else []
+
+
+def modified(folder):
+    files = (path for path in (folder / "results").rglob("*") if path.is_file())
+    return {path: path.stat().st_mtime_ns for path in files if ".surrogate" not in path.parts}
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.fixture
+def resumed(finished, tmp_path):
+    folder = shutil.copytree(finished[0], tmp_path / "moved")
+    (folder / "fits.log").unlink()
+    return folder
+
+
+def test_a_run_shows_progress_failures_and_where_the_report_is(finished):
+    output = finished[1]
+    assert "255/255 tasks" in output
+    assert "123 ok, 24 failed" in output
+    assert "24 failed: ValueError: no luck" in output
+    assert "results/study/report.html" in output
+    assert "Traceback" not in output
+
+
+def test_snakemake_with_shards_gives_the_numbers_of_run(finished, copy_example, snakemake):
+    folder = copy_example()
+    output = snakemake(*CONFIG, "shards=3", cwd=folder)
+    for rule, jobs in {"designs": 1, "shard": 3, "collect": 1, "report": 1}.items():
+        assert output.count(f"(Rule: {rule})") == jobs
+    assert_same_numbers(folder, finished[0])
+    assert sorted(fits(folder)) == sorted(fits(finished[0]))
+    assert "Nothing to be done" in snakemake(*CONFIG, "shards=3", cwd=folder)
+
+
+def test_an_interrupted_run_on_one_worker_resumes_to_the_same_numbers(
+    finished, copy_example, surrogate
+):
+    folder = copy_example()
+    command = [sys.executable, "-m", "surrogate_core", "run", "study.yaml", "--workers", "1"]
+    with subprocess.Popen(
+        command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as run:
+        while not fits(folder) and run.poll() is None:
+            time.sleep(0.01)
+        started = psutil.Process(run.pid).children(recursive=True)
+        os.killpg(run.pid, signal.SIGINT)  # as Ctrl-C does
+        errors = run.communicate(timeout=60)[1]
+    assert run.returncode == 130
+    assert "Traceback" not in errors
+    _, alive = psutil.wait_procs(started, timeout=5)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+    assert " pending" in surrogate("report", "study.yaml", cwd=folder)
+    surrogate("run", "study.yaml", "--workers", 1, cwd=folder, expect=3)
+    assert_same_numbers(folder, finished[0])
+
+
+def test_a_second_run_by_either_route_does_no_work(resumed, surrogate, snakemake):
+    before = modified(resumed)
+    assert "Nothing to run" in surrogate("run", "study.yaml", cwd=resumed, expect=3)
+    snakemake(*CONFIG, cwd=resumed)
+    assert fits(resumed) == []
+    assert modified(resumed) == before
+
+
+def test_snakemake_follows_a_study_that_changes_and_changes_back(
+    resumed, finished, surrogate, snakemake
+):
+    snakemake(*CONFIG, cwd=resumed)
+    edit(resumed / "study.yaml", "[0.2, 0.6]", "[0.2, 0.6, 0.9]")
+    surrogate("run", "study.yaml", cwd=resumed, expect=3)
+    assert set(fits(resumed)) == {"plain 0.9", "broken 0.9"}
+
+    done = fits(resumed)
+    edit(resumed / "study.yaml", "[0.2, 0.6, 0.9]", "[0.2, 0.6]")
+    snakemake(*CONFIG, cwd=resumed)
+    assert_same_numbers(resumed, finished[0])
+
+    (resumed / "results" / "study" / "report.html").unlink()
+    snakemake(*CONFIG, cwd=resumed)
+    assert (resumed / "results" / "study" / "report.html").exists()
+    assert fits(resumed) == done
+
+
+def test_a_repaired_plug_in_runs_again(resumed, surrogate):
+    edit(resumed / "lab.py", '== "broken"', '== "mended"')
+    assert "Trials: 147 ok." in surrogate("run", "study.yaml", cwd=resumed)
+
+
+def test_a_bad_study_exits_2_before_any_work(copy_example, surrogate, snakemake):
+    folder = copy_example()
+    edit(folder / "study.yaml", "nelder_mead", "nelder_maed")
+    for output in (
+        surrogate("run", "study.yaml", cwd=folder, expect=2),
+        surrogate("check", "study.yaml", cwd=folder, expect=2),
+        snakemake(*CONFIG, cwd=folder, expect=2),
+    ):
+        assert "study.yaml, line 34:" in output
+        assert "Did you mean 'nelder_mead'?" in output
+        assert "Traceback" not in output
+    assert "Did you mean 'shards'?" in snakemake(*CONFIG, "shard=2", cwd=folder, expect=2)
+    assert not (folder / "results").exists()
+
+
+@pytest.mark.parametrize("name", ["report.html", "results.zarr/data"])
+def test_foreign_files_are_never_replaced(copy_example, surrogate, name):
+    folder = copy_example()
+    theirs = folder / "out" / name
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("mine")
+    output = surrogate("run", "study.yaml", "--out", "out", cwd=folder, expect=2)
+    assert "choose another output folder" in output
+    assert theirs.read_text() == "mine"
+    assert fits(folder) == []
