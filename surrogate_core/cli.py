@@ -46,7 +46,9 @@ def _plain_errors() -> Iterator[None]:
         raise typer.Exit(BAD_INPUT) from None
     except OSError as error:
         print(f"{error.filename or 'Stopped'}: {error.strerror or error}.", file=sys.stderr)
-        bad_path = isinstance(error, PermissionError | NotADirectoryError | FileExistsError)
+        bad_path = isinstance(
+            error, PermissionError | NotADirectoryError | FileExistsError | FileNotFoundError
+        )
         raise typer.Exit(BAD_INPUT if bad_path else SYSTEM_FAILURE) from None
     except KeyboardInterrupt:
         print("Interrupted. Finished trials are kept; run again to go on.", file=sys.stderr)
@@ -54,11 +56,13 @@ def _plain_errors() -> Iterator[None]:
 
 
 @contextmanager
-def _pipeline(study: Path, out: Path | None, plan: str | None = None) -> Iterator["Pipeline"]:
+def _pipeline(
+    study: Path, out: Path | None, plan: str | None = None, retry_failed: bool = False
+) -> Iterator["Pipeline"]:
     with _plain_errors():
         from surrogate_core.steps import Pipeline
 
-        pipeline = Pipeline(study, out)
+        pipeline = Pipeline(study, out, retry_failed)
         if plan not in (None, pipeline.plan.name):
             raise InputError(f"{study} or its code changed during the workflow. Start it again.")
         yield pipeline
@@ -74,16 +78,22 @@ def _report(pipeline: "Pipeline", force: bool = False) -> bool:
 
 
 @app.command()
-def run(study: StudyFile, out: Out = None, workers: Workers = None) -> None:
+def run(
+    study: StudyFile,
+    out: Out = None,
+    workers: Workers = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Run failed trials again.")
+    ] = False,
+) -> None:
     """Run a study's unfinished trials, then write its results and report.
 
     Exits 0 when all trials are ok, 3 when some failed, and 2 on bad input.
     """
-    with _pipeline(study, out) as pipeline:
-        from surrogate_core.execution.backlog import Shard
+    with _pipeline(study, out, retry_failed=retry_failed) as pipeline:
         from surrogate_core.terminal import watch
 
-        if not pipeline.compute(workers, watch, designs=True, shard=Shard()):
+        if not pipeline.compute([pipeline.designs(), pipeline.trials()], workers, watch):
             print("Nothing to run: every trial is finished.")
         pipeline.collect()
         if _report(pipeline):
@@ -159,7 +169,7 @@ def designs_step(
     with _pipeline(study, out, plan) as pipeline:
         from surrogate_core.terminal import watch
 
-        pipeline.compute(workers, watch, designs=True, shard=None)
+        pipeline.compute([pipeline.designs()], workers, watch)
 
 
 @step.command(name="shard")
@@ -172,10 +182,11 @@ def shard_step(
     shards: int = 1,
 ) -> None:
     with _pipeline(study, out, plan) as pipeline:
-        from surrogate_core.execution.backlog import Shard
         from surrogate_core.terminal import watch
 
-        pipeline.compute(workers, watch, designs=False, shard=Shard(shard, shards))
+        if pipeline.designs().backlogs:
+            raise InputError(f"{pipeline.folder.journal} lacks designs. Start the workflow again.")
+        pipeline.compute([pipeline.trials(shard, shards)], workers, watch)
 
 
 @step.command(name="collect")

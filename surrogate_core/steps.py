@@ -1,14 +1,15 @@
 """The pipeline's steps. `surrogate run` and the Snakemake rules call the same ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import xarray as xr
 
 from surrogate_core.analysis.fates import Fates, count_fates
 from surrogate_core.analysis.scores import summarise
 from surrogate_core.errors import InputError
-from surrogate_core.execution.backlog import Backlog, Shard, find_backlogs
+from surrogate_core.execution.backlog import Backlog, Policy, Shard, find_backlogs
 from surrogate_core.execution.child import COMPILED_CODE
 from surrogate_core.report.file import report_stamp, write_report
 from surrogate_core.storage.collect import collect_tree
@@ -26,31 +27,55 @@ from surrogate_core.trials.plugins import load
 Watcher = Callable[[str, list[Backlog], Iterator[None]], None]
 
 
+class Stage(NamedTuple):
+    """Tasks that are still to run, and that do not depend on each other."""
+
+    title: str
+    backlogs: list[Backlog]
+    timeout: float
+
+
 class Pipeline:
     """A checked study and its output folder. Making one does no work and writes nothing."""
 
-    def __init__(self, study: Path, out: Path | None) -> None:
+    def __init__(self, study: Path, out: Path | None, retry_failed: bool = False) -> None:
         self.plan = make_plan(load_study(study))
         self.folder = OutputFolder.for_study(study, out)
         self._check_folder()
         self._journal = Journal(self.folder.journal)
+        self._policy = Policy(self.plan.study.timeout, retry_failed)
 
-    def compute(
-        self, workers: int | None, watch: Watcher, designs: bool, shard: Shard | None
-    ) -> int:
-        """Make the missing designs if asked, then run the shard's trials. Returns the tasks run."""
-        timeout = self.plan.study.timeout
-        stages = []
-        if designs:
-            # The study's timeout is meant for its methods; a large design may rightly take longer.
-            stages.append(("Designs", self._missing_designs(), max(timeout, DEFAULT_TIMEOUT)))
-        if shard:
-            stages.append(("Trials", find_backlogs(self.plan.work, self._journal, shard), timeout))
-        if shard and not designs and self._missing_designs():
-            raise InputError(f"{self.folder.journal} lacks designs. Run the workflow again.")
-        tasks = sum(backlog.total for _, backlogs, _ in stages for backlog in backlogs)
-        if tasks:
-            self._run_stages(stages, tasks, workers, watch)
+    def designs(self) -> Stage:
+        # The study's timeout is meant for its methods; a large design may rightly take longer.
+        policy = self._policy._replace(timeout=max(self._policy.timeout, DEFAULT_TIMEOUT))
+        backlogs = find_backlogs(self.plan.designs, self._journal, policy, Shard())
+        return Stage("Designs", backlogs, policy.timeout)
+
+    def trials(self, shard: int = 0, shards: int = 1) -> Stage:
+        backlogs = find_backlogs(self.plan.work, self._journal, self._policy, Shard(shard, shards))
+        return Stage("Trials", backlogs, self._policy.timeout)
+
+    def compute(self, stages: list[Stage], workers: int | None, watch: Watcher) -> int:
+        """Run the stages in turn on one cluster, and return the number of tasks run."""
+        tasks = sum(backlog.total for stage in stages for backlog in stage.backlogs)
+        if not tasks:
+            return 0
+        # Dask is slow to import, and a finished study does not need it.
+        from dask.system import CPU_COUNT
+
+        from surrogate_core.execution.cluster import local_cluster
+        from surrogate_core.execution.dispatch import dispatch
+
+        self.folder.journal.mkdir(parents=True, exist_ok=True)
+        load(COMPILED_CODE)  # compiled here once, the workers find it in the cache
+        workers = min(workers or CPU_COUNT, tasks)
+        plugins = plugin_folder(self.plan.study.path)
+        with local_cluster(workers) as client:
+            for title, backlogs, timeout in stages:
+                if backlogs:
+                    batches = dispatch(client, workers, backlogs, self._journal, plugins, timeout)
+                    watch(title, backlogs, batches)
+                    self._journal.refresh()
         return tasks
 
     def collect(self) -> None:
@@ -79,10 +104,10 @@ class Pipeline:
         A receipt can outlive its work: the user deleted the report, or ran another version of the
         study in between.
         """
-        backlogs = find_backlogs(self.plan.work, self._journal, Shard())
+        backlogs = self.trials().backlogs
         behind = {Shard.owning(b.block.keys[i], shards) for b in backlogs for i in b.waiting}
         stale = [f"shard-{shard.number}-of-{shards}" for shard in behind]
-        if self._missing_designs():
+        if self.designs().backlogs:
             stale.append("designs")
         if stale or stored_stamp(self.folder.store) != self._stamp():
             stale.append("collect")
@@ -104,32 +129,5 @@ class Pipeline:
                 f"{error} It is left as it is; choose another output folder."
             ) from None
 
-    def _missing_designs(self) -> list[Backlog]:
-        return find_backlogs(self.plan.designs, self._journal, Shard())
-
     def _stamp(self) -> str:
         return digest(self.plan.name, self._journal.extent).hex()
-
-    def _run_stages(
-        self,
-        stages: Sequence[tuple[str, list[Backlog], float]],
-        tasks: int,
-        workers: int | None,
-        watch: Watcher,
-    ) -> None:
-        # Dask is slow to import, and a finished study does not need it.
-        from dask.system import CPU_COUNT
-
-        from surrogate_core.execution.cluster import local_cluster
-        from surrogate_core.execution.dispatch import dispatch
-
-        self.folder.journal.mkdir(parents=True, exist_ok=True)
-        load(COMPILED_CODE)  # compiled here once, the workers find it in the cache
-        workers = min(workers or CPU_COUNT, tasks)
-        plugins = plugin_folder(self.plan.study.path)
-        with local_cluster(workers) as client:
-            for title, backlogs, timeout in stages:
-                if backlogs:
-                    batches = dispatch(client, workers, backlogs, self._journal, plugins, timeout)
-                    watch(title, backlogs, batches)
-                    self._journal.refresh()

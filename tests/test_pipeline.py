@@ -153,3 +153,27 @@ def test_foreign_files_are_never_replaced(copy_example, surrogate, name):
     assert "choose another output folder" in output
     assert theirs.read_text() == "mine"
     assert fits(folder) == []
+
+
+def test_failures_stand_until_the_timeout_is_raised_or_a_retry_is_asked(tmp_path, surrogate):
+    (tmp_path / "moody.py").write_text(
+        "import os, time, types\n"
+        "def solve(fun, x0, mood, **_):\n"
+        "    time.sleep(2 if mood == 'slow' else 0)\n"
+        "    if mood == 'fragile' and not os.path.exists('licence'): os._exit(1)\n"
+        "    return types.SimpleNamespace(x=x0)\n"
+    )
+    (tmp_path / "study.yaml").write_text(
+        "seeds: 1\ntimeout: 0.5\nexperiments: {a: {problems: [branin], solvers:\n"
+        "  {m: {use: 'moody:solve', sweep: {mood: [slow, fragile]}}}}}"
+    )
+
+    def statuses(*options, expect):
+        surrogate("run", "study.yaml", *options, cwd=tmp_path, expect=expect)
+        return numbers(tmp_path)["/a/m"].status.values.ravel().tolist()
+
+    assert statuses(expect=3) == ["timeout", "crashed"]
+    (tmp_path / "licence").touch()
+    edit(tmp_path / "study.yaml", "timeout: 0.5", "timeout: 60")
+    assert statuses(expect=3) == ["ok", "crashed"]
+    assert statuses("--retry-failed", expect=0) == ["ok", "ok"]

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from surrogate_core.execution.worker import BATCH_SECONDS
-from surrogate_core.storage.journal import Journal
+from surrogate_core.storage.journal import Entry, Journal
+from surrogate_core.storage.record import Status
 from surrogate_core.study.block import Block
 
 LARGEST_BATCH = 1000
@@ -49,15 +50,31 @@ class Backlog:
         self.waiting.extendleft(reversed(batch[len(seconds) :]))
 
 
-def find_backlogs(blocks: Iterable[Block], journal: Journal, shard: Shard) -> list[Backlog]:
-    """The shard's tasks that have no record. A task that several blocks share is listed once."""
+class Policy(NamedTuple):
+    """How long tasks get, and which recorded failures deserve another try."""
+
+    timeout: float
+    retry_failed: bool = False
+
+    def wants(self, entry: Entry | None) -> bool:
+        if entry is None:
+            return True
+        if entry.status is Status.timeout and entry.read().result()["timeout"] < self.timeout:
+            return True
+        return self.retry_failed and entry.status is not Status.ok
+
+
+def find_backlogs(
+    blocks: Iterable[Block], journal: Journal, policy: Policy, shard: Shard
+) -> list[Backlog]:
+    """The shard's tasks that must run. A task that several blocks share is listed once."""
     claimed: set[bytes] = set()
     backlogs = []
     for block in blocks:
         indices = [
             index
             for index, key in enumerate(block.keys)
-            if key not in journal.entries and key not in claimed and shard.owns(key)
+            if policy.wants(journal.entries.get(key)) and key not in claimed and shard.owns(key)
         ]
         claimed.update(block.keys[index] for index in indices)
         if indices:

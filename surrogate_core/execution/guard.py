@@ -56,7 +56,7 @@ class Guard:
         except (EOFError, OSError):
             status, message = Status.crashed, f"The trial's process {process.cause_of_death()}."
         self.close()
-        return Record.of(status, time.monotonic() - started, message=message)
+        return Record.of(status, time.monotonic() - started, message=message, timeout=timeout)
 
     def close(self) -> None:
         if self._child:

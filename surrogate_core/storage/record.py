@@ -30,7 +30,7 @@ class Record(NamedTuple):
         return cls(status, seconds, payload)
 
     def result(self) -> dict[str, Any]:
-        """Numbers, text and read-only arrays, by name. A failure has only its `message`."""
+        """Numbers, text and read-only arrays, by name. Every failure has a `message`."""
         return msgpack.unpackb(self.payload, ext_hook=_unpack_array)
 
 

@@ -61,7 +61,8 @@ def _experiment(
 def _problems(entry: schema.ExperimentEntry) -> dict[str, str]:
     problems: dict[str, str] = {}
     for label, problem in entry.problems.items():
-        use, place = problem.use or label, ("problems", label, "use")
+        use = problem.use or label
+        place = ("problems", label, "use") if problem.use else ("problems", label)
         if use in SUITES:
             members = {member: member for member in SUITES[use]}
         elif use in PROBLEMS:

@@ -32,7 +32,7 @@ def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> M
         plugin = _imported(target, folder)
         _check_interface(plugin, use, kind)
     except Mistake as mistake:
-        raise Mistake(str(mistake), "use") from None
+        raise Mistake(str(mistake), *(["use"] if entry.use else [])) from None
     method = Method(use, target, entry.params, entry.sweep)
     _check_names(method, kind)
     if check := _own_check(plugin, kind):

@@ -72,7 +72,8 @@ class Source:
 
     def _parse(self) -> Node | None:
         try:
-            return self._yaml.compose(self.text)
+            # Text pasted from a web page brings no-break spaces, which look like spaces.
+            return self._yaml.compose(self.text.replace("\N{NO-BREAK SPACE}", " "))
         except MarkedYAMLError as error:
             message = f"This is not valid YAML: {error.problem}."
             if "'\\t'" in message:

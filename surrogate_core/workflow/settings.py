@@ -36,15 +36,17 @@ class Settings:
         return str(self.folder.receipt(plan, step))
 
     def command(self, step: str) -> str:
+        return shlex.join(self._arguments(step))
+
+    def _arguments(self, step: str) -> list[str]:
         # -P keeps files in the working folder from shadowing modules.
         program = [sys.executable, "-P", "-m", "surrogate_core", "step", step]
-        paths = [str(self.study.absolute()), "--out", str(self.folder.root)]
-        return shlex.join([*program, *paths])
+        return [*program, str(self.study.absolute()), "--out", str(self.folder.root)]
 
     @cached_property
     def plan(self) -> str:
         """The plan's name. A bad study ends Snakemake here, with our message and exit code."""
-        command = [*shlex.split(self.command("prepare")), "--shards", str(self.shards)]
+        command = [*self._arguments("prepare"), "--shards", str(self.shards)]
         prepared = subprocess.run(command, stdout=subprocess.PIPE, check=False)
         if prepared.returncode:
             sys.exit(prepared.returncode)

@@ -1,6 +1,12 @@
 import pytest
 
-from surrogate_core.execution.backlog import Backlog, Shard, find_backlogs, share_of_work_done
+from surrogate_core.execution.backlog import (
+    Backlog,
+    Policy,
+    Shard,
+    find_backlogs,
+    share_of_work_done,
+)
 from surrogate_core.storage.journal import Journal
 from surrogate_core.study.block import Block, Case
 
@@ -18,7 +24,9 @@ def backlog(tasks, finished, seconds_each):
 def test_shards_split_the_work_evenly_and_shared_tasks_run_once(tmp_path):
     shares = []
     for number in range(3):
-        (only,) = find_backlogs([block(900), block(400)], Journal(tmp_path), Shard(number, 3))
+        (only,) = find_backlogs(
+            [block(900), block(400)], Journal(tmp_path), Policy(1), Shard(number, 3)
+        )
         shares.append(list(only.waiting))
     assert sorted(index for share in shares for index in share) == list(range(900))
     assert min(map(len, shares)) > 250

@@ -70,10 +70,11 @@ def test_training_sizes(write, text, points):
     [
         STUDY.replace("\n", "\r\n").encode("utf-8-sig"),
         STUDY.replace("\n", "  \n\n").encode(),
+        STUDY.replace(" ", "\N{NO-BREAK SPACE}").encode(),
         f"---\n# Maß\n{STUDY}...\n".encode(),
         STUDY.replace("{C: 1e8,", "{<<: {C: 1e8, epsilon: 5},").encode(),
     ],
-    ids=["windows", "blank lines", "document markers", "merge"],
+    ids=["windows", "blank lines", "pasted", "document markers", "merge"],
 )
 def test_files_as_people_save_them_mean_the_same(write, saved):
     clean, path = load_study(write(STUDY)), write("", "saved.yaml")
