@@ -41,9 +41,7 @@ def surrogate_claims() -> None:
             print(f"  width {width}: SVR {at.svr:.3g}, hybrid {at.svr_gp:.3g}")
         if widths:
             wins = (errors.svr_gp < errors.svr).sel(width=slice(8, None)).all("width")
-            print(
-                f"  the hybrid wins at every width from 8 in {int(wins.sum())} of {wins.size} seeds"
-            )
+            print(f"  hybrid better at all widths from 8: {int(wins.sum())} of {wins.size} seeds")
 
 
 def solved(gaps: np.ndarray) -> str:
