@@ -29,9 +29,7 @@ def surrogate_claims() -> None:
         first = errors.width.where(~errors.interpolates).min("width")
         print(f"{problem}:")
         print(f"  largest change where SVR interpolates: {np.abs(ratio[exact] - 1).max():.3%}")
-        print(
-            f"  first width that does not: {first.quantile([0, 0.5, 1]).values} (least, median, most)"
-        )
+        print(f"  first that does not (least, median, most): {first.quantile([0, 0.5, 1]).values}")
         print(f"  there the hybrid wins {np.mean(ratio[~exact] < 1):.0%} of fits,", end=" ")
         print(f"by a median {1 - np.median(ratio[~exact]):.1%}")
         print(f"  median RMSE: SVR {medians.svr.min():.3g} to {medians.svr.max():.3g},", end=" ")
