@@ -24,8 +24,9 @@ lint: .venv/installed-dev
 
 .venv/installed: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --editable .
+	$(BIN)/python -c "import surrogate_core.models.compiled"
 	touch $@
 
-.venv/installed-dev: pyproject.toml | .venv/pyvenv.cfg
+.venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install --editable ".[dev]"
-	touch $@ .venv/installed
+	touch $@
