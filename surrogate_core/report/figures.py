@@ -51,6 +51,8 @@ def sweep_figure(experiment: xr.DataTree, problem: str, setting: str, palette: P
     # Training errors stay on a linear axis, since an interpolating model's are exactly 0.
     medians = np.concatenate([_spread(curve, "rmse", 0.5) for curve in curves])
     figure.update_yaxes(type="log" if _span(medians) > 30 else "linear", col=1)
+    # Where all models interpolate, a tight axis would blow their rounding up into a difference.
+    figure.update_yaxes(autorangeoptions_include=float(np.nanmax([0, *medians])) / 10, col=2)
     x = np.concatenate([curve.x for curve in curves])
     scale = "category" if x.dtype.kind not in "if" else "log" if _span(x) >= 100 else "linear"
     figure.update_xaxes(title_text=_plain(setting), type=scale)
