@@ -32,14 +32,15 @@ def test_matches_the_80_digit_answers(reference, index):
 
 def clarabel_dual(gram, y, epsilon, box):
     """The same programme in (a, t), with |a| ≤ t ≤ box."""
-    n, eye = len(y), sparse.eye(len(y))
+    n, eye, zero = len(y), np.eye(len(y)), np.zeros_like(gram)
+    sum_of_a = [np.ones((1, n)), np.zeros((1, n))]
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-11
     solver = clarabel.DefaultSolver(
-        sparse.block_diag([sparse.triu(gram + 1), sparse.csc_matrix((n, n))]).tocsc(),
+        sparse.csc_array(np.block([[np.triu(gram + 1), zero], [zero, zero]])),
         np.r_[-y, np.full(n, epsilon)],
-        sparse.bmat([[np.ones((1, n)), None], [eye, -eye], [-eye, -eye], [None, eye]]).tocsc(),
+        sparse.csc_array(np.block([sum_of_a, [eye, -eye], [-eye, -eye], [zero, eye]])),
         np.r_[np.zeros(2 * n + 1), np.full(n, box)],
         [clarabel.ZeroConeT(1), clarabel.NonnegativeConeT(3 * n)],
         settings,
