@@ -92,11 +92,12 @@ class Pipeline:
         """Bring report.html up to date with results.zarr, and say how the trials ended."""
         with self.folder.publishing():
             tree = open_results(self.folder.store)
+            fates = count_fates(tree)
             if force or report_stamp(self.folder.report) != tree.attrs["stamp"]:
                 from surrogate_core.report.page import render_page
 
-                write_report(render_page(tree), self.folder)
-            return count_fates(tree)
+                write_report(render_page(tree, fates), self.folder)
+            return fates
 
     def prepare_workflow(self, shards: int) -> None:
         """Withdraw Snakemake's receipts that are no longer true, and compile before its jobs start.

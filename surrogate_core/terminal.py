@@ -27,7 +27,7 @@ def watch(title: str, backlogs: list[Backlog], batches: Iterator[None]) -> None:
             now, share = time.monotonic(), share_of_work_done(backlogs)
             finished = sum(backlog.finished for backlog in backlogs)
             # The rate counts from the first batch, which also paid for starting the workers.
-            first = first or (now, finished / total)
+            first = first or (now, share)
             text = f"{finished:,}/{total:,} tasks"
             if finished == total:
                 text += f" in {_duration(now - started)}"

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import xarray as xr
 
 from surrogate_core.analysis.contenders import method_groups
+from surrogate_core.storage.record import Status
 
-FAILURES = ("error", "timeout", "crashed")
+FAILURES = tuple(status.name for status in Status if status is not Status.ok)
 STATUSES = ("ok", *FAILURES, "pending")
 
 

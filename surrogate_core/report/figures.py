@@ -17,7 +17,7 @@ from surrogate_core.analysis.scores import failures_last, quantile
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 # Dashes keep a line visible where another lies exactly on it, as the hybrid's does on SVR's.
 DASHES = ("solid", "dash", "dot", "dashdot")
-PROFILE_TAUS = (1e-1, 1e-3, 1e-5)
+PROFILE_TAUS = {1e-1: "1e-1", 1e-3: "1e-3", 1e-5: "1e-5"}  # each as the page writes it
 SWEEP_PANELS = {"rmse": "RMSE on the test points", "train_max_error": "Largest training error"}
 
 
@@ -60,7 +60,7 @@ def sweep_figure(experiment: xr.DataTree, problem: str, setting: str, palette: P
 
 
 def profile_figure(solvers: dict[str, xr.Dataset], palette: Palette) -> Any:
-    titles = [f"τ = {tau:.0e}".replace("e-0", "e-") for tau in PROFILE_TAUS]
+    titles = [f"τ = {written}" for written in PROFILE_TAUS.values()]
     figure = make_subplots(rows=1, cols=len(titles), shared_yaxes=True, subplot_titles=titles)
     for column, tau in enumerate(PROFILE_TAUS, start=1):
         for label, runs in solvers.items():
@@ -153,12 +153,13 @@ def _plain(text: str) -> str:
 
 
 def _styled(figure: Any) -> Any:
-    figure.update_xaxes(
-        gridcolor="#e8e8e8", zeroline=False, exponentformat="power", automargin=True
-    )
-    figure.update_yaxes(
-        gridcolor="#e8e8e8", zeroline=False, exponentformat="power", automargin=True
-    )
+    axis = {
+        "gridcolor": "#e8e8e8",
+        "zeroline": False,
+        "exponentformat": "power",
+        "automargin": True,
+    }
+    figure.update_xaxes(axis).update_yaxes(axis)
     return figure.update_layout(
         template="none",
         height=400,

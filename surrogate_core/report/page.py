@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from surrogate_core.analysis.contenders import contenders, method_groups
-from surrogate_core.analysis.fates import count_fates
+from surrogate_core.analysis.fates import Fates
 from surrogate_core.analysis.profiles import PROFILE_VARIABLES
 from surrogate_core.analysis.scores import GAP_VARIABLES
 from surrogate_core.report import tables
@@ -25,8 +25,8 @@ class Chart(NamedTuple):
         return json.loads(self.figure.to_json())
 
 
-def render_page(tree: xr.DataTree) -> str:
-    palette, fates = Palette(), count_fates(tree)
+def render_page(tree: xr.DataTree, fates: list[Fates]) -> str:
+    palette = Palette()
     templates = Environment(
         loader=PackageLoader(__package__ or "", "."),
         autoescape=True,

@@ -12,6 +12,8 @@ from surrogate_core.analysis.fates import STATUSES, Fates
 from surrogate_core.analysis.scores import FLOOR, failures_last, gap_left, quantile
 from surrogate_core.report.figures import PROFILE_TAUS
 
+CAUSES_PER_METHOD = 10
+
 
 class Table(NamedTuple):
     headings: list[str]
@@ -55,7 +57,7 @@ def run_medians(solvers: dict[str, xr.Dataset]) -> Table:
             _median(failures_last(runs[name], runs.status)) for name in ("evaluations", "seconds")
         ]
         rows.append([label, *solved, _median(gaps, FLOOR), *costs, _unfinished(runs.status)])
-    shares = [f"Solved to {tau:.0e}".replace("e-0", "e-") for tau in PROFILE_TAUS]
+    shares = [f"Solved to {written}" for written in PROFILE_TAUS.values()]
     return Table(["Solver", *shares, "Gap left", "Calls", "Seconds", "Failed"], rows, 1)
 
 
@@ -76,13 +78,12 @@ def status_counts(fates: Sequence[Fates]) -> Table:
     return Table(["Experiment", "Method", *STATUSES], rows, 2)
 
 
-def failure_causes(fates: Sequence[Fates], most: int = 10) -> Table:
-    """The `most` common causes for each method."""
+def failure_causes(fates: Sequence[Fates]) -> Table:
     rows = [
         [each.experiment, each.label, prefix + cause, f"{count:,}"]
         for each in fates
         for prefix, causes in (("", each.causes), ("In cross-validation: ", each.validation_causes))
-        for cause, count in causes.most_common(most)
+        for cause, count in causes.most_common(CAUSES_PER_METHOD)
     ]
     return Table(["Experiment", "Method", "Cause", "Count"], rows, 3)
 

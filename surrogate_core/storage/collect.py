@@ -7,10 +7,9 @@ from importlib.metadata import version
 import xarray as xr
 
 from surrogate_core.storage.fit_results import fit_attributes, fit_groups
-from surrogate_core.storage.grid import sweep_coordinates
 from surrogate_core.storage.journal import Journal
 from surrogate_core.storage.run_results import run_attributes, run_groups
-from surrogate_core.storage.variables import LONG_NAMES
+from surrogate_core.storage.variables import LONG_NAMES, dimension_names
 from surrogate_core.study.plan import ExperimentPlan, Plan
 from surrogate_core.study.study import FitExperiment
 
@@ -40,7 +39,9 @@ def _experiment(plan: ExperimentPlan, journal: Journal) -> xr.DataTree:
 
     for label, method in experiment.methods.items():
         groups[label].attrs.update(
-            use=method.use, params=json.dumps(method.params), swept=list(sweep_coordinates(method))
+            use=method.use,
+            params=json.dumps(method.params),
+            swept=dimension_names(list(method.sweep)),
         )
     for group in groups.values():
         for name in LONG_NAMES.keys() & group.variables.keys():

@@ -26,7 +26,7 @@ def load_study(path: Path) -> Study:
         try:
             experiments.append(_experiment(name, entry, entry.seeds or parsed.seeds, folder))
         except Mistake as mistake:
-            mistakes.append(Mistake(str(mistake), "experiments", name, *mistake.place))
+            mistakes.append(mistake.under("experiments", name))
     if mistakes:
         raise source.error(*mistakes)
 
@@ -88,5 +88,5 @@ def _methods(entry: schema.ExperimentEntry, folder: str) -> dict[str, Method]:
         try:
             methods[label] = resolve_method(label, method, kind, folder)
         except Mistake as mistake:
-            raise Mistake(str(mistake), f"{kind}s", label, *mistake.place) from None
+            raise mistake.under(f"{kind}s", label) from None
     return methods

@@ -32,7 +32,7 @@ def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> M
         plugin = _imported(target, folder)
         _check_interface(plugin, use, kind)
     except Mistake as mistake:
-        raise Mistake(str(mistake), *(["use"] if entry.use else [])) from None
+        raise (mistake.under("use") if entry.use else mistake) from None
     method = Method(use, target, entry.params, entry.sweep)
     _check_names(method, kind)
     if check := _own_check(plugin, kind):
@@ -102,9 +102,9 @@ def _check_interface(plugin: Any, use: str, kind: Kind) -> None:
                 f"'{use}' is not a custom method for scipy.optimize.minimize. "
                 "It must accept (fun, x0, **options)."
             ) from None
-        if not hasattr(plugin, "fit"):
-            return
-        raise Mistake(f"'{use}' is a model, not a solver.")
+        if hasattr(plugin, "fit"):
+            raise Mistake(f"'{use}' is a model, not a solver.")
+        return
 
     if is_estimator_object(plugin):
         usable = hasattr(plugin, "predict") and hasattr(plugin, "get_params")

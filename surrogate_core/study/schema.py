@@ -136,7 +136,7 @@ def parse(source: Source) -> StudyEntry:
 def _as_mistake(error: Any) -> Mistake:
     place, cause = error["loc"], error.get("ctx", {}).get("error")
     if isinstance(cause, Mistake):
-        return Mistake(str(cause), *place, *cause.place)
+        return cause.under(*place)
     if error["type"] == "missing":
         return Mistake(f"The key '{place[-1]}' is missing.", *place[:-1])
     wanted = "Expected 'name: value' pairs" if error["type"] == "dict_type" else error["msg"]

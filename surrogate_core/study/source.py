@@ -29,6 +29,10 @@ class Mistake(ValueError):
         super().__init__(message)
         self.place: Place = place
 
+    def under(self, *outer: str | int) -> "Mistake":
+        """The same mistake, placed from further out."""
+        return Mistake(str(self), *outer, *self.place)
+
 
 class Source:
     def __init__(self, path: Path) -> None:

@@ -1,5 +1,6 @@
 """Fitting one model to one design, and scoring it."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ def _successful_calls(design: Result) -> tuple[Array, Array]:
 
 def _fitted(target: str, settings: dict[str, Any], seed: int, X: Array, y: Array) -> Any:
     plugin = load(target)
-    settings = {name: clone(value, safe=False) for name, value in settings.items()}
+    settings = deepcopy(settings)
     if is_estimator_object(plugin):
         model = clone(plugin).set_params(**settings)
     else:

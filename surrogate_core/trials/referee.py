@@ -30,7 +30,7 @@ class Referee:
         self._problem, self._noise, self._luck = problem, noise, luck
         self._budget, self._progress = budget, progress
         self._lower, self._upper = box_limits(problem.bounds, problem.inputs)
-        self._lowest_seen = self._best = math.inf
+        self._lowest_seen = math.inf
         self.calls = self.calls_outside = 0
         # The calls that lowered the noise-free best, and the values they lowered it to.
         self.improved_at: list[int] = []
@@ -63,8 +63,7 @@ class Referee:
         if not self.is_feasible(point):
             self.calls_outside += 1
             return seen
-        if true_value < self._best:
-            self._best = true_value
+        if true_value < (self.improved_to[-1] if self.improved_to else math.inf):
             self.improved_at.append(self.calls)
             self.improved_to.append(true_value)
         if seen < self._lowest_seen:
