@@ -10,6 +10,10 @@ class InputError(Exception):
     """A file, folder or option that the user must change. The command shows it and exits 2."""
 
 
+class RunError(Exception):
+    """The run cannot finish now, but can later. The command shows it and exits 1."""
+
+
 class SettingError(ValueError):
     """A model or solver was given a value that it cannot use."""
 

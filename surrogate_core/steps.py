@@ -1,38 +1,33 @@
-"""The pipeline's steps. `surrogate run` and the Snakemake rules call the same ones."""
+"""The pipeline's steps. `surrogate run` and the Snakemake rules call the same ones.
 
-from collections.abc import Callable, Iterator
+Dask, xarray and Plotly are imported only where there is work for them.
+"""
+
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
-import xarray as xr
+import numpy as np
 
-from surrogate_core.analysis.fates import Fates, count_fates
-from surrogate_core.analysis.scores import summarise
 from surrogate_core.errors import InputError
 from surrogate_core.execution.backlog import Backlog, Policy, Shard, find_backlogs
-from surrogate_core.execution.child import COMPILED_CODE
+from surrogate_core.execution.forecast import Forecast, forecast
+from surrogate_core.execution.messages import Limits
+from surrogate_core.execution.stage import Stage, Watcher, Where
 from surrogate_core.report.file import report_stamp, write_report
-from surrogate_core.storage.collect import collect_tree
+from surrogate_core.storage.fates import Fates, count_fates
 from surrogate_core.storage.folder import OutputFolder
 from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.store import open_results, stored_stamp, write_store
-from surrogate_core.study.block import digest
+from surrogate_core.storage.locks import publishing, working_on
+from surrogate_core.storage.record import Status
+from surrogate_core.storage.store import open_results, stored_stamp
+from surrogate_core.study.block import KEY
+from surrogate_core.study.digests import digest
 from surrogate_core.study.load import load_study
 from surrogate_core.study.plan import make_plan
 from surrogate_core.study.schema import DEFAULT_TIMEOUT
-from surrogate_core.study.study import plugin_folder
-from surrogate_core.trials.plugins import load
 
-# Given a stage's title and backlogs, it must exhaust the iterator, which yields after each batch.
-Watcher = Callable[[str, list[Backlog], Iterator[None]], None]
-
-
-class Stage(NamedTuple):
-    """Tasks that are still to run, and that do not depend on each other."""
-
-    title: str
-    backlogs: list[Backlog]
-    timeout: float
+EVERYTHING = Shard()
+SAMPLE_SIZE = 4
 
 
 class Pipeline:
@@ -42,82 +37,98 @@ class Pipeline:
         self.plan = make_plan(load_study(study))
         self.folder = OutputFolder.for_study(study, out)
         self._check_folder()
-        self._journal = Journal(self.folder.journal)
-        self._policy = Policy(self.plan.study.timeout, retry_failed)
+        self.journal = Journal(self.folder.journal, self.plan.study.folder)
+        self._retry_failed = retry_failed
 
     def designs(self) -> Stage:
-        # The study's timeout is meant for its methods; a large design may rightly take longer.
-        policy = self._policy._replace(timeout=max(self._policy.timeout, DEFAULT_TIMEOUT))
-        backlogs = find_backlogs(self.plan.designs, self._journal, policy, Shard())
-        return Stage("Designs", backlogs, policy.timeout)
+        # The study's limits are meant for its methods; a large design may rightly take more.
+        limits = Limits(max(self.plan.study.timeout, DEFAULT_TIMEOUT))
+        policy = Policy(limits, self._retry_failed)
+        backlogs = find_backlogs(self.plan.designs, self.journal, policy, EVERYTHING)
+        return Stage("Designs", backlogs, limits)
 
-    def trials(self, shard: int = 0, shards: int = 1) -> Stage:
-        backlogs = find_backlogs(self.plan.work, self._journal, self._policy, Shard(shard, shards))
-        return Stage("Trials", backlogs, self._policy.timeout)
+    def trials(self, shard: Shard = EVERYTHING) -> Stage:
+        limits = Limits(self.plan.study.timeout, self.plan.study.memory)
+        policy = Policy(limits, self._retry_failed)
+        return Stage("Trials", find_backlogs(self.plan.work, self.journal, policy, shard), limits)
 
-    def compute(self, stages: list[Stage], workers: int | None, watch: Watcher) -> int:
-        """Run the stages in turn on one cluster, and return the number of tasks run."""
-        tasks = sum(backlog.total for stage in stages for backlog in stage.backlogs)
-        if not tasks:
-            return 0
-        # Dask is slow to import, and a finished study does not need it.
-        from dask.system import CPU_COUNT
+    def has_designs(self) -> bool:
+        statuses = (self.journal.find(block.keys)["status"] for block in self.plan.designs)
+        return not any(Status.pending in each for each in statuses)
 
-        from surrogate_core.execution.cluster import local_cluster
-        from surrogate_core.execution.dispatch import dispatch
+    def stages(self) -> list[Stage]:
+        return [self.designs(), self.trials()]
 
-        self.folder.journal.mkdir(parents=True, exist_ok=True)
-        load(COMPILED_CODE)  # compiled here once, the workers find it in the cache
-        workers = min(workers or CPU_COUNT, tasks)
-        plugins = plugin_folder(self.plan.study.path)
-        with local_cluster(workers) as client:
-            for title, backlogs, timeout in stages:
-                if backlogs:
-                    batches = dispatch(client, workers, backlogs, self._journal, plugins, timeout)
-                    watch(title, backlogs, batches)
-                    self._journal.refresh()
-        return tasks
+    def sample(self) -> list[Stage]:
+        """A few tasks from each block whose cost is unknown, and the designs that they need."""
+        designs, trials = self.stages()
+        picked = []
+        for backlog, _, seconds in forecast(trials.backlogs, self.journal):
+            if seconds is None:
+                size = min(SAMPLE_SIZE, backlog.total)
+                indices = np.random.default_rng(0).choice(backlog.indices, size, replace=False)
+                picked.append(Backlog(backlog.block, indices))
+        cases = (each.block.case(index) for each in picked for index in each.indices.tolist())
+        keys = np.array([key for case in cases for key in case.inputs.values()], KEY)
+        needed = [
+            Backlog(each.block, each.indices[np.isin(each.block.keys[each.indices], keys)])
+            for each in designs.backlogs
+        ]
+        needed = [each for each in needed if each.total]
+        return [designs._replace(backlogs=needed), trials._replace(backlogs=picked)]
+
+    def forecast(self) -> list[Forecast]:
+        return forecast([each for stage in self.stages() for each in stage.backlogs], self.journal)
+
+    def compute(
+        self,
+        find_stages: Callable[[], list[Stage]],
+        where: Where,
+        watch: Watcher,
+        shard: Shard = EVERYTHING,
+    ) -> bool:
+        """Run the stages that are left once no other run is at them. Returns whether any were."""
+        waiting = f"Another run is working on {self.folder.root}. Waiting for it to end."
+        with working_on(self.folder, shard.places, lambda: watch.say(waiting)):
+            self.folder.journal.mkdir(exist_ok=True)
+            self.journal.refresh()
+            stages = find_stages()
+            if not any(stage.backlogs for stage in stages):
+                return False
+            from surrogate_core.execution.computer import compute
+
+            compute(self.plan, self.journal, stages, where, watch)
+            return True
+
+    def fates(self) -> list[Fates]:
+        return count_fates(self.plan, self.journal)
 
     def collect(self) -> None:
         """Bring results.zarr up to date with the journal."""
-        with self.folder.publishing():
-            self._journal.refresh()
-            if stored_stamp(self.folder.store) != self._stamp():
-                tree = collect_tree(self.plan, self._journal)
-                for experiment in tree.children.values():
-                    experiment["summary"] = xr.DataTree(summarise(experiment))
-                write_store(tree, self._stamp(), self.folder)
+        with publishing(self.folder) as drafts:
+            self.journal.refresh()
+            if stored_stamp(self.folder.store) == self.stamp:
+                return
+            from surrogate_core.analysis.scores import with_summaries
+            from surrogate_core.storage.collect import collect_tree
+            from surrogate_core.storage.publish import write_store
 
-    def report(self, force: bool = False) -> list[Fates]:
-        """Bring report.html up to date with results.zarr, and say how the trials ended."""
-        with self.folder.publishing():
-            tree = open_results(self.folder.store)
-            fates = count_fates(tree)
-            if force or report_stamp(self.folder.report) != tree.attrs["stamp"]:
+            tree = with_summaries(collect_tree(self.plan, self.journal))
+            write_store(tree, self.stamp, self.folder.store, drafts)
+
+    def report(self, force: bool = False) -> None:
+        """Bring report.html up to date with results.zarr."""
+        with publishing(self.folder) as drafts:
+            if force or report_stamp(self.folder.report) != stored_stamp(self.folder.store):
                 from surrogate_core.report.page import render_page
 
-                write_report(render_page(tree, fates), self.folder)
-            return fates
+                page = render_page(open_results(self.folder.store))
+                write_report(page, self.folder.report, drafts)
 
-    def prepare_workflow(self, shards: int) -> None:
-        """Withdraw Snakemake's receipts that are no longer true, and compile before its jobs start.
-
-        A receipt can outlive its work: the user deleted the report, or ran another version of the
-        study in between.
-        """
-        backlogs = self.trials().backlogs
-        behind = {Shard.owning(b.block.keys[i], shards) for b in backlogs for i in b.waiting}
-        stale = [f"shard-{shard.number}-of-{shards}" for shard in behind]
-        if self.designs().backlogs:
-            stale.append("designs")
-        if stale or stored_stamp(self.folder.store) != self._stamp():
-            stale.append("collect")
-        if stale or report_stamp(self.folder.report) != self._stamp():
-            stale.append("report")
-        for step in stale:
-            self.folder.receipt(self.plan.name, step).unlink(missing_ok=True)
-        if backlogs:
-            load(COMPILED_CODE)
+    @property
+    def stamp(self) -> str:
+        """Identifies the results that the study and the journal now make."""
+        return digest(self.plan.name, self.journal.state).hex()
 
     def _check_folder(self) -> None:
         if self.folder.root.exists() and not self.folder.root.is_dir():
@@ -129,6 +140,3 @@ class Pipeline:
             raise InputError(
                 f"{error} It is left as it is; choose another output folder."
             ) from None
-
-    def _stamp(self) -> str:
-        return digest(self.plan.name, self._journal.extent).hex()

@@ -1,57 +1,129 @@
 """What the command shows in the terminal."""
 
+import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
-from pathlib import Path
+from typing import Any
 
+import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from surrogate_core.analysis.fates import Fates
-from surrogate_core.execution.backlog import Backlog, share_of_work_done
+from surrogate_core.execution.backlog import share_of_work_done
+from surrogate_core.execution.forecast import Forecast, wall_seconds
+from surrogate_core.execution.stage import Stage
+from surrogate_core.storage.fates import Fates
 
 LOG_SECONDS = 10
 CAUSES_SHOWN = 3
+LONGEST_ARRAY = 30
 
 
-def watch(title: str, backlogs: list[Backlog], batches: Iterator[None]) -> None:
-    """A live bar on a terminal; elsewhere, such as in a job's log, a line now and then."""
-    console, total = Console(stderr=True), sum(backlog.total for backlog in backlogs)
-    columns = (TextColumn(f"{title:8}"), BarColumn(), TextColumn("{task.description}"))
-    started = logged = time.monotonic()
-    first: tuple[float, float] | None = None
-    with Progress(*columns, console=console) as bar:
-        line = bar.add_task(f"0/{total:,} tasks", total=1)
-        for _ in batches:
-            now, share = time.monotonic(), share_of_work_done(backlogs)
-            finished = sum(backlog.finished for backlog in backlogs)
-            # The rate counts from the first batch, which also paid for starting the workers.
-            first = first or (now, share)
-            text = f"{finished:,}/{total:,} tasks"
-            if finished == total:
-                text += f" in {_duration(now - started)}"
-            elif share > first[1]:
-                text += f", {_duration((now - first[0]) * (1 - share) / (share - first[1]))} left"
-            bar.update(line, completed=share, description=text)
-            if not console.is_terminal and now - logged > LOG_SECONDS:
-                console.print(f"{title}: {text}")
-                logged = now
+class TerminalWatcher:
+    def say(self, text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
+
+    def follow(self, stage: Stage, steps: Iterator[int]) -> None:
+        """A live bar on a terminal; elsewhere, such as in a job's log, a line now and then."""
+        console, total = Console(stderr=True), sum(backlog.total for backlog in stage.backlogs)
+        columns = (TextColumn(f"{stage.title:8}"), BarColumn(), TextColumn("{task.description}"))
+        started = logged = time.monotonic()
+        first: tuple[float, float] | None = None
+        with Progress(*columns, console=console, refresh_per_second=4) as bar:
+            line = bar.add_task(f"0/{total:,} tasks", total=1)
+            for workers in steps:
+                now, share = time.monotonic(), share_of_work_done(stage.backlogs)
+                finished = sum(backlog.finished for backlog in stage.backlogs)
+                # The rate counts from the first batch, which also paid for starting the workers.
+                first = first or ((now, share) if finished else None)
+                text = f"{finished:,}/{total:,} tasks"
+                if finished == total:
+                    text += f" in {_duration(now - started)}"
+                elif not workers:
+                    text += ", waiting for workers"
+                elif first and share > first[1]:
+                    text += (
+                        f", {_duration((now - first[0]) * (1 - share) / (share - first[1]))} left"
+                    )
+                bar.update(line, completed=share, description=text)
+                if not console.is_terminal and now - logged > LOG_SECONDS:
+                    self.say(f"{stage.title}: {text}")
+                    logged = now
 
 
-def show_outcome(fates: Sequence[Fates], store: Path, report: Path) -> None:
+def show_outcome(fates: Sequence[Fates], replay_command: str) -> None:
+    """`replay_command` lacks only the trial."""
     counts = {
         "ok": sum(each.statuses["ok"] for each in fates),
         "failed": sum(each.failed for each in fates),
         "pending": sum(each.statuses["pending"] for each in fates),
     }
-    parts = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    print(f"Trials: {parts}.")
+    print(f"Trials: {', '.join(f'{count:,} {name}' for name, count in counts.items() if count)}.")
     for each in fates:
-        for what, causes in (("", each.causes), (" in cross-validation", each.validation_causes)):
-            for cause, count in causes.most_common(CAUSES_SHOWN):
-                print(f"  {each.experiment}/{each.label}: {count:,} failed{what}: {cause}")
-    print(f"Results: {store}\nReport:  {report}")
+        for cause in each.causes[:CAUSES_SHOWN]:
+            text = _printable(cause.text)
+            print(f"  {each.experiment}/{each.label}: {cause.failures:,} failed: {text}")
+            print(f"    {replay_command} {cause.short_example}")
+        if len(each.causes) > CAUSES_SHOWN:
+            print(f"  {each.experiment}/{each.label}: the report has more causes.")
+
+
+def show_statuses(fates: Sequence[Fates]) -> None:
+    rows = [
+        [f"{each.experiment}/{each.label}", *(f"{count:,}" for count in each.statuses.values())]
+        for each in fates
+    ]
+    _table([["Method", *fates[0].statuses], *rows], "<>>>>>")
+
+
+def show_forecast(forecasts: list[Forecast], workers: int) -> None:
+    rows = [
+        [
+            backlog.block.origin.name,
+            f"{backlog.total:,}",
+            "unknown" if seconds is None else _duration(seconds),
+            "; ".join(
+                reason if len(reasons) == 1 else f"{reason} ({count:,})"
+                for reason, count in reasons.most_common()
+            ),
+        ]
+        for backlog, reasons, seconds in forecasts
+    ]
+    _table([["To run", "Tasks", "Work", "Why"], *rows], "<>><")
+    tasks = sum(each.backlog.total for each in forecasts)
+    untimed = sum(each.backlog.total for each in forecasts if each.seconds is None)
+    estimate = (
+        f"{_duration(wall_seconds(forecasts, workers))} on {workers} worker{'s' * (workers > 1)}"
+    )
+    if not untimed:
+        print(f"{tasks:,} tasks, about {estimate}.")
+        return
+    known = f" The others take about {estimate}." if untimed < tasks else ""
+    print(f"{tasks:,} tasks, {untimed:,} of them like none that has run yet.{known}")
+    print("Add --sample to time a few of each; their results are kept.")
+
+
+def show_values(values: Mapping[str, Any]) -> None:
+    """A task's arguments or results, less its long arrays."""
+    for name, value in values.items():
+        if np.size(value) <= LONGEST_ARRAY and str(value):
+            print(f"  {name}: {value}", flush=True)
+
+
+def _table(rows: list[list[str]], alignments: str) -> None:
+    """Never wrapped or cut, whatever the terminal's width, so that it can be searched."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = zip(row, alignments, widths, strict=True)
+        print(
+            _printable("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+        )
+
+
+def _printable(text: str) -> str:
+    """An exception's text must not steer the terminal."""
+    return "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in text)
 
 
 def _duration(seconds: float) -> str:

@@ -32,20 +32,22 @@ def quantile(values: xr.DataArray, level: float, dimensions: list[str]) -> xr.Da
     return result.where(~(result > 1e290), np.inf)
 
 
-def summarise(experiment: xr.DataTree) -> xr.Dataset:
-    """The `summary` group: one score per problem, method and seed."""
-    if experiment.attrs["kind"] == "fit":
-        found, meaning = contenders(experiment, ["nrmse"]), "nrmse"
-        errors = [failures_last(fits.nrmse, fits.status) for fits in found.values()]
-    else:
-        found, meaning = contenders(experiment, GAP_VARIABLES), "the share of the starting gap left"
-        errors = [gap_left(runs) for runs in found.values()]
+def with_summaries(tree: xr.DataTree) -> xr.DataTree:
+    for experiment in tree.children.values():
+        experiment["summary"] = xr.DataTree(_summary(experiment))
+    return tree
 
-    rows = [
-        xr.Dataset({"score": np.log10(error.clip(min=FLOOR)), "status": each.status})
-        for error, each in zip(errors, found.values(), strict=True)
-    ]
-    summary = xr.concat([row.reset_coords(drop=True) for row in rows], "label", join="exact")
-    summary = summary.assign_coords(label=np.array(list(found))).drop_attrs()
+
+def _summary(experiment: xr.DataTree) -> xr.Dataset:
+    """One score per problem, contender and seed."""
+    is_fit = experiment.attrs["kind"] == "fit"
+    found = contenders(experiment, ["nrmse"] if is_fit else GAP_VARIABLES)
+    rows = []
+    for each in found.values():
+        error = failures_last(each.nrmse, each.status) if is_fit else gap_left(each)
+        row = xr.Dataset({"score": np.log10(error.clip(min=FLOOR)), "status": each.status})
+        rows.append(row.reset_coords(drop=True))
+    summary = xr.concat(rows, "label", join="exact").drop_attrs()
+    meaning = "nrmse" if is_fit else "the share of the starting gap left"
     summary.score.attrs["long_name"] = f"log10 of {meaning}; inf for a failure"
     return summary.transpose("problem", "label", "seed", ...)

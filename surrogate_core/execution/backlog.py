@@ -1,15 +1,19 @@
 """The tasks that are still to run, and how to cut them into batches."""
 
-from collections import deque
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from surrogate_core.execution.worker import BATCH_SECONDS
-from surrogate_core.storage.journal import Entry, Journal
-from surrogate_core.storage.record import Status
-from surrogate_core.study.block import Block
+import numpy as np
+from numpy.typing import NDArray
 
-LARGEST_BATCH = 1000
+from surrogate_core.execution.messages import BATCH_SECONDS, Limits
+from surrogate_core.storage.journal import Journal, Rows
+from surrogate_core.storage.record import Status
+from surrogate_core.study.block import Block, Keys
+
+LARGEST_BATCH = 2000
+_PLACES = 2**24  # a key's first three bytes are its place among the shards
 
 
 class Shard(NamedTuple):
@@ -18,68 +22,90 @@ class Shard(NamedTuple):
     number: int = 0
     total: int = 1
 
-    @classmethod
-    def owning(cls, key: bytes, total: int) -> "Shard":
-        return cls(int.from_bytes(key[:8]) % total, total)
+    @property
+    def places(self) -> range:
+        return range(*(_PLACES * edge // self.total for edge in (self.number, self.number + 1)))
 
-    def owns(self, key: bytes) -> bool:
-        return self.total == 1 or self == self.owning(key, self.total)
+    def owns(self, keys: Keys) -> NDArray[np.bool_]:
+        places = keys.view(">u4")[:: keys.itemsize // 4] >> 8
+        return (places >= self.places.start) & (places < self.places.stop)
 
 
 class Backlog:
     """One block's unfinished tasks, with what its finished ones have cost."""
 
-    def __init__(self, block: Block, indices: list[int]) -> None:
-        self.block, self.waiting, self.total = block, deque(indices), len(indices)
+    def __init__(self, block: Block, indices: NDArray[np.intp]) -> None:
+        self.block, self.indices, self.total = block, indices, len(indices)
         self.finished, self.seconds = 0, 0.0
+        self.halt: str | None = None  # why the rest must wait for another run
+        self._next, self._handed_back = 0, list[int]()
+
+    @property
+    def waiting(self) -> int:
+        return 0 if self.halt else self.total - self._next + len(self._handed_back)
 
     @property
     def share_started(self) -> float:
-        return 1 - len(self.waiting) / self.total
+        return 1 - self.waiting / self.total
 
     def take_batch(self, workers: int) -> list[int]:
         """About BATCH_SECONDS of work: less until the cost is known, and less near the end."""
         affordable = BATCH_SECONDS * self.finished / max(self.seconds, 1e-9)
-        size = min(affordable, 8 * self.finished, len(self.waiting) / workers, LARGEST_BATCH)
-        return [self.waiting.popleft() for _ in range(max(int(size), 1))]
+        size = int(min(affordable, 8 * self.finished, self.waiting / workers, LARGEST_BATCH)) or 1
+        batch, self._handed_back = self._handed_back[:size], self._handed_back[size:]
+        fresh = self.indices[self._next : self._next + size - len(batch)].tolist()
+        self._next += len(fresh)
+        return batch + fresh
 
     def settle(self, batch: list[int], seconds: list[float]) -> None:
         """Note what a batch finished, and take back the rest."""
         self.finished += len(seconds)
         self.seconds += sum(seconds)
-        self.waiting.extendleft(reversed(batch[len(seconds) :]))
+        self._handed_back += batch[len(seconds) :]
 
 
 class Policy(NamedTuple):
-    """How long tasks get, and which recorded failures deserve another try."""
+    """What tasks may take, and which recorded failures deserve another try."""
 
-    timeout: float
+    limits: Limits
     retry_failed: bool = False
 
-    def wants(self, entry: Entry | None) -> bool:
-        if entry is None:
-            return True
-        if entry.status is Status.timeout and entry.read().result()["timeout"] < self.timeout:
-            return True
-        return self.retry_failed and entry.status is not Status.ok
+    def wants(self, rows: Rows, journal: Journal) -> NDArray[np.bool_]:
+        if self.retry_failed:
+            return rows["status"] != Status.ok
+        wanted = rows["status"] == Status.pending
+        stopped = np.flatnonzero(np.isin(rows["status"], [Status.timeout, Status.crashed]))
+        for index, record in journal.records(rows[stopped]):
+            passed = record.result()
+            wanted[stopped[index]] = any(
+                passed.get(name, math.inf) < (limit or math.inf)
+                for name, limit in self.limits._asdict().items()
+            )
+        return wanted
 
 
 def find_backlogs(
     blocks: Iterable[Block], journal: Journal, policy: Policy, shard: Shard
 ) -> list[Backlog]:
     """The shard's tasks that must run. A task that several blocks share is listed once."""
-    claimed: set[bytes] = set()
-    backlogs = []
+    backlogs: list[Backlog] = []
     for block in blocks:
-        indices = [
-            index
-            for index, key in enumerate(block.keys)
-            if policy.wants(journal.entries.get(key)) and key not in claimed and shard.owns(key)
-        ]
-        claimed.update(block.keys[index] for index in indices)
-        if indices:
+        indices = np.flatnonzero(shard.owns(block.keys))
+        indices = indices[policy.wants(journal.find(block.keys[indices]), journal)]
+        if len(indices):
             backlogs.append(Backlog(block, indices))
-    return backlogs
+    if not backlogs:
+        return []
+
+    keys = np.concatenate([each.block.keys[each.indices] for each in backlogs])
+    is_first = np.zeros(len(keys), bool)
+    is_first[np.unique(keys, return_index=True)[1]] = True
+    parts = np.split(is_first, np.cumsum([each.total for each in backlogs])[:-1])
+    return [
+        Backlog(each.block, each.indices[part])
+        for each, part in zip(backlogs, parts, strict=True)
+        if part.any()
+    ]
 
 
 def share_of_work_done(backlogs: list[Backlog]) -> float:

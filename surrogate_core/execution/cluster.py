@@ -1,40 +1,62 @@
-"""A local Dask cluster that only its owner can use."""
+"""Dask clusters that only their owner can use: without TLS, any user could run code as us."""
 
 import logging
+import os
 import signal
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from multiprocessing import resource_tracker
+from typing import Any
 
 import dask
 from distributed import Client, LocalCluster, Security
 
-_SETTINGS = {
-    # Dask serves logs over plain HTTP even with the dashboard off.
-    "distributed.scheduler.http.routes": [],
+from surrogate_core.execution import allocation
+from surrogate_core.execution.environment import ONE_THREAD
+from surrogate_core.execution.memory import Pool
+
+SETTINGS = {
+    # Dask serves logs over plain HTTP even with the dashboard off. What is left is its own images.
+    "distributed.scheduler.http.routes": ["distributed.http.statics"],
     "distributed.worker.http.routes": [],
     # At the default 15 s, a worker that restarts slowly is dropped for good and the run hangs.
     "distributed.deploy.lost-worker-timeout": "1h",
     "distributed.worker.profile.enabled": False,
+    # When shards share a cluster, batches wait at the scheduler or soon move to an idle worker.
+    "distributed.scheduler.worker-saturation": 1.0,
+    "distributed.scheduler.work-stealing-interval": "100ms",
 }
-_ANY_LOOPBACK_PORT = "127.0.0.1:0"
+LOOPBACK = "127.0.0.1"
+ANY_LOOPBACK_PORT = f"{LOOPBACK}:0"
+
+
+def worker_options(workers: int, scratch: str) -> dict[str, Any]:
+    """For each of `workers` that share this process's allocation."""
+    pool = Pool(os.getpid(), allocation.memory(), workers)
+    return {
+        "memory_limit": None,  # the guard minds the trials' memory, which Dask cannot see
+        "env": ONE_THREAD | pool.as_environment(),
+        "local_directory": scratch,
+    }
 
 
 @contextmanager
 def local_cluster(workers: int) -> Iterator[Client]:
-    """One-thread workers on loopback, under TLS: without it any local user could run code as us."""
-    with dask.config.set(_SETTINGS), ExitStack() as running:
+    """One-thread workers on loopback. Its keys exist only in memory."""
+    with dask.config.set(SETTINGS), ExitStack() as running:
+        scratch = tempfile.TemporaryDirectory(prefix="surrogate-", ignore_cleanup_errors=True)
         with _deaf_to_ctrl_c():
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
-                memory_limit=None,
-                host="127.0.0.1",
+                host=LOOPBACK,
                 security=Security.temporary(),
                 dashboard_address=None,
                 worker_dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": _ANY_LOOPBACK_PORT},
+                scheduler_kwargs={"dashboard": False, "dashboard_address": ANY_LOOPBACK_PORT},
                 silence_logs=logging.CRITICAL,
+                **worker_options(workers, running.enter_context(scratch)),
             )
             running.enter_context(cluster)
         yield running.enter_context(Client(cluster, set_as_default=False))

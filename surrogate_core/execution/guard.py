@@ -1,111 +1,174 @@
-"""Runs tasks in a reusable child process, so that a hang or a crash costs only its own trial.
+"""Runs tasks in other processes, so that a hang or a crash costs only its own trial.
 
-Signals cannot stop native code, so a deadline needs a process to kill. It is a plain subprocess
-because Dask's workers are daemons, which multiprocessing allows no children.
+Signals cannot stop native code, so a deadline needs a process to kill. Each plug-in has its own,
+which keeps one's global state from another and tells whose data a file is.
 """
 
-import os
-import select
 import signal
-import socket
-import subprocess
-import sys
 import time
-from contextlib import suppress
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Generator
+from typing import NamedTuple
 
-from surrogate_core.execution import child
-from surrogate_core.storage.journal import Entry
-from surrogate_core.storage.record import Record, Status
-from surrogate_core.trials.task import Task
-
-# Workers already fill the cores, and threaded BLAS would round differently from run to run.
-ONE_THREAD = dict.fromkeys(
-    [
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-    ],
-    "1",
+from surrogate_core.execution.memory import Family, MemoryRule, Pool, past_limit
+from surrogate_core.execution.messages import (
+    HEARTBEAT_SECONDS,
+    LOADING_SECONDS,
+    Event,
+    Halt,
+    Limits,
+    Request,
 )
-CHECK_SECONDS = 0.25
+from surrogate_core.execution.process import Nursery, RunnerProcess
+from surrogate_core.storage.basis import Basis
+from surrogate_core.storage.record import Record, Status
+from surrogate_core.study.block import Origin
+
+CHECK_SECONDS = 0.05
+MOST_RUNNERS = 8
+# What users and Slurm send. A whole job is ending then, or the kernel is short of memory.
+_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+PAUSE_SECONDS = 0.5  # for the same signal to reach this worker
+
+
+class Halted(Exception):
+    """The tasks that have no record yet stay pending, for the reason given."""
+
+
+class _Death(NamedTuple):
+    record: Record
+    doubtful: bool  # the task may not be to blame, so it gets another try in a new process
 
 
 class Guard:
-    def __init__(self, plugin_folder: str) -> None:
-        self._plugin_folder = plugin_folder
-        self._child: _Child | None = None
+    def __init__(self, study_folder: str) -> None:
+        self._study_folder = study_folder
+        self._nursery = Nursery(study_folder)
+        self._runners: dict[tuple[str | None, bytes], RunnerProcess] = {}  # latest used last
+        self._memory = MemoryRule(Pool.of_this_worker())
 
-    def run(self, task: Task, inputs: dict[str, Entry], timeout: float) -> Record:
-        if self._child and self._child.has_ended():  # between tasks, so no trial is to blame
-            self.close()
-        grace = 0.0 if self._child else child.LOADING_SECONDS
-        process = self._child = self._child or _Child(self._plugin_folder)
-
-        started = time.monotonic()
-        try:
-            process.connection.send((task, inputs))
-            while process.speaks_within(timeout + grace + child.HEARTBEAT_SECONDS):
-                reply = process.connection.recv()
-                if isinstance(reply, Record):
-                    return reply
-                grace = reply
-            status, message = Status.timeout, f"No progress for {timeout:g} seconds."
-        except (EOFError, OSError):
-            status, message = Status.crashed, f"The trial's process {process.cause_of_death()}."
-        self.close()
-        return Record.of(status, time.monotonic() - started, message=message, timeout=timeout)
+    def run(
+        self, request: Request, is_cancelled: Callable[[], bool] = lambda: False
+    ) -> Generator[tuple[Record, Basis], None, None]:
+        """The records of the first tasks, in order: at least one, and not always all."""
+        origin, tasks = request.origin, request.tasks
+        identity = (origin.plugin, origin.code.version)
+        done, doubted = 0, False
+        while True:
+            runner = self._take_runner(identity, origin)
+            before, alive = runner.tasks_done, False
+            try:
+                rest = request._replace(tasks=tasks[done:])
+                death = yield from self._converse(runner, rest, is_cancelled)
+                alive = death is None
+            finally:
+                if alive:
+                    self._runners[identity] = runner
+                else:
+                    runner.end()
+            if death is None:
+                return
+            doubted &= runner.tasks_done == before
+            done += runner.tasks_done - before
+            if done == len(tasks):
+                return
+            if doubted and runner.family is None:
+                raise Halted("A worker cannot start the process for its trials.")
+            if doubted or not death.doubtful:
+                yield death.record, runner.reads.basis(origin, tasks[done], failed=True)
+                return
+            doubted = True
 
     def close(self) -> None:
-        if self._child:
-            self._child.end()
-            self._child = None
+        while self._runners:
+            self._runners.popitem()[1].end()
+        self._nursery.end()
+
+    def _take_runner(self, identity: tuple[str | None, bytes], origin: Origin) -> RunnerProcess:
+        if runner := self._runners.pop(identity, None):
+            if not runner.speaks_within(0) and not runner.reads.is_outdated():
+                return runner
+            runner.end()
+        if len(self._runners) >= MOST_RUNNERS:
+            self._runners.pop(next(iter(self._runners))).end()
+        if self._nursery.has_ended():
+            self._nursery.end()
+            self._nursery = Nursery(self._study_folder)
+        return self._nursery.start_runner(origin)
+
+    def _converse(
+        self, runner: RunnerProcess, request: Request, is_cancelled: Callable[[], bool]
+    ) -> Generator[tuple[Record, Basis], None, _Death | None]:
+        timeout, tasks = request.limits.timeout, iter(request.tasks)
+        started = heard = checked = time.monotonic()
+        grace = 0.0 if runner.family else LOADING_SECONDS
+        while True:
+            if (now := time.monotonic()) - checked >= CHECK_SECONDS:
+                checked = now
+                if is_cancelled():
+                    raise Halted("The run was interrupted.")
+                if death := self._check_memory(runner, request.limits, now - started):
+                    return death
+                late = now - heard > timeout + grace + HEARTBEAT_SECONDS
+                if late and not runner.speaks_within(0):
+                    message = f"No progress for {timeout:g} seconds."
+                    record = Record.of(
+                        Status.timeout, now - started, message=message, timeout=timeout
+                    )
+                    return _Death(record, doubtful=False)
+            try:
+                if request.tasks:
+                    runner.connection.send(request)
+                    request = request._replace(tasks=[])
+                if not runner.speaks_within(CHECK_SECONDS):
+                    continue
+                reply = runner.connection.recv()
+            except (EOFError, OSError):
+                return _death_of(runner, now - started)
+
+            if isinstance(reply, Record):
+                if reply.status is Status.crashed:  # for want of memory
+                    return _Death(reply, doubtful=runner.tasks_done > 0)
+                runner.tasks_done += 1
+                failed = reply.status is not Status.ok
+                yield reply, runner.reads.basis(request.origin, next(tasks), failed)
+                started = heard = time.monotonic()
+            elif isinstance(reply, float):
+                heard, grace = time.monotonic(), reply
+            elif isinstance(reply, Event):
+                runner.reads.note(reply)
+            elif isinstance(reply, int):
+                runner.family = Family(reply, has_children=False)
+                started = heard = time.monotonic()
+            elif isinstance(reply, Halt):
+                raise Halted(reply.reason)
+            else:
+                return None
+
+    def _check_memory(self, runner: RunnerProcess, limits: Limits, seconds: float) -> _Death | None:
+        if runner.family is None:
+            return None
+        runner.family.has_children = runner.reads.has_spawned
+        used = runner.family.memory()
+        if limits.memory and used > limits.memory:
+            facts = {"message": past_limit(limits.memory), "memory": limits.memory}
+        elif self._memory.crowds_out_others(used):
+            facts = {"message": self._memory.explain()}
+        else:
+            return None
+        # Earlier tasks may have leaked it.
+        return _Death(Record.of(Status.crashed, seconds, **facts), doubtful=runner.tasks_done > 0)
 
 
-class _Child:
-    def __init__(self, plugin_folder: str) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            arguments = [str(theirs.fileno()), str(os.getpid()), plugin_folder]
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", child.__name__, *arguments],
-                # A fixed hash seed, because the order of a set can reach a plug-in's numbers.
-                env=os.environ | ONE_THREAD | {"PYTHONHASHSEED": "0"},
-                stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                # Out of reach of Ctrl-C, which must leave the trial pending rather than failed.
-                start_new_session=True,
-            )
-        self.connection = Connection(ours.detach())
-        self._poll = select.poll()
-        self._poll.register(self.connection, select.POLLIN)
-
-    def has_ended(self) -> bool:
-        return self._process.poll() is not None
-
-    def speaks_within(self, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        while (left := deadline - time.monotonic()) > 0:
-            if self._poll.poll(1000 * min(left, CHECK_SECONDS)):
-                return True
-            if self.has_ended():  # a process that it forked can hold the socket open
-                raise EOFError
-        return bool(self._poll.poll(0))
-
-    def cause_of_death(self) -> str:
-        try:
-            code = self._process.wait(5)
-        except subprocess.TimeoutExpired:
-            return "closed its connection"
-        if code < 0:
-            return f"was ended by signal {-code} ({signal.strsignal(-code)})"
-        return f"exited with code {code}"
-
-    def end(self) -> None:
-        """End the child and all that it started."""
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        self.connection.close()
+def _death_of(runner: RunnerProcess, seconds: float) -> _Death:
+    code = runner.exit_code()
+    if code is None:
+        cause = "was lost"
+    elif code < 0:
+        cause = f"was ended by signal {-code} ({signal.strsignal(-code)})"
+    else:
+        cause = f"exited with code {code}"
+    doubtful = code is None or -code in _FROM_OUTSIDE or runner.family is None
+    if doubtful:
+        time.sleep(PAUSE_SECONDS)
+    message = f"The trial's process {cause}."
+    return _Death(Record.of(Status.crashed, seconds, message=message), doubtful)

@@ -2,57 +2,88 @@
 
 import pickle
 import threading
-import time
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from surrogate_core.execution.guard import Guard
-from surrogate_core.storage.journal import Entry, JournalWriter
-from surrogate_core.trials.task import Task
+from distributed import get_worker
 
-BATCH_SECONDS = 0.5  # a Dask task costs a few milliseconds; this makes that negligible
+from surrogate_core.execution.guard import Guard, Halted
+from surrogate_core.execution.messages import Request
+from surrogate_core.storage.journal_file import JournalWriter
+
+IDLE_SECONDS = 30.0  # on a cluster that outlives the run, its processes then end
 
 
 class Batch(NamedTuple):
+    plan: str
     journal: Path
-    plugin_folder: str
-    timeout: float
-    tasks: list[tuple[Task, dict[str, Entry]]]  # each with where its inputs are
+    study_folder: str
+    request: Request
 
 
-class _Tools(threading.local):
-    """A worker thread's child processes and journal files, kept from one batch to the next."""
+class Done(NamedTuple):
+    seconds: list[float]  # of the batch's first tasks, which are recorded
+    halt: str | None  # why the block's other tasks must wait for another run
+
+
+class _IdleGuards:
+    """Kept from one batch to the next, by plan and folder."""
 
     def __init__(self) -> None:
-        self.by_study: dict[tuple[Path, str], tuple[Guard, JournalWriter]] = {}
+        self._lock = threading.Lock()
+        self._idle: dict[Guard, tuple[tuple[str, str], threading.Timer]] = {}
+
+    def take(self, study: tuple[str, str]) -> Guard | None:
+        with self._lock:
+            guard = next((guard for guard, held in self._idle.items() if held[0] == study), None)
+            if guard:
+                self._idle.pop(guard)[1].cancel()
+            return guard
+
+    def put(self, study: tuple[str, str], guard: Guard) -> None:
+        timer = threading.Timer(IDLE_SECONDS, self.close, [study])
+        timer.daemon = True
+        with self._lock:
+            self._idle[guard] = study, timer
+        timer.start()
+
+    def close(self, study: tuple[str, str]) -> None:
+        while guard := self.take(study):
+            guard.close()
 
 
-_tools = _Tools()
+_guards = _IdleGuards()
+# By folder and thread, and not by run, so that a cluster adds one file a worker however many
+# shards use it.
+_writers: dict[tuple[Path, int], JournalWriter] = {}
 
 
-def run_batch(packed: bytes) -> list[float]:
-    """Run and record the tasks of a pickled Batch, and return the seconds of each.
-
-    A batch that turns out slow stops early, so that idle workers can take its other tasks. It
-    comes pickled because Dask would otherwise search every value in it for futures.
-    """
+def run_batch(packed: bytes) -> Done:
+    """Run and record a pickled Batch. Dask would search an unpickled one for futures."""
     batch: Batch = pickle.loads(packed)
-    study = (batch.journal, batch.plugin_folder)
-    # Put back only after success: a write that failed may have left a torn frame.
-    kept = _tools.by_study.pop(study, None)
-    guard, journal = kept or (Guard(batch.plugin_folder), JournalWriter(batch.journal))
+    worker = get_worker()
+    state = worker.state.tasks.get(worker.get_current_task())
+    study = (batch.plan, batch.study_folder)
+    guard = _guards.take(study) or Guard(batch.study_folder)
+    writer = _writers.setdefault(
+        (batch.journal, threading.get_ident()), JournalWriter(batch.journal)
+    )
+    records = guard.run(batch.request, lambda: state is None or state.state == "cancelled")
     seconds = []
-    stop_at = time.monotonic() + 2 * BATCH_SECONDS
     try:
-        for task, inputs in batch.tasks:
-            record = guard.run(task, inputs, batch.timeout)
-            journal.append(task.key, record)
-            seconds.append(record.seconds)
-            if time.monotonic() > stop_at:
-                break
-        journal.sync()
-    except BaseException:
-        guard.close()
-        raise
-    _tools.by_study[study] = guard, journal
-    return seconds
+        with writer.opened(), closing(records):
+            for index, (record, basis) in enumerate(records):
+                writer.append(batch.request.tasks[index].key, record, basis)
+                seconds.append(record.seconds)
+    except Halted as halt:
+        return Done(seconds, str(halt))
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, error.filename or str(batch.journal)) from None
+    finally:
+        _guards.put(study, guard)
+    return Done(seconds, None)
+
+
+def close_guards(plan: str, study_folder: str) -> None:
+    _guards.close((plan, study_folder))

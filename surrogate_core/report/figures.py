@@ -18,6 +18,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 # Dashes keep a line visible where another lies exactly on it, as the hybrid's does on SVR's.
 DASHES = ("solid", "dash", "dot", "dashdot")
 PROFILE_TAUS = {1e-1: "1e-1", 1e-3: "1e-3", 1e-5: "1e-5"}  # each as the page writes it
+MOST_POINTS = 500  # on a curve; a longer sweep is thinned evenly
 SWEEP_PANELS = {"rmse": "RMSE on the test points", "train_max_error": "Largest training error"}
 
 
@@ -91,8 +92,9 @@ def _curves(experiment: xr.DataTree, problem: str, setting: str) -> list[Curve]:
         others = [name for name in group.attrs["swept"] if name != setting]
         fits = pick_by_cross_validation(group, others, list(SWEEP_PANELS))
         x = grids.get(label, everywhere)
-        if numeric:
-            x, fits = np.sort(x), fits.sortby(setting) if label in grids else fits
+        order = np.argsort(x) if numeric else np.arange(len(x))
+        shown = order[np.unique(np.linspace(0, len(x) - 1, MOST_POINTS).round().astype(int))]
+        x, fits = x[shown], fits.isel({setting: shown}) if label in grids else fits
         curves.append(Curve(label, x, fits))
     return curves
 

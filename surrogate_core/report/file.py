@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from surrogate_core.errors import InputError
-from surrogate_core.storage.folder import OutputFolder
 
 _MARK = re.compile(rb'<meta name="generator" content="surrogate-core (\w+)">')
 
@@ -20,8 +19,7 @@ def report_stamp(report: Path) -> str | None:
     return mark[1].decode()
 
 
-def write_report(page: str, folder: OutputFolder) -> None:
-    """Replace the report. The caller holds the folder's lock."""
-    draft = folder.scratch / "new.html"
+def write_report(page: str, report: Path, drafts: Path) -> None:
+    draft = drafts / "new.html"
     draft.write_text(page, encoding="utf-8")
-    draft.replace(folder.report)
+    draft.replace(report)

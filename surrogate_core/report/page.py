@@ -8,12 +8,14 @@ import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from surrogate_core.analysis.contenders import contenders, method_groups
-from surrogate_core.analysis.fates import Fates
+from surrogate_core.analysis.contenders import leading_contenders, method_groups
+from surrogate_core.analysis.fates import stored_fates
 from surrogate_core.analysis.profiles import PROFILE_VARIABLES
 from surrogate_core.analysis.scores import GAP_VARIABLES
 from surrogate_core.report import tables
 from surrogate_core.report.figures import Palette, profile_figure, sweep_figure
+
+MOST_SETTINGS = 12  # of one solver on the page
 
 
 class Chart(NamedTuple):
@@ -25,8 +27,8 @@ class Chart(NamedTuple):
         return json.loads(self.figure.to_json())
 
 
-def render_page(tree: xr.DataTree, fates: list[Fates]) -> str:
-    palette = Palette()
+def render_page(tree: xr.DataTree) -> str:
+    palette, fates = Palette(), stored_fates(tree)
     templates = Environment(
         loader=PackageLoader(__package__ or "", "."),
         autoescape=True,
@@ -37,7 +39,7 @@ def render_page(tree: xr.DataTree, fates: list[Fates]) -> str:
     return templates.get_template("page.html").render(
         root=tree.attrs,
         versions=json.loads(tree.attrs["versions"]),
-        totals=sum((each.statuses for each in fates), Counter()),
+        totals=sum((Counter(each.statuses) for each in fates), Counter()),
         failed=sum(each.failed for each in fates),
         sections=[_section(tree.children[name], palette) for name in tree.attrs["experiments"]],
         status_counts=tables.status_counts(fates),
@@ -68,8 +70,10 @@ def _section(experiment: xr.DataTree, palette: Palette) -> dict[str, Any]:
         return section | {"charts": charts, "medians": tables.fit_medians(experiment)}
 
     variables = [*GAP_VARIABLES, *PROFILE_VARIABLES, "evaluations", "seconds"]
-    solvers = contenders(experiment, variables)
+    solvers = leading_contenders(experiment, variables, MOST_SETTINGS)
     return section | {
+        "left_out": summary.sizes["label"] - len(solvers),
+        "most_settings": MOST_SETTINGS,
         "charts": [Chart("Data profiles", profile_figure(solvers, palette))],
         "medians": tables.run_medians(solvers),
         "by_problem": tables.gaps_by_problem(solvers),

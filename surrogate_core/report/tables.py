@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from surrogate_core.analysis.contenders import contenders, method_groups
-from surrogate_core.analysis.fates import STATUSES, Fates
+from surrogate_core.analysis.contenders import leading_contenders, method_groups
 from surrogate_core.analysis.scores import FLOOR, failures_last, gap_left, quantile
 from surrogate_core.report.figures import PROFILE_TAUS
-
-CAUSES_PER_METHOD = 10
+from surrogate_core.storage.fates import Fates
 
 
 class Table(NamedTuple):
@@ -23,7 +21,7 @@ class Table(NamedTuple):
 
 def fit_medians(experiment: xr.DataTree) -> Table:
     measures = {"rmse": "RMSE", "nrmse": "NRMSE", "max_error": "Max error", "seconds": "Seconds"}
-    models, groups = contenders(experiment, list(measures)), method_groups(experiment)
+    models, groups = leading_contenders(experiment, list(measures), 1), method_groups(experiment)
     any_model = next(iter(models.values()))
     places = ["problem", "train"] if "train" in any_model.dims else ["problem"]
 
@@ -72,20 +70,19 @@ def gaps_by_problem(solvers: dict[str, xr.Dataset]) -> Table:
 
 def status_counts(fates: Sequence[Fates]) -> Table:
     rows = [
-        [each.experiment, each.label, *(f"{each.statuses[status]:,}" for status in STATUSES)]
+        [each.experiment, each.label, *(f"{count:,}" for count in each.statuses.values())]
         for each in fates
     ]
-    return Table(["Experiment", "Method", *STATUSES], rows, 2)
+    return Table(["Experiment", "Method", *fates[0].statuses], rows, 2)
 
 
 def failure_causes(fates: Sequence[Fates]) -> Table:
     rows = [
-        [each.experiment, each.label, prefix + cause, f"{count:,}"]
+        [each.experiment, each.label, cause.text, cause.short_example, f"{cause.failures:,}"]
         for each in fates
-        for prefix, causes in (("", each.causes), ("In cross-validation: ", each.validation_causes))
-        for cause, count in causes.most_common(CAUSES_PER_METHOD)
+        for cause in each.causes
     ]
-    return Table(["Experiment", "Method", "Cause", "Count"], rows, 3)
+    return Table(["Experiment", "Method", "Cause", "One such trial", "Count"], rows, 4)
 
 
 def _median(values: xr.DataArray, floor: float = 0.0) -> str:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 import xarray as xr
 
+from surrogate_core.storage.fates import method_fates
 from surrogate_core.storage.fit_results import fit_attributes, fit_groups
 from surrogate_core.storage.journal import Journal
 from surrogate_core.storage.run_results import run_attributes, run_groups
@@ -38,7 +39,10 @@ def _experiment(plan: ExperimentPlan, journal: Journal) -> xr.DataTree:
     attributes |= {"methods": list(experiment.methods), "noise": json.dumps(experiment.noise)}
 
     for label, method in experiment.methods.items():
+        fates = method_fates(plan, label, journal)
         groups[label].attrs.update(
+            statuses=json.dumps(fates.statuses),
+            causes=json.dumps(fates.causes),
             use=method.use,
             params=json.dumps(method.params),
             swept=dimension_names(list(method.sweep)),

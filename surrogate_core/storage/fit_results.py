@@ -5,8 +5,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from surrogate_core.arrays import Array
 from surrogate_core.problems.registry import PROBLEMS
-from surrogate_core.storage.grid import Coordinates, case_coordinates, gather, sweep_coordinates
+from surrogate_core.storage.grid import (
+    Coordinates,
+    Variable,
+    case_coordinates,
+    gather,
+    sweep_coordinates,
+)
 from surrogate_core.storage.journal import Journal
 from surrogate_core.study.block import Block
 from surrogate_core.study.plan import KEPT_PREDICTIONS, ExperimentPlan
@@ -35,15 +42,14 @@ def fit_groups(
             "train", list(experiment.train.counts), {"units": _train_units(experiment)}
         )
     kept = {"test_point": np.arange(min(KEPT_PREDICTIONS, experiment.test))}
-    variables: dict[str, Coordinates] = {name: {} for name in SCORES}
-    variables["predicted"] = kept
+    variables = dict.fromkeys(SCORES, Variable()) | {"predicted": Variable(kept)}
 
     groups = {"designs": _designs(experiment, plan, journal, cases)}
     for label, method in experiment.methods.items():
         coordinates = cases | sweep_coordinates(method)
         groups[label] = gather(plan.trials[label], journal, coordinates, variables)
         if label in plan.validations:
-            validation = gather(plan.validations[label], journal, coordinates, {"rmse": {}})
+            validation = gather(plan.validations[label], journal, coordinates, {"rmse": Variable()})
             for name in ("rmse", "status", "message"):
                 groups[label][f"cv_{name}"] = validation[name]
     return groups
@@ -59,13 +65,13 @@ def _designs(
     inputs = np.arange(max(PROBLEMS[name].inputs for name in experiment.problems.values()))
 
     def points(block: Block, coordinates: Coordinates, dimension: str) -> xr.Dataset:
-        def in_own_units(index: int, design: Result) -> Result:
+        def in_own_units(index: int, design: Result) -> Array:
             problem = PROBLEMS[block.cases[index].arguments["problem"]]
-            return {"x": problem.from_unit_cube(design["unit"]), "y": design["y"]}
+            return problem.from_unit_cube(design["unit"])
 
         rows = {dimension: np.arange(max(case.arguments["points"] for case in block.cases))}
-        variables = {"x": rows | {"input": inputs}, "y": rows}
-        return gather(block, journal, coordinates, variables, in_own_units)[["x", "y"]]
+        variables = {"x": Variable(rows | {"input": inputs}, in_own_units), "y": Variable(rows)}
+        return gather(block, journal, coordinates, variables)[["x", "y"]]
 
     train = points(plan.designs["train"], cases, "point")
     test = points(plan.designs["test"], case_coordinates(experiment), "test_point")

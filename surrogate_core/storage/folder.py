@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from filelock import BaseFileLock, FileLock
-
 
 @dataclass(frozen=True)
 class OutputFolder:
@@ -29,14 +27,9 @@ class OutputFolder:
 
     @property
     def scratch(self) -> Path:
-        """Receipts, the lock and half-written outputs; nothing here is a result."""
+        """Receipts, locks and half-written outputs; nothing here is a result."""
         return self.root / ".surrogate"
 
-    def receipt(self, plan: str, step: str) -> Path:
-        """The empty file that tells Snakemake a step of this plan is done."""
-        return self.scratch / "receipts" / plan / step
-
-    def publishing(self) -> BaseFileLock:
-        """Held to replace or read the store and the report. It dies with its process."""
-        self.scratch.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.scratch / "lock")
+    def receipt(self, *name: str) -> Path:
+        """A file that tells Snakemake a step is done."""
+        return self.scratch.joinpath("receipts", *name)

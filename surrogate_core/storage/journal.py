@@ -1,120 +1,185 @@
-"""Append-only files of checksummed records, one file per writer.
+"""The records of all a study's tasks, found by key."""
 
-A file is its header line, then frames: the CRC-32 of the rest of the frame, the payload's length,
-the key, the status, the seconds, the payload. Reading stops at the first frame that is cut short or
-damaged, so a writer that dies loses only the record that it was writing.
-"""
-
-import os
-import struct
-import sys
-import time
-import uuid
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
-from surrogate_core.errors import InputError
+import numpy as np
+from numpy.typing import NDArray
+
+from surrogate_core.storage.basis import Basis
+from surrogate_core.storage.journal_file import BASIS, Frame, read_frames
 from surrogate_core.storage.record import Record, Status
+from surrogate_core.study.block import KEY, Keys, Origin
 
-_NAME = b"surrogate-core journal "
-_HEADER = _NAME + b"1\n"
-_CHECKSUM = struct.Struct("<I")
-_FRAME = struct.Struct("<I12sBd")
+# Rows in arrays rather than objects in a dict, which would take ten times the memory.
+ROW = np.dtype(
+    [
+        ("key", KEY),
+        ("status", "u1"),
+        ("seconds", "f8"),
+        ("file", "u4"),
+        ("offset", "u8"),
+        ("length", "u4"),
+        ("basis", "u4"),
+        ("written", "f8"),
+    ]
+)
+Rows = NDArray[np.void]
+_STATUSES = list(Status)
 
 
-class Entry(NamedTuple):
-    """Where a record is, with what planning needs to know of it."""
+class Location(NamedTuple):
+    """Where a record is. Another process can read it with this alone."""
 
     file: str
     offset: int
     length: int
     status: Status
-    seconds: float
 
     def read(self) -> Record:
         with Path(self.file).open("rb") as stream:
-            return self.read_from(stream)
-
-    def read_from(self, stream: BinaryIO) -> Record:
-        stream.seek(self.offset)
-        return Record(self.status, self.seconds, stream.read(self.length))
-
-
-class JournalWriter:
-    """Owns one new file. No file is ever reopened, so nothing is written after a torn frame."""
-
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._file = (folder / f"{time.time_ns()}-{uuid.uuid4().hex[:12]}.journal").open("xb")
-        self._file.write(_HEADER)
-
-    def append(self, key: bytes, record: Record) -> None:
-        body = _FRAME.pack(len(record.payload), key, record.status, record.seconds) + record.payload
-        self._file.write(_CHECKSUM.pack(zlib.crc32(body)) + body)
-        self._file.flush()
-
-    def sync(self) -> None:
-        """Make the records so far survive a power cut, and show on other hosts."""
-        os.fsync(self._file.fileno())
-
-    def close(self) -> None:
-        self._file.close()
+            stream.seek(self.offset)
+            return Record(self.status, 0.0, stream.read(self.length))
 
 
 class Journal:
-    """An index of the records in a folder, as of the last `refresh`."""
+    """An index of the files in a folder, as of the last `refresh`."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.absolute()
-        self.entries: dict[bytes, Entry] = {}
-        self._read_to: dict[str, int] = {}
+    def __init__(self, folder: Path, study_folder: str) -> None:
+        self.folder, self._study_folder = folder.absolute(), study_folder
+        self._files: dict[str, _File] = {}
+        self._bases: dict[bytes, Basis] = {}
+        self._numbers: dict[bytes, int] = {}
+        self._changed: list[frozenset[str]] = []  # by basis number
+        self._all = self._standing = np.empty(0, ROW)
+        self._keys: Keys = np.empty(0, KEY)
         self.refresh()
 
     @property
-    def extent(self) -> dict[str, int]:
-        """How much of each file is indexed. Files only grow, so this identifies the contents."""
-        return dict(self._read_to)
+    def state(self) -> Any:
+        """Files only grow, so this identifies the records that stand."""
+        outdated = (key for key, changed in zip(self._bases, self._changed, strict=True) if changed)
+        return {name: file.read_to for name, file in self._files.items()}, sorted(outdated)
 
     def refresh(self) -> None:
-        for path in sorted(self.folder.glob("*.journal")):
-            for key, entry in self._new_entries(path):
-                known = self.entries.get(key)
-                # A task can be recorded twice, by two runs at once. Its first success stands.
-                if known is None or known.status is not Status.ok:
-                    self.entries[key] = entry
-                self._read_to[path.name] = entry.offset + entry.length
+        paths = sorted(path for path in self.folder.glob("*.journal") if path.is_file())
+        new = [np.fromiter(self._new_rows(path), ROW) for path in paths]
+        changed = self._changed_files()
+        if any(map(len, new)) or changed != self._changed:
+            self._all, self._changed = np.concatenate([self._all, *new]), changed
+            del new
+            self._standing = _one_for_each_key(self._all[~self._is_outdated()])
+            self._keys = self._standing["key"].copy()
 
-    def records(self, keys: Sequence[bytes]) -> Iterator[tuple[int, Record]]:
-        """Each recorded key's position in `keys` and its record, in the order of the files."""
-        found = sorted(
-            (self.entries[key], index) for index, key in enumerate(keys) if key in self.entries
-        )
-        for file, group in groupby(found, lambda pair: pair[0].file):
-            with Path(file).open("rb") as stream:
-                for entry, index in group:
-                    yield index, entry.read_from(stream)
+    def find(self, keys: Keys) -> Rows:
+        """The row of each key. Without a record that stands, its status is `pending`."""
+        return _look_up(keys, self._keys, self._standing)
 
-    def _new_entries(self, path: Path) -> Iterator[tuple[bytes, Entry]]:
-        file, statuses = sys.intern(str(path)), list(Status)
-        with path.open("rb") as stream:
-            header = stream.readline(100)
-            if header != _HEADER:
-                if header.startswith(_NAME) and header.endswith(b"\n"):
-                    raise InputError(
-                        f"{path} has journal format {header[len(_NAME) :].decode().strip()}, "
-                        "which is newer than this surrogate-core reads. Upgrade it."
-                    )
-                return
-            size = os.fstat(stream.fileno()).st_size
-            offset = stream.seek(self._read_to.get(path.name, len(_HEADER)))
-            while (offset := offset + _CHECKSUM.size + _FRAME.size) <= size:
-                (checksum,) = _CHECKSUM.unpack(stream.read(_CHECKSUM.size))
-                head = stream.read(_FRAME.size)
-                length, key, status, seconds = _FRAME.unpack(head)
-                if offset + length > size or checksum != zlib.crc32(head + stream.read(length)):
-                    return
-                yield key, Entry(file, offset, length, statuses[status], seconds)
-                offset += length
+    def outdated(self, keys: Keys) -> Iterator[tuple[frozenset[str], NDArray[np.bool_]]]:
+        """Sets of data files that have changed, each with the keys whose records it outdated."""
+        outdated = _one_for_each_key(self._all[self._is_outdated()])
+        rows = _look_up(keys, outdated["key"].copy(), outdated)
+        found = rows["status"] != Status.pending
+        bases: dict[frozenset[str], list[int]] = {}
+        for number in np.unique(rows["basis"][found]).tolist():
+            bases.setdefault(self._changed[number], []).append(number)
+        for files, numbers in bases.items():
+            yield files, found & np.isin(rows["basis"], numbers)
+
+    def ever_found(self, keys: Keys) -> Rows:
+        """Like `find`, but outdated records count too."""
+        rows = _one_for_each_key(self._all) if self._is_outdated().any() else self._standing
+        return _look_up(keys, rows["key"].copy(), rows)
+
+    def history(self) -> list[tuple[Origin, float]]:
+        """The blocks that have records, the latest first, each with its tasks' mean seconds."""
+        basis, count = self._all["basis"], len(self._bases)
+        tasks = np.bincount(basis, minlength=count)
+        seconds = np.bincount(basis, self._all["seconds"], minlength=count)
+        latest = np.zeros(count)
+        np.maximum.at(latest, basis, self._all["written"])
+        bases, members = list(self._bases.values()), dict[int, list[int]]()
+        for number in np.argsort(-latest)[: np.count_nonzero(tasks)]:
+            members.setdefault(id(bases[number].origin), []).append(number)
+        return [
+            (bases[numbers[0]].origin, float(seconds[numbers].sum() / tasks[numbers].sum()))
+            for numbers in members.values()
+        ]
+
+    def locate(self, keys: Collection[bytes]) -> dict[bytes, Location]:
+        """Where those of `keys` are that have a record."""
+        files = [str(self.folder / name) for name in self._files]
+        rows = self.find(np.array(list(keys), KEY))[["file", "offset", "length", "status"]]
+        return {
+            key: Location(files[file], offset, length, _STATUSES[status])
+            for key, (file, offset, length, status) in zip(keys, rows.tolist(), strict=True)
+            if status != Status.pending
+        }
+
+    def records(self, rows: Rows) -> Iterator[tuple[int, Record]]:
+        """Each recorded row's position and its record, in the order of the files."""
+        names = list(self._files)
+        order = np.lexsort((rows["offset"], rows["file"]))
+        order = order[rows["status"][order] != Status.pending]
+        for part in np.array_split(order, len(order) // 10_000 + 1):
+            places = rows[["file", "offset", "length", "status", "seconds"]][part].tolist()
+            for file, group in groupby(zip(places, part.tolist(), strict=True), lambda p: p[0][0]):
+                with (self.folder / names[file]).open("rb") as stream:
+                    for (_, offset, length, status, seconds), index in group:
+                        stream.seek(offset)
+                        yield index, Record(_STATUSES[status], seconds, stream.read(length))
+
+    def _new_rows(self, path: Path) -> Iterator[tuple[Any, ...]]:
+        file = self._files.setdefault(path.name, _File(len(self._files)))
+        for frame in read_frames(path, file.read_to):
+            key, kind, number, payload, file.read_to = frame
+            if kind == BASIS:
+                file.basis, file.written = self._basis_number(frame), number
+            elif file.basis is not None:
+                place = (file.number, file.read_to - len(payload), len(payload))
+                yield key, kind, number, *place, file.basis, file.written
+
+    def _basis_number(self, frame: Frame) -> int:
+        if frame.key not in self._bases:
+            self._numbers[frame.key] = len(self._bases)
+            self._bases[frame.key] = Basis.from_payload(frame.payload, self._bases)
+        return self._numbers[frame.key]
+
+    def _changed_files(self) -> list[frozenset[str]]:
+        changed: dict[Basis | None, frozenset[str]] = {None: frozenset()}
+        for basis in self._bases.values():
+            # The first change in a chain is reason enough.
+            own = changed[basis.parent] or basis.changed_files(self._study_folder)
+            changed[basis] = frozenset(own)
+        return list(changed.values())[1:]
+
+    def _is_outdated(self) -> NDArray[np.bool_]:
+        return np.array([bool(files) for files in self._changed], bool)[self._all["basis"]]
+
+
+class _File:
+    """How far a file has been read, and what holds at that point."""
+
+    def __init__(self, number: int) -> None:
+        self.number, self.read_to, self.written = number, 0, 0.0
+        self.basis: int | None = None
+
+
+def _one_for_each_key(rows: Rows) -> Rows:
+    """Sorted by key. Of several records the first success stands, or else the last failure."""
+    failed = rows["status"] != Status.ok
+    order = np.lexsort((np.where(failed, -rows["written"], rows["written"]), failed))
+    _, first = np.unique(rows["key"][order], return_index=True)
+    return rows[order[first]]
+
+
+def _look_up(keys: Keys, sorted_keys: Keys, rows: Rows) -> Rows:
+    if not len(rows):
+        found = np.zeros(len(keys), ROW)
+    else:
+        found = rows[np.searchsorted(sorted_keys, keys).clip(max=len(rows) - 1)]
+    missing = found["key"] != keys
+    found["status"][missing], found["seconds"][missing] = Status.pending, np.nan
+    return found

@@ -16,6 +16,7 @@ class Status(IntEnum):
     error = 1
     timeout = 2
     crashed = 3
+    pending = 4  # has no record
 
 
 class Record(NamedTuple):

@@ -1,20 +1,52 @@
 """Keyed tasks, kept as a product of cases and settings so that large studies stay small."""
 
-import json
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from itertools import product, starmap
+from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
+from surrogate_core.study.digests import KEY_BYTES, digest
+from surrogate_core.study.fingerprint import Fingerprint
 from surrogate_core.trials.task import Task
 
-KEY_BYTES = 12
+KEY = np.dtype(f"S{KEY_BYTES}")
+Keys = NDArray[np.bytes_]
+Item = TypeVar("Item")
 
 
-def digest(*facts: Any) -> bytes:
-    """A hash of plain data. The order of a mapping's keys does not count."""
-    text = json.dumps(facts, sort_keys=True, default=bytes.hex)
-    return blake2b(text.encode(), digest_size=KEY_BYTES).digest()
+def whole_key(key: bytes) -> bytes:
+    """NumPy drops the zeros at the end of an item of `Keys`."""
+    return key.ljust(KEY_BYTES, b"\0")
+
+
+class Product(Generic[Item]):
+    """`make` of every combination of the axes' values, on demand. The last axis changes fastest."""
+
+    def __init__(self, make: Callable[..., Item], *axes: Sequence[Any]) -> None:
+        self._make, self._axes = make, axes
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self._axes))
+
+    def __iter__(self) -> Iterator[Item]:
+        return starmap(self._make, product(*self._axes))
+
+    def __getitem__(self, index: int) -> Item:
+        values = []
+        for axis in reversed(self._axes):
+            index, position = divmod(index, len(axis))
+            values.append(axis[position])
+        return self._make(*reversed(values))
+
+    @cached_property
+    def digests(self) -> list[bytes]:
+        return list(map(digest, self))
 
 
 class Case(NamedTuple):
@@ -24,27 +56,48 @@ class Case(NamedTuple):
     inputs: dict[str, bytes]
 
 
+class Origin(NamedTuple):
+    """What a block's tasks have in common."""
+
+    name: str
+    function: str  # module:attribute
+    plugin: str | None  # module:attribute of the model or solver
+    code: Fingerprint
+
+
 @dataclass(frozen=True)
 class Block:
     """One function, called for every case with every variation. Variations change fastest."""
 
-    name: str
-    function: str
-    code: bytes  # a digest of all the code that the function runs
-    cases: list[Case]
-    variations: list[dict[str, Any]]
-    plugin: str | None = None
+    origin: Origin
+    cases: Product[Case]
+    variations: Product[dict[str, Any]]
+
+    def __len__(self) -> int:
+        return len(self.cases) * len(self.variations)
 
     @cached_property
-    def keys(self) -> list[bytes]:
-        tails = [digest(self.function, self.code, variation) for variation in self.variations]
-        heads = map(digest, self.cases)
-        return [
-            blake2b(head + tail, digest_size=KEY_BYTES).digest() for head in heads for tail in tails
-        ]
+    def keys(self) -> Keys:
+        return self.keys_under(self.origin.code)
 
-    def task(self, index: int) -> Task:
-        row, column = divmod(index, len(self.variations))
-        case = self.cases[row]
-        arguments = case.arguments | self.variations[column]
-        return Task(self.keys[index], self.function, arguments, case.inputs, self.plugin)
+    def keys_under(self, code: Fingerprint) -> Keys:
+        """The keys that these tasks have with any version of their code."""
+        shared = digest(self.origin.function, code.version)
+        keys = (
+            blake2b(shared + case + variation, digest_size=KEY_BYTES).digest()
+            for case, variation in product(self.cases.digests, self.variations.digests)
+        )
+        return np.fromiter(keys, KEY, len(self))
+
+    def key(self, index: int) -> bytes:
+        return whole_key(self.keys[index])
+
+    def case(self, index: int) -> Case:
+        return self.cases[index // len(self.variations)]
+
+    def tasks(self, indices: Iterable[int]) -> Iterator[Task]:
+        case_at, variation_at = cache(self.cases.__getitem__), cache(self.variations.__getitem__)
+        columns = len(self.variations)
+        for index in indices:
+            case = case_at(index // columns)
+            yield Task(self.key(index), case.arguments | variation_at(index % columns), case.inputs)

@@ -1,9 +1,9 @@
-"""What code a module stands on: its source, all the source it imports, and library versions."""
+"""What a method stands on: its source, all the source it imports, and library versions."""
 
 import ast
 import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from importlib import metadata
 from importlib.machinery import ModuleSpec, PathFinder
@@ -11,18 +11,58 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from surrogate_core.study.digests import digest, file_digest, syntax_tree
+
 OURS = "surrogate_core"
 
 
 class Fingerprint(NamedTuple):
-    sources: dict[str, str]  # module -> hash of its syntax tree, so comments do not count
+    sources: dict[str, str]  # module -> digest
     libraries: dict[str, str]  # package -> version
+    data: dict[str, str]  # a file under `depends` -> digest
+    paths: dict[str, str]  # where each source and file was found, which does not count
+
+    @property
+    def version(self) -> bytes:
+        return digest(self.sources, self.libraries, self.data)
+
+    def now(self) -> "Fingerprint":
+        """The same modules, libraries and files, as this process finds them."""
+
+        def current(name: str) -> str:
+            loaded = name in self.sources and getattr(sys.modules.get(name), "__file__", None)
+            return file_digest(Path(loaded or self.paths[name]))
+
+        return self._replace(
+            sources={name: current(name) for name in self.sources},
+            libraries={name: _version(name) for name in self.libraries},
+            data={name: current(name) for name in self.data},
+        )
+
+    def differences(self, other: "Fingerprint") -> list[str]:
+        """The files and libraries that are not the same in both."""
+        ours, theirs = self._parts(), other._parts()
+        names = {name for name, _ in ours.items() ^ theirs.items()}
+        return sorted({"surrogate-core" if name.startswith(OURS) else name for name in names})
+
+    def _parts(self) -> dict[str, str]:
+        parts = self.libraries | self.data
+        for module, value in self.sources.items():
+            path = Path(self.paths[module])
+            depth = len(module.split(".")) + (path.stem == "__init__")
+            parts["/".join(path.parts[-depth:])] = value
+        return parts
 
 
-def fingerprint(module: str) -> Fingerprint:
+def fingerprint(*modules: str, folder: str = "", depends: Collection[str] = ()) -> Fingerprint:
     """Follows import statements, also inside functions, without running any code."""
-    found = Fingerprint({}, {"python": f"{sys.version_info.major}.{sys.version_info.minor}"})
-    waiting, seen = [module], {module}
+    found = Fingerprint(
+        {},
+        {"python": _version("python")},
+        {name: file_digest(Path(folder, name)) for name in depends},
+        {name: str(Path(folder, name)) for name in depends},
+    )
+    waiting, seen = list(modules), set(modules)
     while waiting:
         name = waiting.pop()
         package = name.partition(".")[0]
@@ -33,11 +73,13 @@ def fingerprint(module: str) -> Fingerprint:
             continue
         for parent, file in _files(name):
             # Our own package root only re-exports, and would pull in everything.
-            if parent == OURS and name != OURS:
+            if parent in found.sources or (parent == OURS and name != OURS):
                 continue
-            found.sources[parent], imports = _digest_and_imports(parent, file, file.read_bytes())
-            waiting += imports - seen
-            seen |= imports
+            found.sources[parent], found.paths[parent] = file_digest(file), str(file)
+            if file.suffix == ".py":
+                imports = _imports(parent, file.stem == "__init__", file.read_bytes())
+                waiting += imports - seen
+                seen |= imports
     return found
 
 
@@ -50,6 +92,8 @@ def _is_installed(package: str) -> bool:
 
 @cache
 def _version(package: str) -> str:
+    if package == "python":
+        return f"{sys.version_info.major}.{sys.version_info.minor}"
     try:
         owners = [metadata.distribution("scikit-learn" if package == "sklearn" else package)]
     except metadata.PackageNotFoundError:  # the full table is slow to build, so it comes second
@@ -78,19 +122,14 @@ def _files(name: str) -> Iterator[tuple[str, Path]]:
 
 
 @cache
-def _digest_and_imports(module: str, file: Path, content: bytes) -> tuple[str, frozenset[str]]:
-    try:
-        tree = ast.parse(content)
-    except (SyntaxError, ValueError):  # a compiled extension, or a helper that is half written
-        return hashlib.sha256(content).hexdigest(), frozenset()
-
-    home = module.split(".") if file.stem == "__init__" else module.split(".")[:-1]
+def _imports(module: str, is_package: bool, content: bytes) -> frozenset[str]:
+    home = module.split(".") if is_package else module.split(".")[:-1]
     imports: set[str] = set()
-    for node in ast.walk(tree):
+    for node in ast.walk(tree) if (tree := syntax_tree(content)) else ():
         if isinstance(node, ast.Import):
             imports.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             parts = home[: len(home) - node.level + 1] if node.level else []
             if base := ".".join([*parts, node.module] if node.module else parts):
                 imports.update([base, *(f"{base}.{alias.name}" for alias in node.names)])
-    return hashlib.sha256(ast.dump(tree).encode()).hexdigest(), frozenset(imports)
+    return frozenset(imports)

@@ -1,5 +1,8 @@
 """From a file to a validated study."""
 
+import math
+from collections.abc import Sequence
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -18,27 +21,37 @@ def load_study(path: Path) -> Study:
     """Raises InputError, naming the line and the cause."""
     source = Source(path)
     parsed = schema.parse(source)
+    trials = sum(_trial_count(entry, parsed.seeds) for entry in parsed.experiments.values())
+    if trials > MOST_TRIALS:
+        message = f"This makes {trials:,} trials; the limit is {MOST_TRIALS:,}."
+        raise source.error(Mistake(message, "experiments"))
     folder = plugin_folder(path)
     look_beside(folder)
 
     experiments, mistakes = [], []
     for name, entry in parsed.experiments.items():
         try:
-            experiments.append(_experiment(name, entry, entry.seeds or parsed.seeds, folder))
+            with chdir(folder):  # plug-ins find their files there, as they do in a trial
+                experiments.append(_experiment(name, entry, entry.seeds or parsed.seeds, folder))
         except Mistake as mistake:
             mistakes.append(mistake.under("experiments", name))
     if mistakes:
         raise source.error(*mistakes)
 
-    study = Study(path, source.text, parsed.timeout, tuple(experiments))
-    if study.trial_count > MOST_TRIALS:
-        message = f"This makes {study.trial_count:,} trials; the limit is {MOST_TRIALS:,}."
-        raise source.error(Mistake(message, "experiments"))
-    return study
+    return Study(path, source.text, parsed.timeout, parsed.memory, tuple(experiments))
+
+
+def _trial_count(entry: schema.ExperimentEntry, seeds: Sequence[int]) -> int:
+    """Known before any plug-in is imported or any range expanded."""
+    uses = [problem.use or label for label, problem in entry.problems.items()]
+    problems = sum(len(SUITES.get(use, [use])) for use in uses)
+    methods = (entry.models or entry.solvers).values()
+    settings = sum(math.prod(map(len, method.sweep.values())) for method in methods)
+    return problems * len(entry.seeds or seeds) * len(entry.train.counts) * settings
 
 
 def _experiment(
-    name: str, entry: schema.ExperimentEntry, seeds: tuple[int, ...], folder: str
+    name: str, entry: schema.ExperimentEntry, seeds: Sequence[int], folder: str
 ) -> FitExperiment | RunExperiment:
     common: dict[str, Any] = {
         "name": name,

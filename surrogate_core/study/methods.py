@@ -5,9 +5,12 @@ import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from glob import glob
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from os.path import normpath
+from pathlib import Path
 from typing import Any, Literal
 
 from surrogate_core.errors import SettingError, suggest
@@ -33,11 +36,26 @@ def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> M
         _check_interface(plugin, use, kind)
     except Mistake as mistake:
         raise (mistake.under("use") if entry.use else mistake) from None
-    method = Method(use, target, entry.params, entry.sweep)
+    method = Method(use, target, entry.params, entry.sweep, _files(entry.depends, folder))
     _check_names(method, kind)
     if check := _own_check(plugin, kind):
         _check_values(method, check)
     return method
+
+
+def _files(patterns: tuple[str, ...], folder: str) -> tuple[str, ...]:
+    """The files that names, wildcards and folders stand for."""
+    files: set[Path] = set()
+    for index, pattern in enumerate(patterns):
+        path = Path(folder, pattern)
+        # Path.glob takes no absolute pattern.
+        found = glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+        matches = [path] if path.exists() else [Path(folder, name) for name in found]
+        if not matches:
+            raise Mistake(f"There is no file {pattern!r} in {folder}.", "depends", index)
+        files.update(file for match in matches for file in (match, *match.rglob("*")))
+    names = (normpath(file) for file in files if file.is_file())
+    return tuple(sorted({name.removeprefix(f"{folder}/") for name in names}))
 
 
 def _target(use: str, kind: Kind) -> str:
@@ -124,6 +142,7 @@ def _check_names(method: Method, kind: Kind) -> None:
     supplied = ("fun", "x0", "maxfev", *_MINIMIZE_ARGUMENTS) if kind == "solver" else ()
     valid = [name for name in settings.defaults if name not in supplied]
 
+    given: dict[tuple[str, str], Sequence[Any]]
     given = {("params", name): (value,) for name, value in method.params.items()}
     given |= {("sweep", name): values for name, values in method.sweep.items()}
     for (section, name), values in given.items():

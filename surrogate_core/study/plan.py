@@ -6,11 +6,13 @@ A key hashes all that determines a result and nothing else: no label, no positio
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
-from itertools import product
+from typing import Any
 
-from surrogate_core.study.block import Block, Case, digest
+from surrogate_core.study.block import Block, Case, Origin, Product
+from surrogate_core.study.digests import digest
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.study.study import FitExperiment, Method, RunExperiment, Study
+from surrogate_core.trials.plugins import module_of
 
 KEPT_PREDICTIONS = 100
 TEST_DESIGN = "maximin_lhs"  # fixed, so that training designs compare on the same test points
@@ -52,7 +54,7 @@ class Plan:
     @cached_property
     def name(self) -> str:
         """Changes whenever the stored results would."""
-        code = [block.code for block in (*self.designs, *self.work)]
+        code = [block.origin.code.version for block in (*self.designs, *self.work)]
         return digest(self.study.path.stem, self.study.text, code, version("surrogate-core")).hex()
 
 
@@ -60,76 +62,88 @@ def make_plan(study: Study) -> Plan:
     return Plan(
         study,
         [
-            _plan_fits(part) if isinstance(part, FitExperiment) else _plan_runs(part)
+            _plan_fits(part, study.folder)
+            if isinstance(part, FitExperiment)
+            else _plan_runs(part, study.folder)
             for part in study.experiments
         ],
     )
 
 
-def _plan_runs(experiment: RunExperiment) -> ExperimentPlan:
-    cases = [
-        Case(
-            {
-                "problem": problem,
-                "seed": seed,
-                "noise": experiment.noise,
-                "budget": experiment.calls(problem),
-            },
-            {},
-        )
-        for problem, seed in product(experiment.problems.values(), experiment.seeds)
-    ]
+def _plan_runs(experiment: RunExperiment, folder: str) -> ExperimentPlan:
+    def case(problem: str, seed: int) -> Case:
+        conditions = {"noise": experiment.noise, "budget": experiment.calls(problem)}
+        return Case({"problem": problem, "seed": seed} | conditions, {})
+
+    cases = Product(case, list(experiment.problems.values()), experiment.seeds)
     trials = {
-        label: _method_block(f"{experiment.name}/{label}", _RUN, method, cases)
+        label: Block(
+            _origin(f"{experiment.name}/{label}", _RUN, method, folder), cases, _settings(method)
+        )
         for label, method in experiment.methods.items()
     }
     return ExperimentPlan(experiment, trials)
 
 
-def _plan_fits(experiment: FitExperiment) -> ExperimentPlan:
+def _plan_fits(experiment: FitExperiment, folder: str) -> ExperimentPlan:
     train, test = _design_blocks(experiment)
-    fit_cases, validation_cases = [], []
-    for index, (case, key) in enumerate(zip(train.cases, train.keys, strict=True)):
-        names = {"problem": case.arguments["problem"], "seed": case.arguments["seed"]}
-        inputs = {"train": key, "test": test.keys[index // len(experiment.train.counts)]}
-        fit_cases.append(Case(names | {"kept_predictions": KEPT_PREDICTIONS}, inputs))
-        validation_cases.append(Case(names, {"train": key}))
 
+    def validation_case(index: int) -> Case:
+        design = train.cases[index].arguments
+        names = {"problem": design["problem"], "seed": design["seed"]}
+        return Case(names, {"train": train.key(index)})
+
+    def fit_case(index: int) -> Case:
+        names, inputs = validation_case(index)
+        inputs["test"] = test.key(index // len(experiment.train.counts))
+        return Case(names | {"kept_predictions": KEPT_PREDICTIONS}, inputs)
+
+    fit_cases = Product(fit_case, range(len(train.cases)))
+    validation_cases = Product(validation_case, range(len(train.cases)))
     plan = ExperimentPlan(experiment, {}, {}, {"train": train, "test": test})
     for label, method in experiment.methods.items():
-        name = f"{experiment.name}/{label}"
-        plan.trials[label] = _method_block(name, _FIT, method, fit_cases)
+        origin = _origin(f"{experiment.name}/{label}", _FIT, method, folder)
+        settings = _settings(method)
+        plan.trials[label] = Block(origin, fit_cases, settings)
         if method.setting_count > 1:
-            plan.validations[label] = _method_block(
-                f"{name} (cross-validation)", _CROSS_VALIDATE, method, validation_cases
-            )
+            name = f"{origin.name} (cross-validation)"
+            origin = origin._replace(name=name, function=_CROSS_VALIDATE)
+            plan.validations[label] = Block(origin, validation_cases, settings)
     return plan
 
 
 def _design_blocks(experiment: FitExperiment) -> tuple[Block, Block]:
-    train, test = [], []
-    for problem, seed in product(experiment.problems.values(), experiment.seeds):
-        names = {"problem": problem, "seed": seed}
-        train += [Case(names | {"points": n}, {}) for n in experiment.training_points(problem)]
-        test.append(Case(names | {"points": experiment.test}, {}))
-
     # Library versions are left out: upgrading SciPy must not replace a stored design.
-    code = digest(fingerprint(_module(_DESIGN)).sources)
-    training = {"purpose": "train", "design": experiment.design, "noise": experiment.noise}
-    testing = {"purpose": "test", "design": TEST_DESIGN, "noise": {}}
+    code = fingerprint(module_of(_DESIGN))._replace(libraries={})
+
+    def block(name: str, sizes: dict[str, list[int]], **variation: Any) -> Block:
+        def case(problem: str, seed: int, size: int) -> Case:
+            return Case({"problem": problem, "seed": seed, "points": sizes[problem][size]}, {})
+
+        each_size = range(len(next(iter(sizes.values()))))
+        origin = Origin(f"{experiment.name}/{name}", _DESIGN, None, code)
+        cases = Product(case, list(sizes), experiment.seeds, each_size)
+        return Block(origin, cases, Product(lambda: variation))
+
+    train = {name: experiment.training_points(name) for name in experiment.problems.values()}
+    test = {name: [experiment.test] for name in train}
+    design, noise = experiment.design, experiment.noise
     return (
-        Block(f"{experiment.name}/training designs", _DESIGN, code, train, [training]),
-        Block(f"{experiment.name}/test designs", _DESIGN, code, test, [testing]),
+        block("training designs", train, purpose="train", design=design, noise=noise),
+        block("test designs", test, purpose="test", design=TEST_DESIGN, noise={}),
     )
 
 
-def _method_block(name: str, function: str, method: Method, cases: list[Case]) -> Block:
+def _origin(name: str, function: str, method: Method, folder: str) -> Origin:
     # The numerical libraries count even where a plug-in reaches them only through another.
-    modules = (_module(function), _module(method.target), "numpy", "scipy")
-    code = digest(*map(fingerprint, modules))
-    variations = [{"target": method.target, "settings": each} for each in method.settings()]
-    return Block(name, function, code, cases, variations, method.target)
+    modules = (module_of(function), module_of(method.target), "numpy", "scipy")
+    code = fingerprint(*modules, folder=folder, depends=method.depends)
+    return Origin(name, function, method.target, code)
 
 
-def _module(target: str) -> str:
-    return target.partition(":")[0]
+def _settings(method: Method) -> Product[dict[str, Any]]:
+    def variation(*values: Any) -> dict[str, Any]:
+        swept = dict(zip(method.sweep, values, strict=True))
+        return {"target": method.target, "settings": method.params | swept}
+
+    return Product(variation, *method.sweep.values())

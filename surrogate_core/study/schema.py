@@ -1,5 +1,6 @@
 """The keys of a study file, and the form of each."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -23,7 +24,7 @@ MOST_CALLS = 10_000_000
 DEFAULT_TIMEOUT = 3600.0
 
 Number = Annotated[float, BeforeValidator(lambda value: values.number(value))]
-Seeds = Annotated[tuple[int, ...], PlainValidator(values.seeds)]
+Seeds = Annotated[Sequence[int], PlainValidator(values.seeds)]
 Entries = BeforeValidator(values.entries)
 
 
@@ -51,7 +52,8 @@ class ProblemEntry(Section):
 class MethodEntry(Section):
     use: str | None = None
     params: Annotated[dict[str, Any], BeforeValidator(lambda v: {} if v is None else v)] = {}
-    sweep: dict[str, Annotated[tuple[Any, ...], PlainValidator(values.swept_values)]] = {}
+    sweep: dict[str, Annotated[Sequence[Any], PlainValidator(values.swept_values)]] = {}
+    depends: Annotated[tuple[str, ...], PlainValidator(values.file_names)] = ()
 
     @field_validator("sweep", mode="before")
     @classmethod
@@ -122,8 +124,9 @@ class ExperimentEntry(Section):
 
 class StudyEntry(Section):
     experiments: Annotated[dict[str, ExperimentEntry], Entries]
-    seeds: Seeds = tuple(range(10))
+    seeds: Seeds = range(10)
     timeout: Number = Field(default=DEFAULT_TIMEOUT, gt=0)
+    memory: Annotated[int | None, PlainValidator(values.memory)] = None
 
 
 def parse(source: Source) -> StudyEntry:

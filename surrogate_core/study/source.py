@@ -40,6 +40,7 @@ class Source:
         self.text = self._read()
         self._yaml = YAML(typ="safe", pure=True)
         self._lines: dict[Place, int] = {}
+        self._shortcuts: dict[Place, Place] = {}
         self._values = 0
         root = self._parse()
         if root is None:
@@ -50,7 +51,10 @@ class Source:
         found = sorted((self._line_of(mistake.place), _worded(mistake)) for mistake in mistakes)
         return InputError("\n".join(str(self._error_at(*each)) for each in found[:10]))
 
-    def _line_of(self, place: Place) -> int:
+    def _line_of(self, named: Place) -> int:
+        place: Place = ()
+        for key in named:
+            place = self._shortcuts.get((*place, key), (*place, key))
         while place and place not in self._lines:
             place = place[:-1]
         return self._lines.get(place, 1)
@@ -120,9 +124,9 @@ class Source:
     def _sequence(self, node: Node, place: Place) -> list[Any]:
         items = [self._plain(item, (*place, index)) for index, item in enumerate(node.value)]
         # A list of entries is shorthand for a mapping, so its items are also known by name.
-        for item, item_node in zip(items, node.value, strict=True):
+        for index, (item, item_node) in enumerate(zip(items, node.value, strict=True)):
             if isinstance(item, dict):
-                self._plain(item_node, place)
+                self._shortcuts.update({(*place, key): (*place, index, key) for key in item})
             elif isinstance(item, str):
                 self._lines.setdefault((*place, item), item_node.start_mark.line + 1)
         return items

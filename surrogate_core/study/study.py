@@ -1,8 +1,8 @@
 """A validated study: every name resolved, every range expanded."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +17,12 @@ class Method:
     use: str  # as the study names it
     target: str  # module:attribute
     params: dict[str, Any]
-    sweep: dict[str, tuple[Any, ...]]
+    sweep: dict[str, Sequence[Any]]
+    depends: tuple[str, ...]  # files, from the study's folder
 
     @property
     def setting_count(self) -> int:
         return math.prod(map(len, self.sweep.values()))
-
-    def settings(self) -> list[dict[str, Any]]:
-        """Every combination, the last swept setting changing fastest."""
-        return [
-            self.params | dict(zip(self.sweep, values, strict=True))
-            for values in product(*self.sweep.values())
-        ]
 
 
 @dataclass(frozen=True)
@@ -36,16 +30,8 @@ class Experiment:
     name: str
     problems: dict[str, str]  # label -> built-in name
     methods: dict[str, Method]
-    seeds: tuple[int, ...]
+    seeds: Sequence[int]
     noise: dict[str, float]
-
-    @property
-    def case_count(self) -> int:
-        return len(self.problems) * len(self.seeds)
-
-    @property
-    def trial_count(self) -> int:
-        return self.case_count * sum(method.setting_count for method in self.methods.values())
 
 
 @dataclass(frozen=True)
@@ -53,10 +39,6 @@ class FitExperiment(Experiment):
     design: str
     train: Size
     test: int
-
-    @property
-    def case_count(self) -> int:
-        return super().case_count * len(self.train.counts)
 
     def training_points(self, problem: str) -> list[int]:
         factor = PROBLEMS[problem].inputs if self.train.proportional else 1
@@ -78,12 +60,13 @@ class Study:
     path: Path
     text: str
     timeout: float
+    memory: int | None  # bytes for one trial
     experiments: tuple[FitExperiment | RunExperiment, ...]
 
     @property
-    def trial_count(self) -> int:
-        return sum(experiment.trial_count for experiment in self.experiments)
+    def folder(self) -> str:
+        return plugin_folder(self.path)
 
 
 def plugin_folder(study_path: Path) -> str:
-    return str(study_path.absolute().parent)
+    return str(study_path.absolute().parent.resolve())

@@ -1,14 +1,18 @@
 """The forms that a study's values can take: counts, seeds, sizes, sweeps and lists of entries."""
 
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
+
+from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from surrogate_core.errors import suggest
 from surrogate_core.study.source import Mistake
 
 MOST_SEEDS = 1_000_000
 MOST_SWEPT_VALUES = 1_000_000
+LEAST_MEMORY = 100_000_000
 RESERVED_LABELS = ("designs", "summary")
 
 
@@ -33,6 +37,26 @@ def whole_number(value: Any, least: int, most: int, *place: str | int) -> int:
     return int(value)
 
 
+def memory(value: Any) -> int:
+    """Bytes, from text such as `4GB` or `512 MiB`."""
+    try:
+        amount = TypeAdapter(ByteSize).validate_python(value)
+    except ValidationError:
+        amount = ByteSize(0)
+    # Python and its libraries take more than this, so a smaller amount lacks its unit.
+    if not isinstance(value, str) or amount < LEAST_MEMORY:
+        raise Mistake(f"Give 100MB or more, with its unit, such as 4GB; not {shown(value)}.")
+    return int(amount)
+
+
+def file_names(value: Any) -> tuple[str, ...]:
+    names = value if isinstance(value, list) else [value]
+    for index, name in enumerate(names):
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise Mistake(f"This must be the name of a file, not {shown(name)}.", index)
+    return tuple(names)
+
+
 def shown(value: Any) -> str:
     return "empty" if value is None else repr(value)[:60]
 
@@ -50,11 +74,11 @@ def _distinct(values: list[Any], what: str) -> tuple[Any, ...]:
     return tuple(values)
 
 
-def seeds(value: Any) -> tuple[int, ...]:
+def seeds(value: Any) -> Sequence[int]:
     if isinstance(value, list):
         listed = [whole_number(seed, 0, 2**63 - 1, index) for index, seed in enumerate(value)]
         return _distinct(listed, "list")
-    return tuple(range(whole_number(value, 1, MOST_SEEDS)))
+    return range(whole_number(value, 1, MOST_SEEDS))
 
 
 class Size(NamedTuple):
@@ -80,9 +104,22 @@ def size(value: Any, proportional_key: str, least: int, most: int) -> Size:
     return Size(counts, parts[0].proportional, listed=True)
 
 
-def swept_values(value: Any) -> tuple[Any, ...]:
+class _Steps(Sequence[float]):
+    """A range that takes no memory, so that a study past the limits is refused at once."""
+
+    def __init__(self, first: Decimal, step: Decimal, count: int) -> None:
+        self._first, self._step, self._positions = first, step, range(count)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, index: Any) -> Any:
+        return float(self._first + self._positions[index] * self._step)
+
+
+def swept_values(value: Any) -> Sequence[Any]:
     if isinstance(value, dict) and value:
-        return _distinct(_range(value), "sweep")
+        return _range(value)
     if value not in (None, {}) and not isinstance(value, list):
         raise Mistake(
             f"A sweep is a list or {{from, to, step}}, not {shown(value)}. "
@@ -91,7 +128,7 @@ def swept_values(value: Any) -> tuple[Any, ...]:
     return _distinct(value or [], "sweep")
 
 
-def _range(limits: dict[str, Any]) -> list[int] | list[float]:
+def _range(limits: dict[str, Any]) -> Sequence[float]:
     keys = ["from", "to", "step"]
     refuse_unknown_keys(limits, keys)
     for key in keys:
@@ -106,10 +143,11 @@ def _range(limits: dict[str, Any]) -> list[int] | list[float]:
         raise Mistake(f"This sweep is empty: steps of {step} never lead from {first} to {last}.")
     if count > MOST_SWEPT_VALUES:
         raise Mistake(f"A sweep holds at most {MOST_SWEPT_VALUES:,} values. Take a larger step.")
-    exact = [first + index * step for index in range(count)]
     if isinstance(limits["from"], int) and isinstance(limits["step"], int):
-        return [int(value) for value in exact]
-    return [float(value) for value in exact]
+        return range(int(first), int(first) + count * int(step), int(step))
+    if abs(step) < 2 * math.ulp(max(abs(first), abs(last))):
+        raise Mistake("This step is lost in rounding. Take a larger one.", "step")
+    return _Steps(first, step, count)
 
 
 def entries(value: Any) -> dict[str, Any]:

@@ -16,6 +16,10 @@ def look_beside(folder: str) -> None:
         sys.path.append(folder)
 
 
+def module_of(target: str) -> str:
+    return target.partition(":")[0]
+
+
 @cache
 def load(target: str) -> Any:
     # Python trusts bytecode when the source has the same size and second, so it can miss an edit.

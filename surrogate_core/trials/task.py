@@ -9,10 +9,8 @@ Result = dict[str, Any]
 
 
 class Task(NamedTuple):
-    """Stands for the call `function(**arguments, **inputs, progress=...)`."""
+    """A call of its block's function: `function(**arguments, **inputs, progress=...)`."""
 
     key: bytes  # hashes all that determines the result
-    function: str  # module:attribute
     arguments: dict[str, Any]
     inputs: dict[str, bytes]  # further arguments: the results of the tasks with these keys
-    plugin: str | None  # module:attribute of the model or solver, loaded before the clock starts

@@ -1,62 +1,88 @@
-# The rules only call the `surrogate` command. Their outputs are empty receipts named by the plan,
-# never results, because Snakemake deletes the outputs of a job that fails or runs again.
+# The rules only call the `surrogate` command. Their outputs are receipts, never results,
+# because Snakemake deletes the outputs of a job that fails or runs again.
 from surrogate_core.workflow.settings import Settings
 
 settings = Settings(config)
+PLAN = "{plan,[0-9a-f]+}"
 
 
-wildcard_constraints:
-    plan="[0-9a-f]+",
-    shard="[0-9]+",
+def command(step):
+    # A parameter that takes `output` is not tracked, so a new setting runs no finished job again.
+    return lambda wildcards, output: settings.command(step)
 
 
-# The step to ask for: its input is the last receipt of the study as it now stands.
+def last_receipts(wildcards):
+    # The plan cannot be named until the user's own rules, if there are any, have made its files.
+    if not globals().get("NO_OTHER_RULES"):
+        checkpoints.inputs.get()
+    return settings.last_receipts()
+
+
+# The rule to ask for. Its output is renewed whenever the results are.
 rule study:
     input:
-        lambda wildcards: settings.receipt("report", settings.plan),
+        last_receipts,
+    output:
+        settings.receipt("study"),
+    params:
+        results=str(settings.folder.store),
+        report=str(settings.folder.report),
+    localrule: True
+    shell:
+        "cat {input:q} > {output:q}"
+
+
+checkpoint inputs:
+    input:
+        settings.inputs,
+    output:
+        touch(settings.receipt("inputs")),
+    localrule: True
 
 
 rule designs:
     output:
-        touch(settings.receipt("designs")),
+        touch(settings.receipt(PLAN, "designs")),
     params:
-        command=lambda wildcards: settings.command("designs"),
-    threads: workflow.cores
+        command=command("compute"),
+    threads: settings.threads(workflow.cores)
     shell:
-        "{params.command} --plan {wildcards.plan} --workers {threads}"
+        "exec {params.command} --plan {wildcards.plan} --threads {threads}"
 
 
 rule shard:
     input:
-        settings.receipt("designs"),
+        settings.receipt("{plan}", "designs"),
     output:
-        touch(settings.receipt(f"shard-{{shard}}-of-{settings.shards}")),
+        touch(settings.receipt(PLAN, "shard-{shard,[0-9]+}-of-{shards,[0-9]+}")),
     params:
-        command=lambda wildcards: settings.command("shard"),
-        shards=settings.shards,
-    threads: max(workflow.cores // settings.shards, 1)
+        command=command("compute"),
+    threads: settings.threads(workflow.cores, settings.shards)
     shell:
-        "{params.command} --plan {wildcards.plan} --workers {threads}"
-        " --shard {wildcards.shard} --shards {params.shards}"
+        "exec {params.command} --plan {wildcards.plan} --threads {threads}"
+        " --shard {wildcards.shard} --shards {wildcards.shards}"
 
 
 rule collect:
     input:
-        expand(rules.shard.output, shard=range(settings.shards), allow_missing=True),
+        [
+            settings.receipt("{plan}", f"shard-{shard}-of-{settings.shards}")
+            for shard in range(settings.shards)
+        ],
     output:
-        touch(settings.receipt("collect")),
+        touch(settings.receipt(PLAN, "collect")),
     params:
-        command=lambda wildcards: settings.command("collect"),
+        command=command("collect"),
     shell:
-        "{params.command} --plan {wildcards.plan}"
+        "exec {params.command} --plan {wildcards.plan}"
 
 
 rule report:
     input:
-        settings.receipt("collect"),
+        settings.receipt("{plan}", "collect"),
     output:
-        touch(settings.receipt("report")),
+        touch(settings.receipt(PLAN, "report")),
     params:
-        command=lambda wildcards: settings.command("report"),
+        command=command("report"),
     shell:
-        "{params.command} --plan {wildcards.plan}"
+        "exec {params.command} --plan {wildcards.plan}"

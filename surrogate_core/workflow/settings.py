@@ -1,4 +1,4 @@
-"""Snakemake's `--config`, checked, and the commands and receipts that follow from it."""
+"""Snakemake's `config`, checked, and the commands and receipts that follow from it."""
 
 import shlex
 import subprocess
@@ -12,14 +12,14 @@ from surrogate_core.errors import suggest
 from surrogate_core.storage.folder import OutputFolder
 
 MOST_SHARDS = 1000
-_KEYS = ("study", "out", "shards")
+_KEYS = ("study", "out", "shards", "scheduler_file", "dashboard", "retry_failed", "inputs")
 
 
 class Settings:
     def __init__(self, config: Mapping[str, Any]) -> None:
         for key in config:
             if key not in _KEYS:
-                _refuse(f"Unknown --config key {key!r}. {suggest(key, _KEYS)}")
+                _refuse(f"Unknown config key {key!r}. {suggest(key, _KEYS)}")
         if not config.get("study"):
             _refuse("Name a study: snakemake --cores 2 --config study=studies/quickstart.yaml")
         self.study = Path(str(config["study"]))
@@ -32,11 +32,28 @@ class Settings:
             _refuse(f"shards must be a whole number from 1 to {MOST_SHARDS}, not {shards!r}.")
         self.shards = int(shards)
 
-    def receipt(self, step: str, plan: str = "{plan}") -> str:
-        return str(self.folder.receipt(plan, step))
+        made = config.get("inputs") or []
+        self.inputs = [str(self.study), *map(str, [made] if isinstance(made, str | Path) else made)]
+        self._retry = _flag(config, "retry_failed")
+        self._shared = config.get("scheduler_file")
+        self._compute = [*self._retry, *_flag(config, "dashboard")]
+        if self._shared:
+            self._compute += ["--scheduler-file", str(Path(str(self._shared)).absolute())]
+
+    def threads(self, cores: int, jobs: int = 1) -> int:
+        """For each of `jobs` that compute. On a shared cluster they only hand out work."""
+        return 1 if self._shared else max(cores // jobs, 1)
+
+    def receipt(self, *name: str) -> str:
+        return str(self.folder.receipt(*name))
+
+    def last_receipts(self) -> list[str]:
+        """Those that say the study, as it now stands, is finished."""
+        report, due = self.receipt(self._plan, "report"), self.folder.receipt("due")
+        return [report, str(due)] if due.exists() else [report]
 
     def command(self, step: str) -> str:
-        return shlex.join(self._arguments(step))
+        return shlex.join(self._arguments(step) + (self._compute if step == "compute" else []))
 
     def _arguments(self, step: str) -> list[str]:
         # -P keeps files in the working folder from shadowing modules.
@@ -44,13 +61,20 @@ class Settings:
         return [*program, str(self.study.absolute()), "--out", str(self.folder.root)]
 
     @cached_property
-    def plan(self) -> str:
+    def _plan(self) -> str:
         """The plan's name. A bad study ends Snakemake here, with our message and exit code."""
-        command = [*self._arguments("prepare"), "--shards", str(self.shards)]
+        command = [*self._arguments("prepare"), "--shards", str(self.shards), *self._retry]
         prepared = subprocess.run(command, stdout=subprocess.PIPE, check=False)
         if prepared.returncode:
             sys.exit(prepared.returncode)
         return prepared.stdout.split()[-1].decode()
+
+
+def _flag(config: Mapping[str, Any], key: str) -> list[str]:
+    word = str(config.get(key, False)).lower()
+    if word not in ("true", "false", "1", "0"):
+        _refuse(f"{key} must be true or false, not {config[key]!r}.")
+    return [f"--{key.replace('_', '-')}"] if word in ("true", "1") else []
 
 
 def _refuse(message: str) -> NoReturn:

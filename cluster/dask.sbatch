@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# A Dask cluster under TLS, for `--scheduler-file`. With `surrogate` on the PATH:
+#
+#   sbatch [--ntasks=N --cpus-per-task=C ...] cluster/dask.sbatch [FILE] [--host ADDRESS]
+#
+# Each task gives the cluster one worker for each of its cores. FILE, by default scheduler.json,
+# must be on a file system that all the nodes share. End the cluster with scancel.
+#SBATCH --job-name=surrogate-dask
+#SBATCH --ntasks=1
+#SBATCH --cpus-per-task=4
+#SBATCH --mem-per-cpu=2000
+#SBATCH --time=04:00:00
+set -euo pipefail
+file=${1:-scheduler.json}
+
+surrogate scheduler "$file" "${@:2}" &
+scheduler=$!
+# Stay until the scheduler has removed its file and its keys.
+trap 'kill "$scheduler" 2>/dev/null || true; wait' EXIT
+
+# Since Slurm 22.05, srun does not inherit the job's cores per task.
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" surrogate workers "$file" &
+wait -n

@@ -1,0 +1,26 @@
+"""The `surrogate` command. Each subcommand imports what it needs, so that --help is instant."""
+
+import typer
+
+from surrogate_core.cli import clusters, running, starting, workflow_steps
+
+app = typer.Typer(
+    help="Compare surrogate models and derivative-free optimisers on equal terms.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    running.run,
+    starting.check,
+    running.plan,
+    running.status,
+    running.report,
+    running.replay,
+    starting.init,
+):
+    app.command()(command)
+app.command(name="list")(starting.list_catalogue)
+app.command()(clusters.scheduler)
+app.command(name="workers")(clusters.start_workers)
+app.add_typer(workflow_steps.app, name="step", hidden=True)

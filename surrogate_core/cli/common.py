@@ -1,0 +1,92 @@
+"""What the subcommands share: options, exit codes, and errors without a traceback."""
+
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from surrogate_core.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from surrogate_core.steps import Pipeline
+    from surrogate_core.storage.fates import Fates
+
+UNFINISHED, BAD_INPUT, SOME_FAILED = 1, 2, 3
+GO_ON = "Finished trials are kept; run again to go on."
+
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's YAML file.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The output folder.", show_default="results/<study's name>"),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Trials at once.", show_default="the allocation's cores"),
+]
+SchedulerFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Use this running Dask cluster.")
+]
+Dashboard = Annotated[bool, typer.Option("--dashboard", help="Serve Dask's dashboard.")]
+RetryFailed = Annotated[bool, typer.Option("--retry-failed", help="Run failed trials again.")]
+
+
+class _Signalled(KeyboardInterrupt):
+    """Slurm, `kill` and a closed terminal end a run as Ctrl-C does."""
+
+
+def _interrupt(number: int, _: FrameType | None) -> None:
+    signal.signal(number, signal.SIG_IGN)  # Slurm sends it more than once
+    raise _Signalled(number)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, _interrupt)
+    try:
+        yield
+    except (InputError, RunError) as error:
+        print(error, file=sys.stderr)
+        raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else UNFINISHED) from None
+    except OSError as error:
+        bad_path = isinstance(
+            error, PermissionError | NotADirectoryError | FileExistsError | FileNotFoundError
+        )
+        advice = "" if bad_path else f" {GO_ON}"
+        print(f"{error.filename or 'Stopped'}: {error.strerror or error}.{advice}", file=sys.stderr)
+        raise typer.Exit(BAD_INPUT if bad_path else UNFINISHED) from None
+    except KeyboardInterrupt as error:
+        print(f"Interrupted. {GO_ON}", file=sys.stderr)
+        number = error.args[0] if isinstance(error, _Signalled) else signal.SIGINT
+        raise typer.Exit(128 + number) from None
+
+
+@contextmanager
+def open_pipeline(
+    study: Path, out: Path | None, retry_failed: bool = False
+) -> Iterator["Pipeline"]:
+    with plain_errors():
+        from surrogate_core.steps import Pipeline
+
+        yield Pipeline(study, out, retry_failed)
+
+
+def show_fates(fates: list["Fates"], study: Path, out: Path | None) -> None:
+    from surrogate_core.terminal import show_outcome
+
+    command = ["surrogate", "replay", str(study), *(["--out", str(out)] if out else [])]
+    show_outcome(fates, shlex.join(command))
+
+
+def show_results(pipeline: "Pipeline", out: Path | None) -> list["Fates"]:
+    fates = pipeline.fates()
+    show_fates(fates, pipeline.plan.study.path, out)
+    print(f"Results: {pipeline.folder.store}\nReport:  {pipeline.folder.report}")
+    return fates

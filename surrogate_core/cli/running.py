@@ -1,0 +1,136 @@
+"""The subcommands that run a study, or tell how it stands."""
+
+import faulthandler
+import os
+import traceback
+from typing import Annotated
+
+import typer
+
+from surrogate_core.cli.common import (
+    SOME_FAILED,
+    Dashboard,
+    Out,
+    RetryFailed,
+    SchedulerFile,
+    StudyFile,
+    Workers,
+    open_pipeline,
+    show_fates,
+    show_results,
+)
+from surrogate_core.errors import InputError, RunError
+from surrogate_core.execution.environment import ONE_THREAD
+
+NOTHING_TO_RUN = "Nothing to run: every trial is finished."
+
+
+def run(
+    study: StudyFile,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler_file: SchedulerFile = None,
+    dashboard: Dashboard = False,
+    retry_failed: RetryFailed = False,
+) -> None:
+    """Run a study's unfinished trials, then write its results and report.
+
+    Exits 0 when all trials are ok, 3 when some failed, and 2 on bad input.
+    """
+    with open_pipeline(study, out, retry_failed) as pipeline:
+        from surrogate_core.execution.stage import Where
+        from surrogate_core.terminal import TerminalWatcher
+
+        if workers and scheduler_file:
+            raise InputError("A running cluster has its own workers. Leave out --workers.")
+        where = Where(workers, scheduler_file, dashboard)
+        if not pipeline.compute(pipeline.stages, where, TerminalWatcher()):
+            print(NOTHING_TO_RUN)
+        pipeline.collect()
+        pipeline.report()
+        fates = show_results(pipeline, out)
+        if any(each.statuses["pending"] for each in fates):
+            changed = {reason for each in pipeline.forecast() for reason in each.reasons}
+            raise RunError(f"During the run: {'; '.join(sorted(changed))}. Run again to go on.")
+        if any(each.failed for each in fates):
+            raise typer.Exit(SOME_FAILED)
+
+
+def plan(
+    study: StudyFile,
+    out: Out = None,
+    workers: Workers = None,
+    retry_failed: RetryFailed = False,
+    sample: Annotated[
+        bool, typer.Option("--sample", help="First run a few trials of each untimed method.")
+    ] = False,
+) -> None:
+    """Say what `run` would compute, why, and about how long it would take."""
+    with open_pipeline(study, out, retry_failed) as pipeline:
+        from surrogate_core.execution.stage import Where
+        from surrogate_core.terminal import TerminalWatcher, show_forecast
+
+        if sample:  # `workers` may count those of a cluster, and is only an upper limit here
+            pipeline.compute(pipeline.sample, Where(most_workers=workers), TerminalWatcher())
+        if forecasts := pipeline.forecast():
+            from surrogate_core.execution.allocation import worker_count
+
+            show_forecast(forecasts, worker_count(workers, pipeline.plan.study.memory))
+        else:
+            print(NOTHING_TO_RUN)
+
+
+def status(study: StudyFile, out: Out = None) -> None:
+    """Count the trials that are ok, failed and pending, also during a run."""
+    with open_pipeline(study, out) as pipeline:
+        from surrogate_core.storage.locks import is_worked_on
+        from surrogate_core.terminal import show_statuses
+
+        fates = pipeline.fates()
+        show_statuses(fates)
+        show_fates(fates, study, out)
+        if is_worked_on(pipeline.folder):
+            print("A run is working on it now.")
+
+
+def report(study: StudyFile, out: Out = None) -> None:
+    """Write the results and the report from the trials finished so far."""
+    with open_pipeline(study, out) as pipeline:
+        if not pipeline.folder.journal.is_dir():
+            raise InputError(f"There is no journal in {pipeline.folder.root}. Run the study first.")
+        pipeline.collect()
+        pipeline.report(force=True)
+        show_results(pipeline, out)
+
+
+def replay(
+    study: StudyFile,
+    trial: Annotated[str, typer.Argument(metavar="TRIAL", help="Its key, or the start of it.")],
+    out: Out = None,
+    pdb: Annotated[bool, typer.Option("--pdb", help="Open the debugger where it fails.")] = False,
+) -> None:
+    """Run one trial in the foreground, with no limits. Nothing is recorded.
+
+    Exits 0 when the trial is ok, and 3 when it fails.
+    """
+    os.environ.update(ONE_THREAD)  # before NumPy loads, so that it rounds as in a run
+    faulthandler.enable()
+    with open_pipeline(study, out) as pipeline:
+        from surrogate_core.execution.replay import find_task
+        from surrogate_core.execution.replay import replay as replay_task
+        from surrogate_core.terminal import show_values
+
+        block, task = find_task(pipeline.plan, pipeline.journal, trial)
+        print(f"{block.origin.name}, trial {task.key.hex()}")
+        show_values(task.arguments)
+        try:
+            result = replay_task(pipeline.plan, pipeline.journal, block, task)
+        except BaseException as error:  # Ctrl-C too: its traceback shows where a trial hangs
+            traceback.print_exc()
+            if pdb:
+                from pdb import post_mortem
+
+                post_mortem(error.__traceback__)
+            raise typer.Exit(SOME_FAILED) from None
+        print("ok")
+        show_values(result)

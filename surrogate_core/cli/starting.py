@@ -1,0 +1,52 @@
+"""The subcommands that help to write a study."""
+
+import shlex
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from surrogate_core.cli.common import Out, StudyFile, open_pipeline, plain_errors
+from surrogate_core.errors import InputError
+
+
+def check(study: StudyFile, out: Out = None) -> None:
+    """Look for mistakes in a study, without running it."""
+    with open_pipeline(study, out) as pipeline:
+        for part in pipeline.plan.experiments:
+            print(f"{part.experiment.name}: {sum(map(len, part.trials.values())):,} trials")
+        print(f"{study} is valid.")
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
+    """Write a commented starter study, DIR/study.yaml."""
+    study = folder / "study.yaml"
+    with plain_errors():
+        if study.exists():
+            raise InputError(f"{study} already exists, and is left as it is.")
+        folder.mkdir(parents=True, exist_ok=True)
+        study.write_bytes(
+            resources.files("surrogate_core.study").joinpath("starter.yaml").read_bytes()
+        )
+    print(f"Wrote {study}. Run it with:\n  surrogate run {shlex.quote(str(study))}")
+
+
+def list_catalogue() -> None:
+    """List the built-in models, solvers, designs and problems."""
+    from surrogate_core.problems.designs import DESIGNS
+    from surrogate_core.problems.registry import PROBLEMS, SUITES
+    from surrogate_core.study.catalogue import MODELS, SOLVERS
+
+    sections = {
+        "Models": {name: item.description for name, item in MODELS.items()},
+        "Solvers": {name: item.description for name, item in SOLVERS.items()},
+        "Designs": dict.fromkeys(DESIGNS, ""),
+        "Suites": {name: f"{len(members)} problems" for name, members in SUITES.items()},
+        "Problems": {
+            name: f"{problem.inputs} inputs" + ("" if problem.bounds else ", for solvers only")
+            for name, problem in PROBLEMS.items()
+        },
+    }
+    for title, items in sections.items():
+        print(title, *(f"  {name:28}{about}".rstrip() for name, about in items.items()), sep="\n")

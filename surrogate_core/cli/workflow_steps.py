@@ -1,0 +1,99 @@
+"""The single steps that the Snakemake rules call."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from surrogate_core.cli.common import (
+    Dashboard,
+    Out,
+    RetryFailed,
+    SchedulerFile,
+    StudyFile,
+    open_pipeline,
+    show_results,
+)
+from surrogate_core.errors import InputError
+
+if TYPE_CHECKING:
+    from surrogate_core.steps import Pipeline
+
+app = typer.Typer(help=__doc__)
+PlanName = Annotated[str, typer.Option(help="The plan that the workflow started with.")]
+
+
+@contextmanager
+def _step(
+    study: Path, out: Path | None, plan: str, retry_failed: bool = False
+) -> Iterator["Pipeline"]:
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    with open_pipeline(study, out, retry_failed) as pipeline:
+        if plan != pipeline.plan.name:
+            raise InputError(f"{study} or its code changed during the workflow. Start it again.")
+        yield pipeline
+
+
+def _end_with(snakemake: int) -> None:
+    """Its jobs would otherwise go on after it is killed."""
+    while os.getppid() == snakemake:
+        time.sleep(0.2)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+@app.command()
+def prepare(
+    study: StudyFile, out: Out = None, shards: int = 1, retry_failed: RetryFailed = False
+) -> None:
+    """Check the study and the receipts, and print the plan's name."""
+    with open_pipeline(study, out, retry_failed) as pipeline:
+        from surrogate_core.receipts import withdraw_untrue_receipts
+
+        withdraw_untrue_receipts(pipeline, shards)
+        print(f"\n{pipeline.plan.name}")  # on a line of its own, whatever a plug-in printed
+
+
+@app.command()
+def compute(
+    study: StudyFile,
+    plan: PlanName,
+    out: Out = None,
+    threads: int = 1,
+    shard: Annotated[int | None, typer.Option(help="Without it, the designs.")] = None,
+    shards: int = 1,
+    scheduler_file: SchedulerFile = None,
+    dashboard: Dashboard = False,
+    retry_failed: RetryFailed = False,
+) -> None:
+    with _step(study, out, plan, retry_failed) as pipeline:
+        from surrogate_core.execution.backlog import Shard
+        from surrogate_core.execution.stage import Where
+        from surrogate_core.terminal import TerminalWatcher
+
+        where, watch = Where(None, scheduler_file, dashboard, threads), TerminalWatcher()
+        if shard is None:
+            pipeline.compute(lambda: [pipeline.designs()], where, watch)
+            return
+        if not pipeline.has_designs():
+            raise InputError(f"{pipeline.folder.journal} lacks designs. Start the workflow again.")
+        own = Shard(shard, shards)
+        pipeline.compute(lambda: [pipeline.trials(own)], where, watch, own)
+
+
+@app.command()
+def collect(study: StudyFile, plan: PlanName, out: Out = None) -> None:
+    with _step(study, out, plan) as pipeline:
+        pipeline.collect()
+
+
+@app.command()
+def report(study: StudyFile, plan: PlanName, out: Out = None) -> None:
+    with _step(study, out, plan) as pipeline:
+        pipeline.report()
+        show_results(pipeline, out)

@@ -1,0 +1,111 @@
+"""Why a backlog's tasks must run, and what they are likely to cost."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surrogate_core.arrays import Array
+from surrogate_core.execution.backlog import Backlog
+from surrogate_core.storage.journal import Journal
+from surrogate_core.storage.record import Status
+from surrogate_core.study.block import Origin
+from surrogate_core.study.fingerprint import Fingerprint
+
+History = list[tuple[Origin, float]]
+EARLIER_VERSIONS = 5  # of a block's code, that are searched for its tasks
+STARTING_SECONDS, SECONDS_PER_TASK = 5.0, 4e-4  # the pipeline's own
+
+
+class Forecast(NamedTuple):
+    backlog: Backlog
+    reasons: Counter[str]
+    seconds: float | None  # on one worker; None if nothing like it has run yet
+
+
+def forecast(backlogs: list[Backlog], journal: Journal) -> list[Forecast]:
+    history = journal.history()
+    return [_forecast(backlog, journal, history) for backlog in backlogs]
+
+
+def wall_seconds(forecasts: list[Forecast], workers: int) -> float:
+    """For the tasks whose cost is known."""
+    timed = [(each.seconds, each.backlog.total) for each in forecasts if each.seconds is not None]
+    work = sum(seconds + SECONDS_PER_TASK * tasks for seconds, tasks in timed)
+    longest_task = max((seconds / tasks for seconds, tasks in timed), default=0)
+    return STARTING_SECONDS + max(work / workers, longest_task)
+
+
+def earlier_versions(origin: Origin, history: History) -> Iterator[Fingerprint]:
+    """Of a block's code, the latest first."""
+    seen = {origin.code.version}
+    for earlier, _ in history:
+        same_method = (earlier.function, earlier.plugin) == (origin.function, origin.plugin)
+        if same_method and earlier.code.version not in seen:
+            seen.add(earlier.code.version)
+            yield earlier.code
+
+
+def _forecast(backlog: Backlog, journal: Journal, history: History) -> Forecast:
+    block, reasons = backlog.block, Counter[str]()
+    seconds = journal.ever_found(block.keys)["seconds"]
+    unexplained = np.zeros(len(seconds), bool)
+    unexplained[backlog.indices] = True
+
+    def explain(tasks: NDArray[np.bool_], reason: str) -> None:
+        reasons[reason] += int((tasks & unexplained).sum())
+        unexplained[tasks] = False
+
+    status = journal.find(block.keys)["status"]
+    explain(status == Status.timeout, "timed out before")
+    explain(status != Status.pending, "failed before")
+    for files, tasks in journal.outdated(block.keys):
+        explain(tasks, _changed(sorted(files)))
+    for code in islice(earlier_versions(block.origin, history), EARLIER_VERSIONS):
+        if unexplained.any():
+            before = journal.ever_found(block.keys_under(code))["seconds"]
+            explain(~np.isnan(before), _changed(block.origin.code.differences(code)))
+            seconds = np.where(np.isnan(seconds), before, seconds)
+
+    grid = seconds.reshape(-1, len(block.variations))
+    missing = np.isnan(grid)
+    if not missing.all():
+        explain(np.tile(missing.all(axis=0), len(grid)), "settings not run yet")
+        explain(missing.all(axis=1).repeat(grid.shape[1]), "seeds, problems or sizes not run yet")
+    elif any(origin.name == block.origin.name for origin, _ in history):
+        explain(missing.ravel(), "settings, problems, design, noise or budget changed")
+    explain(missing.ravel(), "not run yet")
+
+    filled = _filled(grid) if not missing.all() else np.full(grid.shape, _usual(backlog, history))
+    total = float(filled.ravel()[backlog.indices].sum())
+    return Forecast(backlog, +reasons, None if np.isnan(total) else total)
+
+
+def _changed(names: list[str]) -> str:
+    return f"{', '.join(names[:3])}{' and more' if len(names) > 3 else ''} changed"
+
+
+def _filled(grid: Array) -> Array:
+    """A task that has not run costs what its case and its setting have cost in others."""
+    known, zeroed = ~np.isnan(grid), np.nan_to_num(grid)
+    mean = max(zeroed.sum() / known.sum(), 1e-9)
+
+    def factor(axis: int) -> Array:
+        counts = known.sum(axis, keepdims=True)
+        return np.where(counts, zeroed.sum(axis, keepdims=True) / counts.clip(min=1) / mean, 1)
+
+    return np.where(known, grid, mean * factor(0) * factor(1))
+
+
+def _usual(backlog: Backlog, history: History) -> float:
+    """The mean cost of this method under this label or, failing that, under another."""
+    own = backlog.block.origin
+    similar = [
+        (origin.name != own.name, position, seconds)
+        for position, (origin, seconds) in enumerate(history)
+        if (origin.function, origin.plugin) == (own.function, own.plugin)
+    ]
+    return min(similar)[2] if similar else np.nan

@@ -1,0 +1,54 @@
+"""What a guard and its runner say to each other.
+
+The guard sends a Request. The runner answers with its process id once, then for each task any
+number of Events and of floats, each the extra seconds allowed on top of a fresh timeout, and a
+Record. It ends with None, which may come before the last task, or with a Halt.
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from surrogate_core.storage.journal import Location
+from surrogate_core.study.block import Origin
+from surrogate_core.study.digests import Signature
+from surrogate_core.trials.task import Task
+
+BATCH_SECONDS = 0.5  # a Dask task costs a few milliseconds; this makes that negligible
+LOADING_SECONDS = 600.0  # imports do not count against a trial's timeout
+HEARTBEAT_SECONDS = 0.02
+
+
+class Limits(NamedTuple):
+    """For one trial."""
+
+    timeout: float
+    memory: int | None = None
+
+
+class Request(NamedTuple):
+    origin: Origin
+    tasks: list[Task]
+    inputs: dict[bytes, Location]
+    limits: Limits
+
+
+class Halt(NamedTuple):
+    """The block cannot go on, through no fault of its trials. They stay pending."""
+
+    reason: str
+
+
+class Act(Enum):
+    read = auto()
+    mention = auto()  # a file that native code may read unseen
+    write = auto()
+    spawn = auto()
+
+
+class Event(NamedTuple):
+    """Something that a task did outside its process."""
+
+    act: Act
+    path: str = ""
+    found: Signature | None = None  # the file at that moment
+    fresh: bool = False  # changed since the task began

@@ -1,0 +1,68 @@
+"""Running one task again in this process, where a debugger works. Nothing is recorded."""
+
+import re
+from collections.abc import Iterator
+from contextlib import chdir
+from typing import NamedTuple
+
+import numpy as np
+
+from surrogate_core.errors import InputError
+from surrogate_core.execution.forecast import earlier_versions
+from surrogate_core.execution.runner import call
+from surrogate_core.storage.journal import Journal
+from surrogate_core.storage.record import Status
+from surrogate_core.study.block import Block, Keys
+from surrogate_core.study.digests import KEY_BYTES
+from surrogate_core.study.plan import Plan
+from surrogate_core.trials.task import Result, Task
+
+
+class Found(NamedTuple):
+    block: Block
+    task: Task
+
+
+def find_task(plan: Plan, journal: Journal, trial: str) -> Found:
+    """By the start of its key, now or before its code was edited, as it is when one debugs."""
+    trial = trial.strip().lower()
+    if not re.fullmatch(f"[0-9a-f]{{6,{2 * KEY_BYTES}}}", trial):
+        raise InputError(
+            f"{trial!r} is not a trial's key. Give at least its first 6 characters, from "
+            "`surrogate status` or the variable `trial` of the results."
+        )
+    low, high = (np.bytes_(bytes.fromhex(trial.ljust(2 * KEY_BYTES, end))) for end in "0f")
+    found: dict[bytes, Found] = {}
+    for is_current in (True, False):
+        for block, keys in _keys(plan, journal, is_current):
+            for task in block.tasks(np.flatnonzero((keys >= low) & (keys <= high)).tolist()):
+                found.setdefault(task.key, Found(block, task))
+        if len(found) > 1:
+            raise InputError(
+                f"The keys of {len(found)} trials start with {trial}. Give more of it."
+            )
+        if found:
+            return found.popitem()[1]
+    raise InputError(f"{plan.study.path} has no trial {trial}.")
+
+
+def replay(plan: Plan, journal: Journal, block: Block, task: Task) -> Result:
+    """On the stored designs, or on new ones where there are none."""
+    stored = journal.locate(set(task.inputs.values()))
+    inputs = {
+        name: stored[key].read().result()
+        if key in stored and stored[key].status is Status.ok
+        else replay(plan, journal, *find_task(plan, journal, key.hex()))
+        for name, key in task.inputs.items()
+    }
+    with chdir(plan.study.folder):
+        return call(block.origin, task, inputs, lambda: None)
+
+
+def _keys(plan: Plan, journal: Journal, is_current: bool) -> Iterator[tuple[Block, Keys]]:
+    history = [] if is_current else journal.history()
+    for block in (*plan.designs, *plan.work):
+        if is_current:
+            yield block, block.keys
+        for code in earlier_versions(block.origin, history):
+            yield block, block.keys_under(code)

@@ -1,0 +1,168 @@
+"""A Dask cluster that outlives a run, found through its scheduler file."""
+
+import asyncio
+import json
+import logging
+import os
+import signal
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import dask
+from distributed import Client, Nanny, Scheduler, Security
+
+from surrogate_core.errors import InputError, RunError
+from surrogate_core.execution.cluster import (
+    ANY_LOOPBACK_PORT,
+    SETTINGS,
+    worker_options,
+)
+
+STARTING_SECONDS = 60  # that workers wait for a scheduler which was started with them
+_ROLES = ("client", "scheduler", "worker")
+
+
+def keys_file(scheduler_file: Path) -> Path:
+    return scheduler_file.with_name(f"{scheduler_file.name}.pem")
+
+
+@contextmanager
+def connect(scheduler_file: Path) -> Iterator[Client]:
+    address, security = _address(scheduler_file), _security(scheduler_file)
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = Client(address, security=security, set_as_default=False, timeout=15)
+    except OSError:
+        raise RunError(
+            f"{scheduler_file}: The scheduler at {address} has ended, or does not accept our keys."
+        ) from None
+    with client:
+        yield client
+
+
+def run_scheduler(scheduler_file: Path, host: str | None, ready: Callable[[str], None]) -> None:
+    """Serve until a signal. The scheduler file and the keys exist only meanwhile."""
+    _refuse_to_replace(scheduler_file)
+
+    async def serve() -> None:
+        async with Scheduler(
+            host=host or socket.gethostname(),
+            port=0,
+            protocol="tls",
+            security=_security(scheduler_file),
+            dashboard=False,
+            dashboard_address=ANY_LOOPBACK_PORT,
+        ) as scheduler:
+            _write_privately(scheduler_file, json.dumps(scheduler.identity()))
+            ready(scheduler.address)
+            await _until_signal(scheduler)
+
+    fresh = Security.temporary()
+    try:
+        _write_privately(keys_file(scheduler_file), fresh.tls_client_key + fresh.tls_client_cert)
+        with dask.config.set(SETTINGS):
+            _quietly(serve())
+    finally:
+        scheduler_file.unlink(missing_ok=True)
+        keys_file(scheduler_file).unlink(missing_ok=True)
+
+
+def run_workers(scheduler_file: Path, workers: int) -> None:
+    """Serve until a signal, or until the scheduler ends."""
+    deadline = time.monotonic() + STARTING_SECONDS
+    while not scheduler_file.exists() and time.monotonic() < deadline:
+        time.sleep(0.2)
+    address, security = _address(scheduler_file), _security(scheduler_file)
+
+    async def serve(scratch: str) -> None:
+        # Each listens on the one interface that leads to the scheduler.
+        nannies = [
+            Nanny(
+                address,
+                nthreads=1,
+                security=security,
+                death_timeout=STARTING_SECONDS,
+                dashboard_address=ANY_LOOPBACK_PORT,
+                silence_logs=logging.WARNING,
+                **worker_options(workers, scratch),
+            )
+            for _ in range(workers)
+        ]
+        async with AsyncExitStack() as running:
+            try:
+                await asyncio.gather(*map(running.enter_async_context, nannies))
+            except (OSError, RuntimeError):
+                raise RunError(f"{scheduler_file}: Cannot join the scheduler, {address}.") from None
+            await _until_signal(*nannies)
+
+    with dask.config.set(SETTINGS), tempfile.TemporaryDirectory(prefix="surrogate-") as scratch:
+        _quietly(serve(scratch))
+
+
+def _address(scheduler_file: Path) -> str:
+    try:
+        address = str(json.loads(scheduler_file.read_bytes())["address"])
+    except FileNotFoundError:
+        raise InputError(
+            f"There is no scheduler file {scheduler_file}. Has the cluster's job started?"
+        ) from None
+    except (ValueError, LookupError, TypeError):
+        raise InputError(f"{scheduler_file} is not a Dask scheduler file.") from None
+    if not address.startswith("tls://"):
+        raise InputError(
+            f"{scheduler_file}: The scheduler at {address} does not use TLS, so anyone who can "
+            "reach it can run code as you. Start one with `surrogate scheduler`."
+        )
+    return address
+
+
+def _security(scheduler_file: Path) -> Security:
+    """From the keys beside the file or, for a cluster started otherwise, Dask's configuration."""
+    keys = keys_file(scheduler_file).absolute()
+    given = {f"tls_{role}_{part}": str(keys) for role in _ROLES for part in ("key", "cert")}
+    settings = given | {"tls_ca_file": str(keys)} if keys.exists() else {}
+    security: Any = Security(require_encryption=True, **settings)
+    if not (security.tls_ca_file and security.tls_client_cert):
+        raise InputError(f"There are no TLS keys in {keys}, nor in Dask's configuration.")
+    private = security.tls_client_key or security.tls_client_cert
+    if "\n" not in private and Path(private).stat().st_mode & 0o077:
+        raise InputError(f"Other users can read the key {private}. Make new keys, with mode 600.")
+    return security
+
+
+def _refuse_to_replace(scheduler_file: Path) -> None:
+    """A file that a killed scheduler left is ours to remove; any other is not."""
+    if not scheduler_file.exists():
+        return
+    host, _, port = _address(scheduler_file).removeprefix("tls://").rpartition(":")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+    except OSError:
+        scheduler_file.unlink()
+    else:
+        raise InputError(f"{scheduler_file} belongs to a scheduler that is running.")
+
+
+def _write_privately(path: Path, text: str) -> None:
+    """Whole or not at all, and never readable by others."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}")
+    with os.fdopen(descriptor, "w") as stream:
+        stream.write(text)
+    Path(draft).replace(path)
+
+
+async def _until_signal(*servers: Scheduler | Nanny) -> None:
+    ending = asyncio.ensure_future(asyncio.gather(*(server.finished() for server in servers)))
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, ending.cancel)
+    await asyncio.wait([ending])
+
+
+def _quietly(serving: Any) -> None:
+    logging.getLogger("distributed").setLevel(logging.WARNING)
+    asyncio.run(serving)
