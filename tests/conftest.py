@@ -3,8 +3,12 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import time
+import uuid
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -94,3 +98,112 @@ def tree(finished):
     import xarray as xr
 
     return xr.open_datatree(finished[0] / "results" / "study" / "results.zarr").load()
+
+
+@pytest.fixture(scope="module")  # Playwright's event loop must not outlive the tests that use it
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("google-chrome")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+class Lab:
+    """A copy of the gated study, and the processes that a test starts on it."""
+
+    TRIALS = 24
+    RUN = ("surrogate", "run", "study.yaml")
+    SNAKEMAKE = ("snakemake", "--snakefile", ROOT / "Snakefile", "--config", "study=study.yaml")
+
+    def __init__(self, folder):
+        self.folder = shutil.copytree(ROOT / "tests" / "gated", folder)
+        self.prefix = ()  # put before every command
+        self.env = {"PATH": f"{BIN}:{os.environ['PATH']}", "LAB": uuid.uuid4().hex}
+        self._started = []
+
+    def run(self, *command, expect=0):
+        return _command(*self.prefix)(*command, cwd=self.folder, expect=expect, env=self.env)
+
+    def start(self, *command):
+        log = self.folder / f"output-{len(self._started)}.log"
+        with log.open("w") as stream:
+            process = subprocess.Popen(
+                [*self.prefix, *map(str, command)],
+                cwd=self.folder,
+                env=os.environ | self.env,
+                stdout=stream,
+                stderr=stream,
+                start_new_session=True,
+            )
+        process.output = log.read_text
+        self._started.append(process)
+        return process
+
+    def hold(self):
+        (self.folder / "hold").touch()
+
+    def release(self):
+        (self.folder / "hold").unlink()
+
+    def lines(self, name):
+        path = self.folder / name
+        return path.read_text().splitlines() if path.exists() else []
+
+    def held(self, count):
+        """The ids of the trials' processes, once `count` trials have stalled."""
+        self.wait_until(lambda: len(self.lines("held.log")) >= count)
+        return [int(pid) for pid in self.lines("held.log")]
+
+    def wait_until(self, condition, seconds=90):
+        deadline = time.monotonic() + seconds
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "".join(p.output() for p in self._started)
+            time.sleep(0.1)
+        return found
+
+    def processes(self):
+        """All that descend from this lab's commands, even those that have lost their parent."""
+        return [
+            process
+            for process in psutil.process_iter(["environ"])
+            if (process.info["environ"] or {}).get("LAB") == self.env["LAB"]
+        ]
+
+    def results(self):
+        import xarray as xr
+
+        group = xr.open_datatree(self.folder / "results/study/results.zarr")["walk/one-step"]
+        return group.to_dataset().drop_vars("seconds").load()
+
+    def assert_finished_like(self, undisturbed, repeated):
+        """With no more than `repeated` trials started twice."""
+        import xarray as xr
+
+        xr.testing.assert_identical(self.results(), undisturbed)
+        assert self.TRIALS <= len(self.lines("started.log")) <= self.TRIALS + repeated
+
+    def close(self):
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        for process in self._started:
+            process.wait()
+
+
+@pytest.fixture
+def lab(tmp_path):
+    lab = Lab(tmp_path / "lab")
+    yield lab
+    lab.close()
+
+
+@pytest.fixture(scope="session")
+def undisturbed(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("undisturbed") / "lab")
+    lab.run(*lab.RUN, "--workers", 1)
+    results = lab.results()
+    assert len(set(results.f_final.values.ravel())) == lab.TRIALS
+    return results

@@ -1,13 +1,7 @@
 """The command and the Snakemake workflow, run as users run them."""
 
-import os
 import shutil
-import signal
-import subprocess
-import sys
-import time
 
-import psutil
 import pytest
 import xarray as xr
 
@@ -71,29 +65,6 @@ def test_snakemake_with_shards_gives_the_numbers_of_run(finished, copy_example, 
     assert_same_numbers(folder, finished[0])
     assert sorted(fits(folder)) == sorted(fits(finished[0]))
     assert "Nothing to be done" in snakemake(*CONFIG, "shards=3", cwd=folder)
-
-
-def test_an_interrupted_run_on_one_worker_resumes_to_the_same_numbers(
-    finished, copy_example, surrogate
-):
-    folder = copy_example()
-    command = [sys.executable, "-m", "surrogate_core", "run", "study.yaml", "--workers", "1"]
-    with subprocess.Popen(
-        command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True
-    ) as run:
-        while not fits(folder) and run.poll() is None:
-            time.sleep(0.01)
-        started = psutil.Process(run.pid).children(recursive=True)
-        os.killpg(run.pid, signal.SIGINT)  # as Ctrl-C does
-        errors = run.communicate(timeout=60)[1]
-    assert run.returncode == 130
-    assert "Traceback" not in errors
-    _, alive = psutil.wait_procs(started, timeout=5)
-    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
-
-    assert " pending" in surrogate("report", "study.yaml", cwd=folder)
-    surrogate("run", "study.yaml", "--workers", 1, cwd=folder, expect=3)
-    assert_same_numbers(folder, finished[0])
 
 
 def test_a_second_run_by_either_route_does_no_work(resumed, surrogate, snakemake):

@@ -15,7 +15,7 @@ def check(study: StudyFile, out: Out = None) -> None:
     """Look for mistakes in a study, without running it."""
     with open_pipeline(study, out) as pipeline:
         for part in pipeline.plan.experiments:
-            print(f"{part.experiment.name}: {sum(map(len, part.trials.values())):,} trials")
+            print(f"{part.experiment.name}: {part.trial_count:,} trials")
         print(f"{study} is valid.")
 
 

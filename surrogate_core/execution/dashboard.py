@@ -33,7 +33,7 @@ def _switch_on(dask_scheduler: Any) -> tuple[str, int, str]:
     server, application = dask_scheduler.http_server, dask_scheduler.http_application
     if server.address == "127.0.0.1" and not application.applications:
         # Dask would let any site that is open in the user's browser connect.
-        origins = ["127.0.0.1:*", "localhost:*"]
+        origins = ["127.0.0.1", "localhost"]
         setting = "distributed.scheduler.dashboard.bokeh-application.allow_websocket_origin"
         with dask.config.set({setting: origins}):
             connect(application, server, dask_scheduler)

@@ -15,6 +15,8 @@ from typing import Any
 
 import dask
 from distributed import Client, Nanny, Scheduler, Security
+from distributed.comm.addressing import get_address_host, get_address_host_port
+from distributed.utils import get_ip, silence_logging_cmgr
 
 from surrogate_core.errors import InputError, RunError
 from surrogate_core.execution.cluster import (
@@ -34,7 +36,8 @@ def keys_file(scheduler_file: Path) -> Path:
 @contextmanager
 def connect(scheduler_file: Path) -> Iterator[Client]:
     address, security = _address(scheduler_file), _security(scheduler_file)
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):  # we say what went wrong, and more briefly
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, security=security, set_as_default=False, timeout=15)
     except OSError:
@@ -65,8 +68,8 @@ def run_scheduler(scheduler_file: Path, host: str | None, ready: Callable[[str],
     fresh = Security.temporary()
     try:
         _write_privately(keys_file(scheduler_file), fresh.tls_client_key + fresh.tls_client_cert)
-        with dask.config.set(SETTINGS):
-            _quietly(serve())
+        with dask.config.set(SETTINGS), silence_logging_cmgr(logging.WARNING):
+            asyncio.run(serve())
     finally:
         scheduler_file.unlink(missing_ok=True)
         keys_file(scheduler_file).unlink(missing_ok=True)
@@ -80,10 +83,10 @@ def run_workers(scheduler_file: Path, workers: int) -> None:
     address, security = _address(scheduler_file), _security(scheduler_file)
 
     async def serve(scratch: str) -> None:
-        # Each listens on the one interface that leads to the scheduler.
         nannies = [
             Nanny(
                 address,
+                host=get_ip(get_address_host(address)),  # only the interface that leads there
                 nthreads=1,
                 security=security,
                 death_timeout=STARTING_SECONDS,
@@ -100,8 +103,12 @@ def run_workers(scheduler_file: Path, workers: int) -> None:
                 raise RunError(f"{scheduler_file}: Cannot join the scheduler, {address}.") from None
             await _until_signal(*nannies)
 
-    with dask.config.set(SETTINGS), tempfile.TemporaryDirectory(prefix="surrogate-") as scratch:
-        _quietly(serve(scratch))
+    with (
+        dask.config.set(SETTINGS),
+        silence_logging_cmgr(logging.WARNING),
+        tempfile.TemporaryDirectory(prefix="surrogate-") as scratch,
+    ):
+        asyncio.run(serve(scratch))
 
 
 def _address(scheduler_file: Path) -> str:
@@ -139,9 +146,9 @@ def _refuse_to_replace(scheduler_file: Path) -> None:
     """A file that a killed scheduler left is ours to remove; any other is not."""
     if not scheduler_file.exists():
         return
-    host, _, port = _address(scheduler_file).removeprefix("tls://").rpartition(":")
+    place = get_address_host_port(_address(scheduler_file))
     try:
-        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+        socket.create_connection(place, timeout=5).close()
     except OSError:
         scheduler_file.unlink()
     else:
@@ -157,12 +164,8 @@ def _write_privately(path: Path, text: str) -> None:
 
 
 async def _until_signal(*servers: Scheduler | Nanny) -> None:
-    ending = asyncio.ensure_future(asyncio.gather(*(server.finished() for server in servers)))
+    """Or until all the servers have closed by themselves."""
+    closing = [asyncio.create_task(server.finished()) for server in servers]
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, ending.cancel)
-    await asyncio.wait([ending])
-
-
-def _quietly(serving: Any) -> None:
-    logging.getLogger("distributed").setLevel(logging.WARNING)
-    asyncio.run(serving)
+        asyncio.get_running_loop().add_signal_handler(number, lambda: [t.cancel() for t in closing])
+    await asyncio.wait(closing)

@@ -176,10 +176,10 @@ def _one_for_each_key(rows: Rows) -> Rows:
 
 
 def _look_up(keys: Keys, sorted_keys: Keys, rows: Rows) -> Rows:
-    if not len(rows):
-        found = np.zeros(len(keys), ROW)
-    else:
+    if len(rows):
         found = rows[np.searchsorted(sorted_keys, keys).clip(max=len(rows) - 1)]
-    missing = found["key"] != keys
+        missing = found["key"] != keys
+    else:
+        found, missing = np.zeros(len(keys), ROW), np.ones(len(keys), bool)
     found["status"][missing], found["seconds"][missing] = Status.pending, np.nan
     return found

@@ -51,16 +51,16 @@ def _carry_over(old: Path, new: Path) -> None:
 
     An older reader takes a missing chunk for NaN, but fails on an empty one.
     """
-    for path in old.rglob("*"):
+    files = [path for path in old.rglob("*") if path.is_file()]
+    arrays = {path.parent: path.read_text() for path in files if path.name == ".zarray"}
+    ours = {array for array, metadata in arrays.items() if JenkinsLookup3.codec_id in metadata}
+    theirs = {folder for array in arrays.keys() - ours for folder in (array, *array.parents)}
+    for path in files:
         target = new / path.relative_to(old)
-        if not path.is_file() or target.exists():
-            continue
-        array = path.with_name(".zarray")
-        foreign_array = array.exists() and JenkinsLookup3.codec_id not in array.read_text()
-        if path.name in _METADATA and not foreign_array:
+        if target.exists() or (path.name in _METADATA and path.parent not in theirs):
             continue
         target.parent.mkdir(parents=True, exist_ok=True)
-        if _CHUNK.fullmatch(path.name) and array.exists() and not foreign_array:
+        if path.parent in ours and _CHUNK.fullmatch(path.name):
             target.touch()
         else:
             shutil.copy2(path, target, follow_symlinks=False)

@@ -32,6 +32,10 @@ class ExperimentPlan:
     validations: dict[str, Block] = field(default_factory=dict)  # where a setting must be picked
     designs: dict[str, Block] = field(default_factory=dict)  # "train" and "test"
 
+    @property
+    def trial_count(self) -> int:
+        return sum(map(len, self.trials.values()))
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -104,17 +105,19 @@ def size(value: Any, proportional_key: str, least: int, most: int) -> Size:
     return Size(counts, parts[0].proportional, listed=True)
 
 
+@dataclass(frozen=True)
 class _Steps(Sequence[float]):
     """A range that takes no memory, so that a study past the limits is refused at once."""
 
-    def __init__(self, first: Decimal, step: Decimal, count: int) -> None:
-        self._first, self._step, self._positions = first, step, range(count)
+    first: Decimal
+    step: Decimal
+    positions: range
 
     def __len__(self) -> int:
-        return len(self._positions)
+        return len(self.positions)
 
     def __getitem__(self, index: Any) -> Any:
-        return float(self._first + self._positions[index] * self._step)
+        return float(self.first + self.positions[index] * self.step)
 
 
 def swept_values(value: Any) -> Sequence[Any]:
@@ -147,7 +150,7 @@ def _range(limits: dict[str, Any]) -> Sequence[float]:
         return range(int(first), int(first) + count * int(step), int(step))
     if abs(step) < 2 * math.ulp(max(abs(first), abs(last))):
         raise Mistake("This step is lost in rounding. Take a larger one.", "step")
-    return _Steps(first, step, count)
+    return _Steps(first, step, range(count))
 
 
 def entries(value: Any) -> dict[str, Any]:

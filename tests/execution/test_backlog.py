@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from surrogate_core.execution.backlog import (
@@ -7,17 +8,24 @@ from surrogate_core.execution.backlog import (
     find_backlogs,
     share_of_work_done,
 )
+from surrogate_core.execution.messages import Limits
+from surrogate_core.storage.basis import Basis
 from surrogate_core.storage.journal import Journal
-from surrogate_core.study.block import Block, Case
+from surrogate_core.storage.journal_file import JournalWriter
+from surrogate_core.storage.record import Record, Status
+from surrogate_core.study.block import Block, Case, Origin, Product
+from surrogate_core.study.fingerprint import Fingerprint
 
 
 def block(tasks):
-    return Block("a/b", "m:f", b"", [Case({"seed": seed}, {}) for seed in range(tasks)], [{}])
+    cases = Product(lambda seed: Case({"seed": seed}, {}), range(tasks))
+    return Block(Origin("a/b", "m:f", None, Fingerprint({}, {}, {}, {})), cases, Product(dict))
 
 
 def backlog(tasks, finished, seconds_each):
-    made = Backlog(block(tasks), list(range(tasks)))
-    made.settle([made.waiting.popleft() for _ in range(finished)], [seconds_each] * finished)
+    made = Backlog(block(tasks), np.arange(tasks))
+    for _ in range(finished):
+        made.settle(made.take_batch(workers=tasks), [seconds_each])
     return made
 
 
@@ -25,11 +33,34 @@ def test_shards_split_the_work_evenly_and_shared_tasks_run_once(tmp_path):
     shares = []
     for number in range(3):
         (only,) = find_backlogs(
-            [block(900), block(400)], Journal(tmp_path), Policy(1), Shard(number, 3)
+            [block(900), block(400)], Journal(tmp_path, ""), Policy(Limits(1)), Shard(number, 3)
         )
-        shares.append(list(only.waiting))
+        shares.append(only.indices.tolist())
     assert sorted(index for share in shares for index in share) == list(range(900))
     assert min(map(len, shares)) > 250
+
+
+@pytest.mark.parametrize(
+    ("policy", "again"),
+    [
+        (Policy(Limits(10, 500)), [5]),
+        (Policy(Limits(5, 400)), [5]),
+        (Policy(Limits(11, 500)), [2, 5]),
+        (Policy(Limits(10, 501)), [3, 5]),
+        (Policy(Limits(10, None)), [3, 5]),
+        (Policy(Limits(10, 500), retry_failed=True), [1, 2, 3, 4, 5]),
+    ],
+)
+def test_a_failure_runs_again_when_the_limit_that_it_met_is_raised(tmp_path, policy, again):
+    fates = [("ok", {}), ("error", {}), ("timeout", {"timeout": 10}), ("crashed", {"memory": 500})]
+    six, writer = block(6), JournalWriter(tmp_path)
+    with writer.opened():
+        for index, (status, limit) in enumerate([*fates, ("crashed", {})]):
+            writer.append(
+                six.key(index), Record.of(Status[status], 1, **limit), Basis(six.origin, {})
+            )
+    (left,) = find_backlogs([six], Journal(tmp_path, ""), policy, Shard())
+    assert left.indices.tolist() == again
 
 
 @pytest.mark.parametrize(
@@ -42,7 +73,7 @@ def test_batches_take_half_a_second_and_shrink_at_the_end(finished, seconds_each
 def test_tasks_that_a_batch_did_not_reach_are_taken_back():
     work = backlog(100, 10, 0.1)
     work.settle(work.take_batch(workers=1), [3.0])
-    assert list(work.waiting) == list(range(11, 100))
+    assert [work.take_batch(workers=100)[0] for _ in range(work.waiting)] == list(range(11, 100))
 
 
 def test_progress_is_weighted_by_cost():

@@ -1,29 +1,21 @@
 """The example study's report, in a real browser."""
 
-import os
-import shutil
-
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 MEAN = "<img src=x onerror=window.injected=true> é"
 
 
 @pytest.fixture(scope="module")
-def opened(finished):
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        complaints, requests = [], []
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((finished[0] / "results" / "study" / "report.html").as_uri())
-        page.wait_for_selector("#experiment-3 .legendtext")
-        yield page, complaints, requests
+def opened(finished, browser):
+    page = browser.new_page()
+    complaints, requests = [], []
+    page.on("pageerror", lambda error: complaints.append(error))
+    page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((finished[0] / "results" / "study" / "report.html").as_uri())
+    page.wait_for_selector("#experiment-3 .legendtext")
+    return page, complaints, requests
 
 
 @pytest.fixture

@@ -1,23 +1,35 @@
+import os
+
 import numpy as np
 import pytest
 
 from surrogate_core.errors import InputError
-from surrogate_core.storage.journal import Journal, JournalWriter
+from surrogate_core.storage.basis import Basis
+from surrogate_core.storage.journal import Journal
+from surrogate_core.storage.journal_file import JournalWriter
 from surrogate_core.storage.record import Record, Status
+from surrogate_core.study.block import KEY, Origin
+from surrogate_core.study.fingerprint import Fingerprint
 
-KEYS = [bytes([number]) * 12 for number in range(3)]
+KEYS = [bytes([number]) * 12 for number in range(3)]  # the first is all zeros
+BASIS = Basis(Origin("a/b", "m:f", None, Fingerprint({}, {}, {}, {})), {})
+
+
+def append(writer, values, status=Status.ok):
+    with writer.opened():
+        for key, value in zip(KEYS, values, strict=False):
+            writer.append(key, Record.of(status, 0.5, value=value), BASIS)
 
 
 def write_file(folder, values, status=Status.ok):
-    writer = JournalWriter(folder)
-    for key, value in zip(KEYS, values, strict=False):
-        writer.append(key, Record.of(status, 0.5, value=value))
-    writer.close()
+    append(JournalWriter(folder), values, status)
     return max(folder.iterdir())
 
 
-def read(folder):
-    return [record.result()["value"] for _, record in sorted(Journal(folder).records(KEYS))]
+def read(folder, journal=None):
+    journal = journal or Journal(folder, "")
+    records = sorted(journal.records(journal.find(np.array(KEYS, KEY))))
+    return [record.result()["value"] for _, record in records]
 
 
 def test_values_come_back_exactly(tmp_path):
@@ -54,16 +66,32 @@ def test_of_duplicates_the_first_success_stands(tmp_path):
     assert read(tmp_path) == ["first"]
 
 
+def test_of_failures_the_latest_stands_even_in_an_older_file(tmp_path):
+    veteran = JournalWriter(tmp_path)
+    append(veteran, ["first"], Status.timeout)
+    write_file(tmp_path, ["second"], Status.timeout)
+    append(veteran, ["third"], Status.timeout)
+    assert read(tmp_path) == ["third"]
+
+
 def test_refreshing_finds_records_added_to_a_known_file(tmp_path):
-    writer, journal = JournalWriter(tmp_path), Journal(tmp_path)
-    for count, key in enumerate(KEYS, start=1):
-        writer.append(key, Record.of(Status.ok, 0))
+    writer, journal = JournalWriter(tmp_path), Journal(tmp_path, "")
+    for count in (1, 2, 3):
+        append(writer, range(count))
         journal.refresh()
-        assert list(journal.entries) == KEYS[:count]
-    writer.close()
+        assert read(tmp_path, journal) == list(range(count))
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize("damage", [lambda path: os.truncate(path, 90), os.unlink])
+def test_a_writer_starts_a_new_file_when_its_own_is_torn_or_gone(tmp_path, damage):
+    append(writer := JournalWriter(tmp_path), [10])
+    damage(max(tmp_path.iterdir()))
+    append(writer, [20, 21])
+    assert read(tmp_path) == [20, 21]
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path):
     (tmp_path / "1.journal").write_bytes(b"surrogate-core journal 2\n")
     with pytest.raises(InputError, match=r"1\.journal has journal format 2"):
-        Journal(tmp_path)
+        Journal(tmp_path, "")

@@ -77,6 +77,17 @@ def test_code_counts_however_deep_it_is_imported_but_comments_do_not(keys, write
     assert changed(before, keys()) == {"mine": 4}
 
 
+def test_files_under_depends_count_by_their_contents(keys, write):
+    study = STUDY.replace('Model"}', 'Model", depends: [mesh, "*.dat"]}')
+    write("1", "mesh/wing.bin"), write("1", "gas.dat")
+    before = keys(study)
+    write("1", "gas.dat"), write("2", "gas.log")
+    assert keys(study) == before
+    for name in ("gas.dat", "mesh/wing.bin", "mesh/new.bin"):
+        write("2", name)
+        assert changed(before, before := keys(study)) == {"mine": 4}
+
+
 def test_our_own_numerics_and_their_libraries_count():
     import numba
 

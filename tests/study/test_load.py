@@ -2,6 +2,7 @@ import pytest
 
 from surrogate_core.errors import InputError
 from surrogate_core.study.load import load_study
+from surrogate_core.study.plan import make_plan
 
 STUDY = """\
 seeds: 3
@@ -30,11 +31,12 @@ RANGE = "{from: 0.2, to: 1, step: 0.2}"
 
 
 def test_the_study_is_expanded(write):
-    fits, runs = load_study(write(STUDY)).experiments
+    study = load_study(write(STUDY))
+    fits, runs = study.experiments
     assert fits.methods["svr"].params == {"C": 100_000_000.0, "epsilon": 0.0001}
-    assert fits.methods["svr"].sweep == {"width": (0.2, 0.4, 0.6, 0.8, 1.0)}
-    assert (fits.seeds, fits.test, fits.trial_count) == ((0, 1, 2), 2000, 2 * 3 * 6)
-    assert (runs.trial_count, runs.calls("mw07_rosenbrock")) == (53 * 3 * 2, 30)
+    assert list(fits.methods["svr"].sweep["width"]) == [0.2, 0.4, 0.6, 0.8, 1.0]
+    assert (list(fits.seeds), fits.test, runs.calls("mw07_rosenbrock")) == ([0, 1, 2], 2000, 30)
+    assert [part.trial_count for part in make_plan(study).experiments] == [2 * 3 * 6, 53 * 3 * 2]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,7 @@ def test_the_study_is_expanded(write):
 )
 def test_swept_values_are_exact_and_keep_their_type(write, text, values):
     swept = load_study(write(STUDY.replace(RANGE, text))).experiments[0].methods["svr"].sweep
-    assert repr(swept["width"]) == repr(values)
+    assert repr(tuple(swept["width"])) == repr(values)
 
 
 @pytest.mark.parametrize(
@@ -91,6 +93,8 @@ def test_files_as_people_save_them_mean_the_same(write, saved):
         ("seeds: 3", "seeds: [1, 1]", 1, "twice"),
         ("seeds: 3", "seeds: 1e12", 1, "to 1,000,000"),
         ("seeds: 3", "seeds: 1e6", 2, "the limit is 10,000,000"),
+        ("seeds: 3", "memory: 4", 1, "with its unit, such as 4GB"),
+        ("seeds: 3", "memory: 4 gallons", 1, "with its unit, such as 4GB"),
         ("seeds: 3", "timeout: 0", 1, "greater than 0"),
         ("seeds: 3", "seeds: !!python/name:os.system", 1, "not supported"),
         ("- branin", "- brannin", 6, "Did you mean 'branin'?"),
@@ -204,7 +208,32 @@ def test_a_solver_that_reads_its_options_may_take_any_setting(write):
 
 
 def test_the_shipped_studies_are_valid(root):
-    counts = {path.stem: load_study(path).trial_count for path in root.glob("studies/*.yaml")}
+    plans = {path.stem: make_plan(load_study(path)) for path in root.glob("studies/*.yaml")}
+    counts = {
+        name: sum(part.trial_count for part in plan.experiments)
+        for name, plan in plans.items()
+    }
     assert counts["svr_gp_paper"] == 2700 + 60
     assert counts["trust_region_paper"] == 53 * 4
     assert "quickstart" in counts
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [("4GB", 4e9), ("4 gb", 4e9), ("1.5G", 1.5e9), ("512 MiB", 2**29)]
+)
+def test_memory_is_read_with_its_unit(write, text, size):
+    assert load_study(write(f"memory: {text}\n{STUDY}")).memory == size
+
+
+def test_a_file_under_depends_must_exist(write):
+    study = "experiments:\n  a:\n    problems: [branin]\n    models:\n      svr: {depends: a.h5}"
+    with pytest.raises(InputError, match=r"line 5.*There is no file 'a.h5'"):
+        load_study(write(study))
+
+
+def test_a_study_far_past_the_limit_is_refused_before_anything_is_expanded_or_imported(write):
+    sweep = "{use: 'missing:Model', sweep: {a: {from: 0.5, to: 999999, step: 1}}}"
+    methods = ", ".join(f"m{number}: {sweep}" for number in range(1000))
+    study = f"seeds: 1e6\nexperiments: {{a: {{problems: [branin], models: {{{methods}}}}}}}"
+    with pytest.raises(InputError, match="999,999,000,000,000 trials"):
+        load_study(write(study))
