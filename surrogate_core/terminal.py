@@ -30,7 +30,7 @@ class TerminalWatcher:
         columns = (TextColumn(f"{stage.title:8}"), BarColumn(), TextColumn("{task.description}"))
         started = logged = time.monotonic()
         first: tuple[float, float] | None = None
-        with Progress(*columns, console=console, refresh_per_second=4) as bar:
+        with Progress(*columns, console=console, refresh_per_second=2) as bar:
             line = bar.add_task(f"0/{total:,} tasks", total=1)
             for workers in steps:
                 now, share = time.monotonic(), share_of_work_done(stage.backlogs)

@@ -12,7 +12,7 @@ from surrogate_core.storage.journal import Journal, Rows
 from surrogate_core.storage.record import Status
 from surrogate_core.study.block import Block, Keys
 
-LARGEST_BATCH = 2000
+LARGEST_BATCH = 3000
 _PLACES = 2**24  # a key's first three bytes are its place among the shards
 
 

@@ -23,9 +23,9 @@ SETTINGS = {
     # At the default 15 s, a worker that restarts slowly is dropped for good and the run hangs.
     "distributed.deploy.lost-worker-timeout": "1h",
     "distributed.worker.profile.enabled": False,
-    # When shards share a cluster, batches wait at the scheduler or soon move to an idle worker.
-    "distributed.scheduler.worker-saturation": 1.0,
-    "distributed.scheduler.work-stealing-interval": "100ms",
+    # Dask's look at its own health costs each process 1 or 2% of a core.
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "2s",
 }
 LOOPBACK = "127.0.0.1"
 ANY_LOOPBACK_PORT = f"{LOOPBACK}:0"

@@ -2,9 +2,11 @@
 
 import pickle
 import time
+import uuid
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from queue import Empty, SimpleQueue
+from typing import NamedTuple
 
 from distributed import Client, Future, KilledWorker
 
@@ -21,32 +23,43 @@ LONGEST_LEAD = 0.1  # of one block over another, as a share of its tasks
 MOST_LOSSES = 5  # in a row, of one block's batches; Dask has tried each on several workers
 
 
+class _Running(NamedTuple):
+    future: Future[Done]
+    backlog: Backlog
+    indices: list[int]
+
+
 class Dispatcher:
     """Keeps one batch on each worker, so that none queues behind a slow trial."""
 
     def __init__(self, client: Client, plan: Plan, journal: Journal, limits: Limits) -> None:
         self._client, self._plan, self._journal, self._limits = client, plan, journal, limits
-        self._running: dict[Future[Done], tuple[Backlog, list[int]]] = {}
-        self._arrivals: SimpleQueue[Future[Done]] = SimpleQueue()
+        self._running: dict[str, _Running] = {}
+        # Keys of batches, each with None when it has ended, or else with how many tasks it keeps.
+        self._news: SimpleQueue[tuple[str, int | None]] = SimpleQueue()
+        self._topic = f"surrogate-{uuid.uuid4().hex}"
         self._losses: dict[Backlog, int] = {}
 
     def work_off(self, backlogs: list[Backlog]) -> Iterator[int]:
         """Yields the number of workers after each batch, and at least once a second."""
-        counted, workers, latest = -RECOUNT_SECONDS, 0, None
+        self._client.subscribe_topic(self._topic, lambda event: self._news.put(event[1]))
+        counted, workers = time.monotonic(), self._count_workers()
+        ended: _Running | None = None
         while True:
-            if time.monotonic() - counted >= RECOUNT_SECONDS:
-                counted, workers = time.monotonic(), self._count_workers()
             # With no worker yet, one waiting batch tells an adaptive cluster to start some.
-            while len(self._running) < max(workers, 1) and (backlog := _next(backlogs, latest)):
-                self._submit(backlog, max(workers, 1))
+            latest, places = ended.backlog if ended else None, max(workers, 1)
+            while len(self._running) < places and (backlog := _next(backlogs, latest)):
+                self._submit(backlog, places)
                 latest = None
+            # Only now, since Dask holds back a message that closely follows another.
+            if ended:
+                ended.future.release()  # or the batch would run again if its worker died
             yield workers
             if not self._running:
                 return
-            try:
-                latest = self._settle(self._arrivals.get(timeout=RECOUNT_SECONDS))
-            except Empty:
-                continue
+            if time.monotonic() - counted >= RECOUNT_SECONDS:
+                counted, workers = time.monotonic(), self._count_workers()
+            ended = self._hear_news()
 
     def _count_workers(self) -> int:
         try:
@@ -55,17 +68,32 @@ class Dispatcher:
             raise _lost_cluster() from None
 
     def _submit(self, backlog: Backlog, workers: int) -> None:
-        indices, origin = backlog.take_batch(workers), backlog.block.origin
+        indices, key = backlog.take_batch(workers), task_key(backlog)
         tasks = list(backlog.block.tasks(indices))
         inputs = self._journal.locate({key for task in tasks for key in task.inputs.values()})
-        request = Request(origin, tasks, inputs, self._limits)
-        batch = Batch(self._plan.name, self._journal.folder, self._plan.study.folder, request)
-        future = self._client.submit(run_batch, pickle.dumps(batch), key=task_key(backlog))
-        self._running[future] = backlog, indices
-        future.add_done_callback(self._arrivals.put)
+        request = Request(backlog.block.origin, tasks, inputs, self._limits)
+        folders = self._journal.folder, self._plan.study.folder
+        batch = Batch(self._plan.name, *folders, self._topic, request)
+        future = self._client.submit(run_batch, pickle.dumps(batch), key=key)
+        self._running[key] = _Running(future, backlog, indices)
+        future.add_done_callback(lambda _: self._news.put((key, None)))
 
-    def _settle(self, future: Future[Done]) -> Backlog:
-        backlog, indices = self._running.pop(future)
+    def _hear_news(self) -> _Running | None:
+        """The batch that has ended, if one has."""
+        try:
+            key, kept = self._news.get(timeout=RECOUNT_SECONDS)
+        except Empty:
+            return None
+        if kept is None:
+            self._settle(ended := self._running.pop(key))
+            return ended
+        if running := self._running.get(key):
+            running.backlog.settle(running.indices[kept:], [])
+            del running.indices[kept:]
+        return None
+
+    def _settle(self, ended: _Running) -> None:
+        future, backlog, indices = ended
         try:
             done, self._losses[backlog] = future.result(), 0
         except KilledWorker:
@@ -74,10 +102,8 @@ class Dispatcher:
             done = Done([], "Its workers keep dying." if hopeless else None)
         except CancelledError:
             raise _lost_cluster() from None
-        future.release()  # or Dask would run the batch again if its worker died
-        backlog.settle(indices, done.seconds)
+        backlog.settle(indices, done.seconds[: len(indices)])
         backlog.halt = backlog.halt or done.halt
-        return backlog
 
 
 def _next(backlogs: list[Backlog], latest: Backlog | None) -> Backlog | None:

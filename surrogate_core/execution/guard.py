@@ -13,6 +13,7 @@ from surrogate_core.execution.memory import Family, MemoryRule, Pool, past_limit
 from surrogate_core.execution.messages import (
     HEARTBEAT_SECONDS,
     LOADING_SECONDS,
+    LONGEST_BATCH_SECONDS,
     Event,
     Halt,
     Limits,
@@ -23,11 +24,14 @@ from surrogate_core.storage.basis import Basis
 from surrogate_core.storage.record import Record, Status
 from surrogate_core.study.block import Origin
 
-CHECK_SECONDS = 0.05
+CHECK_SECONDS = 0.1
 MOST_RUNNERS = 8
 # What users and Slurm send. A whole job is ending then, or the kernel is short of memory.
 _FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 PAUSE_SECONDS = 0.5  # for the same signal to reach this worker
+
+# Told whether the task that is running will be the batch's last. It may raise Halted.
+Attend = Callable[[bool], None]
 
 
 class Halted(Exception):
@@ -47,36 +51,31 @@ class Guard:
         self._memory = MemoryRule(Pool.of_this_worker())
 
     def run(
-        self, request: Request, is_cancelled: Callable[[], bool] = lambda: False
+        self, request: Request, attend: Attend = lambda _: None
     ) -> Generator[tuple[Record, Basis], None, None]:
         """The records of the first tasks, in order: at least one, and not always all."""
-        origin, tasks = request.origin, request.tasks
+        origin = request.origin
         identity = (origin.plugin, origin.code.version)
-        done, doubted = 0, False
-        while True:
+        for is_second_try in (False, True):
             runner = self._take_runner(identity, origin)
             before, alive = runner.tasks_done, False
             try:
-                rest = request._replace(tasks=tasks[done:])
-                death = yield from self._converse(runner, rest, is_cancelled)
+                death = yield from self._converse(runner, request, attend)
                 alive = death is None
             finally:
                 if alive:
                     self._runners[identity] = runner
                 else:
                     runner.end()
-            if death is None:
+            left = request.tasks[runner.tasks_done - before :]
+            if death is None or not left:
                 return
-            doubted &= runner.tasks_done == before
-            done += runner.tasks_done - before
-            if done == len(tasks):
-                return
-            if doubted and runner.family is None:
+            if is_second_try and runner.family is None:
                 raise Halted("A worker cannot start the process for its trials.")
-            if doubted or not death.doubtful:
-                yield death.record, runner.reads.basis(origin, tasks[done], failed=True)
+            if is_second_try or not death.doubtful:
+                yield death.record, runner.reads.basis(origin, left[0], failed=True)
                 return
-            doubted = True
+            request = request._replace(tasks=left[:1])
 
     def close(self) -> None:
         while self._runners:
@@ -96,16 +95,16 @@ class Guard:
         return self._nursery.start_runner(origin)
 
     def _converse(
-        self, runner: RunnerProcess, request: Request, is_cancelled: Callable[[], bool]
+        self, runner: RunnerProcess, request: Request, attend: Attend
     ) -> Generator[tuple[Record, Basis], None, _Death | None]:
         timeout, tasks = request.limits.timeout, iter(request.tasks)
-        started = heard = checked = time.monotonic()
+        begun = started = heard = checked = time.monotonic()
         grace = 0.0 if runner.family else LOADING_SECONDS
         while True:
             if (now := time.monotonic()) - checked >= CHECK_SECONDS:
                 checked = now
-                if is_cancelled():
-                    raise Halted("The run was interrupted.")
+                overdue = now - begun > LONGEST_BATCH_SECONDS + 2 * CHECK_SECONDS
+                attend(overdue and runner.family is not None and not runner.speaks_within(0))
                 if death := self._check_memory(runner, request.limits, now - started):
                     return death
                 late = now - heard > timeout + grace + HEARTBEAT_SECONDS
@@ -138,7 +137,7 @@ class Guard:
                 runner.reads.note(reply)
             elif isinstance(reply, int):
                 runner.family = Family(reply, has_children=False)
-                started = heard = time.monotonic()
+                begun = started = heard = time.monotonic()
             elif isinstance(reply, Halt):
                 raise Halted(reply.reason)
             else:

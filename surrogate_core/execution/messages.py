@@ -13,7 +13,8 @@ from surrogate_core.study.block import Origin
 from surrogate_core.study.digests import Signature
 from surrogate_core.trials.task import Task
 
-BATCH_SECONDS = 0.5  # a Dask task costs a few milliseconds; this makes that negligible
+BATCH_SECONDS = 1.0  # between two batches a worker waits about 15 ms for the driver
+LONGEST_BATCH_SECONDS = 1.5  # after this, a batch starts no further task
 LOADING_SECONDS = 600.0  # imports do not count against a trial's timeout
 HEARTBEAT_SECONDS = 0.02
 

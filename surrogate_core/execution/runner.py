@@ -16,9 +16,9 @@ from typing import Any
 from surrogate_core.execution.file_events import Listener, texts_in, texts_in_source
 from surrogate_core.execution.memory import past_limit
 from surrogate_core.execution.messages import (
-    BATCH_SECONDS,
     HEARTBEAT_SECONDS,
     LOADING_SECONDS,
+    LONGEST_BATCH_SECONDS,
     Halt,
     Request,
 )
@@ -47,7 +47,7 @@ class Runner:
 
     def _answer(self, request: Request) -> Halt | None:
         # A batch that turns out slow stops early, so that idle workers can take its other tasks.
-        stop_at = time.monotonic() + 2 * BATCH_SECONDS
+        stop_at = time.monotonic() + LONGEST_BATCH_SECONDS
         for task in request.tasks:
             record = self._run(request, task)
             # Checked afterwards, because a plug-in may import its helpers as late as it likes.

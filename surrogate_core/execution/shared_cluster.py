@@ -26,6 +26,11 @@ from surrogate_core.execution.cluster import (
 )
 
 STARTING_SECONDS = 60  # that workers wait for a scheduler which was started with them
+# Shards share the workers, so batches wait at the scheduler or soon move to an idle worker.
+_SHARING = {
+    "distributed.scheduler.worker-saturation": 1.0,
+    "distributed.scheduler.work-stealing-interval": "100ms",
+}
 _ROLES = ("client", "scheduler", "worker")
 
 
@@ -68,7 +73,7 @@ def run_scheduler(scheduler_file: Path, host: str | None, ready: Callable[[str],
     fresh = Security.temporary()
     try:
         _write_privately(keys_file(scheduler_file), fresh.tls_client_key + fresh.tls_client_cert)
-        with dask.config.set(SETTINGS), silence_logging_cmgr(logging.WARNING):
+        with dask.config.set(SETTINGS | _SHARING), silence_logging_cmgr(logging.WARNING):
             asyncio.run(serve())
     finally:
         scheduler_file.unlink(missing_ok=True)

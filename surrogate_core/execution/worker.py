@@ -19,6 +19,7 @@ class Batch(NamedTuple):
     plan: str
     journal: Path
     study_folder: str
+    topic: str  # of the Dask events that hand tasks back
     request: Request
 
 
@@ -59,18 +60,35 @@ _guards = _IdleGuards()
 _writers: dict[tuple[Path, int], JournalWriter] = {}
 
 
+class _Attendant:
+    """Called often while a batch runs, to speak with the driver for it."""
+
+    def __init__(self, batch: Batch, seconds: list[float]) -> None:
+        self._batch, self._seconds, self._worker = batch, seconds, get_worker()
+        self._key = self._worker.get_current_task()
+        self._has_handed_back = False
+
+    def __call__(self, is_last_task: bool) -> None:
+        state = self._worker.state.tasks.get(self._key)
+        if state is None or state.state == "cancelled":
+            raise Halted("The run was interrupted.")
+        # A slow trial must not keep the rest of its batch from idle workers.
+        kept = len(self._seconds) + 1
+        if is_last_task and not self._has_handed_back and kept < len(self._batch.request.tasks):
+            self._worker.log_event(self._batch.topic, (self._key, kept))
+            self._has_handed_back = True
+
+
 def run_batch(packed: bytes) -> Done:
     """Run and record a pickled Batch. Dask would search an unpickled one for futures."""
     batch: Batch = pickle.loads(packed)
-    worker = get_worker()
-    state = worker.state.tasks.get(worker.get_current_task())
     study = (batch.plan, batch.study_folder)
     guard = _guards.take(study) or Guard(batch.study_folder)
     writer = _writers.setdefault(
         (batch.journal, threading.get_ident()), JournalWriter(batch.journal)
     )
-    records = guard.run(batch.request, lambda: state is None or state.state == "cancelled")
-    seconds = []
+    seconds: list[float] = []
+    records = guard.run(batch.request, _Attendant(batch, seconds))
     try:
         with writer.opened(), closing(records):
             for index, (record, basis) in enumerate(records):

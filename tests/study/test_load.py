@@ -210,8 +210,7 @@ def test_a_solver_that_reads_its_options_may_take_any_setting(write):
 def test_the_shipped_studies_are_valid(root):
     plans = {path.stem: make_plan(load_study(path)) for path in root.glob("studies/*.yaml")}
     counts = {
-        name: sum(part.trial_count for part in plan.experiments)
-        for name, plan in plans.items()
+        name: sum(part.trial_count for part in plan.experiments) for name, plan in plans.items()
     }
     assert counts["svr_gp_paper"] == 2700 + 60
     assert counts["trust_region_paper"] == 53 * 4
