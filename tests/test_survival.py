@@ -136,3 +136,17 @@ def test_a_full_disk_costs_only_trials_in_flight(lab, undisturbed, route, size):
     (lab.folder / "kept").replace(lab.folder / "results")
     # A batch has started its next trial by the time that a record fails to be written.
     lab.assert_finished_like(undisturbed, repeated=6 if size == "8k" else 0)
+
+
+def test_a_stalled_trial_leaves_the_rest_of_its_batch_to_other_workers(lab):
+    plugin = lab.folder / "gated.py"
+    plugin.write_text(plugin.read_text().replace("next(EARLIER_TRIALS) >= 3", "size == 12"))
+    study = lab.folder / "study.yaml"
+    text = study.read_text().replace("[1, 2, 3, 4, 5, 6]", "{from: 1, to: 60, step: 1}")
+    study.write_text(text.replace("seeds: 4", "seeds: 1"))
+    lab.hold()
+    run = lab.start(*command(lab, "run"))
+    lab.wait_until(lambda: len(lab.lines("started.log")) == 60)
+    lab.release()
+    assert run.wait(60) == 0
+    assert len(set(lab.lines("started.log"))) == len(lab.lines("started.log"))

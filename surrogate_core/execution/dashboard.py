@@ -5,6 +5,7 @@ import socket
 import time
 import uuid
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import dask
@@ -13,6 +14,7 @@ from distributed import Client, Future
 from surrogate_core.execution.backlog import Backlog
 
 STEPS = 100  # in one bar
+MOST_STEPS = 2000  # in all the bars, since each is a task for the scheduler
 REFRESH_SECONDS = 1.0
 
 
@@ -37,7 +39,20 @@ def _switch_on(dask_scheduler: Any) -> tuple[str, int, str]:
         setting = "distributed.scheduler.dashboard.bokeh-application.allow_websocket_origin"
         with dask.config.set({setting: origins}):
             connect(application, server, dask_scheduler)
+        _show_whole_names()
     return server.address, server.port, socket.gethostname()
+
+
+def _show_whole_names() -> None:
+    """Dask cuts a bar's name at 15 characters, which mostly cuts off the method."""
+    components: Any = import_module("distributed.dashboard.components.scheduler")
+    lay_out = components.progress_quads
+
+    def with_whole_names(*arguments: Any) -> dict[str, Any]:
+        bars = lay_out(*arguments)
+        return bars | {"show-name": bars["name"]}
+
+    components.progress_quads = with_whole_names
 
 
 def task_key(backlog: Backlog) -> str:
@@ -49,29 +64,29 @@ def task_key(backlog: Backlog) -> str:
 class Bars:
     """Dask's bars count the tasks that it holds, and it holds only the batches in flight.
 
-    So each block also gets inert markers, one for each hundredth of its tasks. A marker waits for
-    a resource that no worker has, and is swapped for a stored value when its share is done.
+    So each block also gets inert markers, one for each hundredth of its tasks. They wait behind
+    one that no worker can run, and each is swapped for a stored value when its share is done.
     """
 
     def __init__(self, client: Client, backlogs: list[Backlog]) -> None:
         self._client, self._refreshed = client, -REFRESH_SECONDS
+        self._steps = min(STEPS, MOST_STEPS // len(backlogs) + 1)
         self._done: list[Any] = []
-        self._waiting: dict[Backlog, list[Future[int]]] = {
-            each: client.map(
-                id,
-                range(steps := min(each.total, STEPS)),
-                key=[task_key(each) for _ in range(steps)],
-                resources={"never": 1},
-            )
-            for each in backlogs
-        }
+        self._waiting = {each: self._markers(each) for each in backlogs}
+
+    def _markers(self, backlog: Backlog) -> list[Future[int]]:
+        gate = self._client.submit(id, 0, key=task_key(backlog), resources={"never": 1})
+        keys = [task_key(backlog) for _ in range(min(backlog.total, self._steps) - 1)]
+        return [gate, *self._client.map(id, [gate] * len(keys), key=keys)]
 
     def refresh(self) -> None:
         if time.monotonic() - self._refreshed < REFRESH_SECONDS:
             return
         self._refreshed, reached = time.monotonic(), {}
         for backlog, markers in self._waiting.items():
-            left = min(backlog.total, STEPS) * (backlog.total - backlog.finished) / backlog.total
+            left = (
+                min(backlog.total, self._steps) * (backlog.total - backlog.finished) / backlog.total
+            )
             while len(markers) - 1 >= left:
                 markers.pop().release()
                 reached[task_key(backlog)] = 0

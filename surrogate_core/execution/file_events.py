@@ -23,6 +23,7 @@ _NATIVE = re.compile(
     re.IGNORECASE,
 )
 _SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sys", "/usr")
+_NUMBA_CACHE = (".nbi", ".nbc")
 _SPAWNING = {"os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen"}
 _HEARD = _SPAWNING | {"open", "os.rename", "os.remove", "ctypes.dlopen"}
 _CLOCK_TICK_NS = 20_000_000  # a file's times lag the clock by up to this
@@ -31,15 +32,13 @@ _CLOCK_TICK_NS = 20_000_000  # a file's times lag the clock by up to this
 class Listener:
     def __init__(self, study_folder: str, report: Callable[[Event], None]) -> None:
         self._report, self._process = report, os.getpid()
-        self._study_folder, self._user_folders = study_folder, _as_prefixes([study_folder])
-        libraries = [
-            sysconfig.get_path("stdlib"),
-            *site.getsitepackages(),
-            site.getusersitepackages(),
-        ]
-        self._libraries = _as_prefixes([*libraries, *surrogate_core.__path__])
-        settings = (Path.home() / name for name in (".cache", ".config"))
-        self._system = _as_prefixes([*_SYSTEM, sys.prefix, sys.base_prefix, *settings])
+        self._study_folder = study_folder
+        libraries = [sysconfig.get_path("stdlib"), site.getusersitepackages()]
+        libraries += [*site.getsitepackages(), *surrogate_core.__path__]
+        system = [*_SYSTEM, sys.prefix, sys.base_prefix]
+        system += [str(Path.home() / name) for name in (".cache", ".config")]
+        system = [folder for folder in system if not Path(study_folder).is_relative_to(folder)]
+        self._ignored = tuple(folder + os.sep for folder in (*libraries, *system))
         self._seen: set[tuple[Act, str]] | None = None
         self.read_source = False
         sys.addaudithook(self._hear)
@@ -76,11 +75,9 @@ class Listener:
         if not isinstance(file, str | bytes | os.PathLike):
             return
         path = os.path.abspath(os.fsdecode(file))  # noqa: PTH100 - links stay unresolved
-        if path.startswith(self._libraries) or (
-            path.startswith(self._system) and not path.startswith(self._user_folders)
-        ):
+        if path.startswith(self._ignored) or path.endswith(_NUMBA_CACHE):
             return
-        if "__pycache__" in path and act is Act.read:
+        if path.endswith(".pyc"):
             with suppress(ValueError):
                 path = source_from_cache(path)
         self.read_source |= path.endswith(".py")
@@ -108,7 +105,3 @@ def texts_in_source(path: Path) -> Iterator[str]:
     for node in ast.walk(tree) if tree else ():
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield from (node.value, str(path.parent / node.value))
-
-
-def _as_prefixes(folders: Iterable[str | Path]) -> tuple[str, ...]:
-    return tuple(f"{folder}{os.sep}" for folder in folders)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from surrogate_core.analysis.contenders import pick_by_cross_validation
+from surrogate_core.analysis.contenders import leading_contenders, pick_by_cross_validation
 from surrogate_core.analysis.profiles import data_profile
-from surrogate_core.analysis.scores import failures_last, gap_left, quantile
+from surrogate_core.analysis.scores import failures_last, gap_left, quantile, with_summaries
 
 NAN, INF = np.nan, np.inf
 
@@ -61,3 +61,22 @@ def test_cross_validation_picks_only_among_settings_that_it_could_score():
     picked = pick_by_cross_validation(group, ["width"], ["rmse"])
     assert picked.status.values.tolist() == ["ok", "ok", "error", "pending"]
     assert picked.rmse.values[:2].tolist() == [2, 2]
+
+
+def test_each_solver_setting_competes_under_its_own_name_and_the_best_lead():
+    group = xr.Dataset(
+        {
+            "f_final": (("problem", "seed", "a", "b"), [[[[0.1, 1e-4], [1e-3, 1e-9]]]]),
+            "status": (("problem", "seed", "a", "b"), [[[["ok", "ok"], ["ok", "error"]]]]),
+            "f_start": 1.0,
+            "f_reference": 0.0,
+        },
+        {"a": [1, 2], "b": ["x", "y"]},
+        {"swept": ["a", "b"]},
+    )
+    experiment = xr.Dataset(attrs={"kind": "run", "methods": ["s"]})
+    tree = with_summaries(xr.DataTree.from_dict({"e": experiment, "e/s": group}))
+    assert tree["e/summary"].score.sel(label="s (a=2, b=x)").item() == pytest.approx(-3)
+    leading = leading_contenders(tree["e"], ["f_final"], most=2)
+    finals = {name: runs.f_final.item() for name, runs in leading.items()}
+    assert finals == {"s (a=1, b=y)": 1e-4, "s (a=2, b=x)": 1e-3}

@@ -64,9 +64,9 @@ def test_a_failure_runs_again_when_the_limit_that_it_met_is_raised(tmp_path, pol
 
 
 @pytest.mark.parametrize(
-    ("finished", "seconds_each", "size"), [(0, 0, 1), (100, 2, 1), (100, 1 / 128, 64), (990, 0, 5)]
+    ("finished", "seconds_each", "size"), [(0, 0, 1), (100, 2, 1), (100, 1 / 128, 128), (990, 0, 5)]
 )
-def test_batches_take_half_a_second_and_shrink_at_the_end(finished, seconds_each, size):
+def test_batches_take_a_second_and_shrink_at_the_end(finished, seconds_each, size):
     assert len(backlog(1000, finished, seconds_each).take_batch(workers=2)) == size
 
 

@@ -36,7 +36,8 @@ def bars(browser, output):
     script = """() => {
         const models = window.Bokeh?.documents[0]?._all_models.values() ?? [];
         const bars = [...models].find(model => model.data?.["show-name"])?.data;
-        return bars ? Object.fromEntries(bars.name.map((name, i) => [name, bars.memory[i]])) : {};
+        if (!bars) return {};
+        return Object.fromEntries(bars["show-name"].map((name, i) => [name, bars.memory[i]]));
     }"""
     return lambda: page.evaluate(script)
 

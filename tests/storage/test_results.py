@@ -1,14 +1,17 @@
 """What the example study stores, against values worked out here."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from surrogate_core import SVR
+from surrogate_core import SVR, open_results
 from surrogate_core.problems.registry import PROBLEMS
+from surrogate_core.steps import Pipeline
+from surrogate_core.storage import grid
 
 MEAN = "fits/<img src=x onerror=window.injected=true> é"
 
@@ -110,3 +113,15 @@ def test_the_summary_scores_the_setting_that_cross_validation_picks(tree):
         "nelder_mead",
         "wander",
     ]
+
+
+def test_results_written_in_small_chunks_are_the_same(finished, tree, tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, "NUMBERS_IN_A_CHUNK", 1000)
+    monkeypatch.setattr(grid, "TEXTS_IN_A_CHUNK", 5)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    shutil.copytree(finished[0] / "results" / "study" / "journal", tmp_path / "journal")
+    Pipeline(finished[0] / "study.yaml", tmp_path).collect()
+    del sys.modules["lab"]
+    chunked = open_results(tmp_path)
+    assert chunked["fits/svr"].predicted.encoding["chunks"] == (1, 1, 2, 3, 100)
+    assert chunked.equals(tree)
