@@ -4,18 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from surrogate_core.models.auto import AutoSurrogate
     from surrogate_core.models.kriging import Kriging
     from surrogate_core.models.svr import SVR
     from surrogate_core.models.svr_gp import SVRGP
     from surrogate_core.optimize.trust_region import svr_trust_region
     from surrogate_core.storage.store import open_results
 
-__all__ = ["SVR", "SVRGP", "Kriging", "open_results", "svr_trust_region"]
+__all__ = ["SVR", "SVRGP", "AutoSurrogate", "Kriging", "open_results", "svr_trust_region"]
 
 # Loaded on first use, so that importing the package costs nothing.
 _MODULES = {
     "SVR": "models.svr",
     "SVRGP": "models.svr_gp",
+    "AutoSurrogate": "models.auto",
     "Kriging": "models.kriging",
     "open_results": "storage.store",
     "svr_trust_region": "optimize.trust_region",

@@ -31,8 +31,12 @@ def test_the_wheel_writes_a_starter_and_runs_it_compiling_once(root, tmp_path, s
 
     assert "surrogate run mine/study.yaml" in surrogate("init", "mine", cwd=tmp_path, env=env)
     output = surrogate("run", "mine/study.yaml", "--workers", 2, cwd=tmp_path, env=env)
-    assert "Trials: 105 ok." in output
+    assert "Trials: 115 ok." in output
     assert (tmp_path / "results" / "study" / "report.html").exists()
-    (saved,) = (line for line in output.splitlines() if "data saved" in line and "descend" in line)
+    (saved,) = (
+        line
+        for line in output.splitlines()
+        if "data saved" in line and "active_set.descend" in line
+    )
     assert str(tmp_path / "installed") in saved
     assert "already exists" in surrogate("init", "mine", cwd=tmp_path, expect=2)

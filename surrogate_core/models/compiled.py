@@ -1,5 +1,5 @@
 """Importing this compiles all of our numba code, or loads it from numba's cache."""
 
-from surrogate_core.models import active_set, correlation
+from surrogate_core.models import active_set, likelihood
 
-__all__ = ["active_set", "correlation"]
+__all__ = ["active_set", "likelihood"]

@@ -1,16 +1,22 @@
 """What every model does with its data: check it, scale it, and predict in blocks."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from surrogate_core.arrays import Array
 
 MOST_ROWS = 10_000  # the models hold a few n × n matrices
+MOST_COLUMNS = 500
+ROUNDING = 8 * np.finfo(float).eps  # values that differ by less than this share are the same
 
 
 class Scaling(NamedTuple):
@@ -25,15 +31,19 @@ class Scaling(NamedTuple):
 
         A width then means the same for 12 points as for 1,200, in any units.
         """
-        span = np.ptp(X, axis=0)
+        span = _span(X)
         spacing = span / max(len(X) - 1, 1)
         return cls(X.min(axis=0) - spacing / 2, np.where(span > 0, span + spacing, np.inf))
 
     @classmethod
     def standardising(cls, y: Array) -> Self:
-        if np.ptp(y) == 0:
+        if _span(y) == 0:
             return cls(float(y[0]), 1.0)
-        return cls(float(y.mean()), float(y.std(ddof=1)))
+        return cls(float(y.mean()), float(np.ptp(y) * (y / np.ptp(y)).std(ddof=1)))
+
+    @classmethod
+    def to_unit_interval(cls, y: Array) -> Self:
+        return cls(float(y.min()), float(np.ptp(y)) or 1.0)
 
     def apply(self, values: Array) -> Array:
         return (values - self.offset) / self.unit
@@ -42,18 +52,79 @@ class Scaling(NamedTuple):
         return self.offset + values * self.unit
 
 
+def _span(values: Array) -> Array:
+    span = np.ptp(values, axis=0)
+    return np.where(span > ROUNDING * np.abs(values).max(axis=0), span, 0.0)
+
+
 def training_data(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
-    inputs, outputs = validate_data(model, X, y, dtype=np.float64, y_numeric=True)
-    if len(outputs) > MOST_ROWS:
-        raise ValueError(
-            f"{type(model).__name__} fits at most {MOST_ROWS:,} rows, not {len(outputs):,}."
-        )
-    return inputs, outputs.astype(np.float64)
+    if y is not None:
+        with suppress(TypeError):  # a sparse matrix, say, which scikit-learn refuses below
+            _require_finite("y", np.atleast_1d(np.asarray(y).real.astype(np.float64)))
+    inputs, outputs = validate_data(
+        model, X, y, dtype=np.float64, y_numeric=True, ensure_all_finite=False, order="C"
+    )
+    limits = zip(inputs.shape, (MOST_ROWS, MOST_COLUMNS), ("rows", "inputs"), strict=True)
+    for count, most, what in limits:
+        if count > most:
+            raise ValueError(f"{type(model).__name__} fits at most {most:,} {what}, not {count:,}.")
+    _require_finite("X", inputs)
+    outputs = outputs.astype(np.float64)
+    return inputs, outputs if _span(outputs) else np.full(len(outputs), outputs[0])
 
 
 def query_points(model: Any, X: ArrayLike) -> Array:
     check_is_fitted(model)
-    return validate_data(model, X, dtype=np.float64, reset=False)
+    points = validate_data(model, X, dtype=np.float64, reset=False, ensure_all_finite=False)
+    _require_finite("X", points)
+    return points
+
+
+def _require_finite(name: str, values: Array) -> None:
+    if len(places := np.argwhere(~np.isfinite(values))):
+        row, *column = places[0]
+        kind = "NaN" if np.isnan(values[tuple(places[0])]) else "inf"
+        where = f"row {row}, column {column[0]}" if column and name == "X" else f"row {row}"
+        raise ValueError(f"{name} contains {kind} in {where}, counting from 0. Remove or fill it.")
+
+
+def merge_repeats(
+    X: Array, y: Array, keep_conflicts: bool
+) -> tuple[Array, Array, NDArray[np.intp]]:
+    """The mean of each group of (nearly) repeated rows, and each row's group, for X in [0, 1].
+
+    No smooth function passes through two values at one point, and a repeat would vouch for its
+    twin when that is left out. With `keep_conflicts`, repeats that disagree stay: they show noise.
+    """
+    radius = min(1e-3, 0.01 * len(y) ** (-1 / (int(np.count_nonzero(_span(X))) or 1)))
+    places = (
+        np.column_stack([X, Scaling.to_unit_interval(y).apply(y) / 10]) if keep_conflicts else X
+    )
+    if not (
+        KDTree(places).query(places, k=[2], p=np.inf, distance_upper_bound=radius)[0] < 1
+    ).any():
+        return X, y, np.arange(len(y))
+    # Rounding first keeps the pairs few, however tightly the rows crowd.
+    cells, cell_of = np.unique(np.round(places / radius * 4), axis=0, return_inverse=True)
+    first, second = KDTree(cells).query_pairs(4, p=np.inf, output_type="ndarray").T
+    links = coo_array((np.ones(len(first)), (first, second)), shape=(len(cells), len(cells)))
+    group = connected_components(links, directed=False)[1][cell_of]
+    leaders, sizes = np.unique(group, return_index=True, return_counts=True)[1:]
+    rows = np.column_stack([X, y])
+    # As offsets from each group's first row, so that exact repeats keep their exact values.
+    offsets = [np.bincount(group, column) for column in (rows - rows[leaders][group]).T]
+    means = rows[leaders] + np.transpose(offsets) / sizes[:, None]
+    return means[:, :-1], means[:, -1], group
+
+
+def predictions(
+    model: Any, X: ArrayLike, part: str, return_std: bool
+) -> Array | tuple[Array, Array]:
+    """From the model's attribute `part`, which has `mean` and `std` for the scaled data."""
+    points = query_points(model, X)
+    points, inner = model._inputs.apply(points), getattr(model, part)
+    mean = model._outputs.undo(in_blocks(inner.mean, points))
+    return (mean, model._outputs.unit * in_blocks(inner.std, points)) if return_std else mean
 
 
 def in_blocks(predict: Callable[[Array], Array], X: Array) -> Array:

@@ -1,65 +1,99 @@
-"""Ordinary kriging at fixed hyperparameters."""
-
-import math
+"""A Gaussian process with a constant trend, at fixed hyperparameters."""
 
 import numpy as np
 from scipy.linalg import LinAlgError, solve_triangular
-from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
-from scipy.spatial.distance import cdist
 
 from surrogate_core.arrays import Array
-from surrogate_core.models.correlation import likelihood_slopes, upper_correlation
+from surrogate_core.models.correlation import cross_correlation, upper_correlation
+from surrogate_core.models.form import Form
+from surrogate_core.models.linear_algebra import factorise, invert, solve
+from surrogate_core.models.warps import (
+    JITTER,
+    SKEW,
+    make_features,
+    make_mix,
+    off_zero,
+    transform_outputs,
+    warp_inputs,
+)
 
-JITTER = 1e-13  # keeps the correlation matrix factorable without visibly smoothing
+OVERSHOOT = 2.0  # of the outputs' range, past which a transform is not trusted to extrapolate
 
 
 class GaussianProcess:
-    """A constant trend and the correlation exp(−Σ θ_d (x_d − z_d)²), conditioned on data.
+    """Conditioned on `X` (n, d), in the unit cube, and `v` (n,), in [0, 1]."""
 
-    `X` is (n, d), `y` (n,) is standardised, `theta` is (d,), and `noise` is the noise variance as
-    a share of the process variance. LAPACK is called directly because the likelihood search
-    builds hundreds of these, and SciPy's wrappers cost more than small factorisations.
-    """
-
-    def __init__(self, X: Array, y: Array, theta: Array, noise: float) -> None:
-        self.theta, self.noise = theta, noise
-        self._columns = X.T.copy()
-        self._matrix = upper_correlation(self._columns, theta, noise + JITTER)
-        # Transposed, it is the lower triangle in the column order that LAPACK wants.
-        self._factor, failed = dpotrf(self._matrix.T, lower=True, clean=False)
-        if failed:
+    def __init__(self, form: Form, hyper: Array, X: Array, v: Array) -> None:
+        self.form, self.hyper = form, hyper
+        self._features = self._featured(X)
+        self._mix = make_mix(hyper, len(self._features) if form.mixed else 0)
+        self._outputs, log_slopes, noise = transform_outputs(hyper, np.array(v))
+        # More rows than the search saw, or another machine's rounding, can need more jitter.
+        for jitter in JITTER * 100.0 ** np.arange(5):
+            self._factor = upper_correlation(self._features, self._mix, form.shape, noise + jitter)
+            if factorise(self._factor):
+                break
+        else:
             raise LinAlgError("The correlation matrix is singular. Raise the setting 'noise'.")
-
-        self._trend_weights = dpotrs(self._factor, np.ones(len(y)), lower=True)[0]
-        self.trend = float(self._trend_weights.dot(y) / self._trend_weights.sum())
-        residuals = y - self.trend
-        self._weights = dpotrs(self._factor, residuals, lower=True)[0]
-        # A constant output leaves no residual; the floor keeps the logarithm finite.
-        self.variance = max(float(self._weights.dot(residuals)) / len(y), 1e-300)
-
-    def misfit(self) -> float:
-        """The negative log likelihood, up to a constant, at the best trend and variance."""
-        half_log_determinant = float(np.log(self._factor.diagonal()).sum())
-        return len(self._weights) * math.log(self.variance) / 2 + half_log_determinant
-
-    def misfit_gradient(self) -> Array:
-        """Derivatives of `misfit` by each log θ and, last, by log noise: shape (d + 1,)."""
-        inverse = dpotri(self._factor, lower=True)[0].T
-        weights = self._weights / math.sqrt(self.variance)
-        return likelihood_slopes(
-            self._columns, self.theta, self.noise, self._matrix, inverse, weights
-        )
+        self._trend_weights = solve(self._factor, np.ones(len(v)))
+        self._trend = float(self._trend_weights @ self._outputs / self._trend_weights.sum())
+        self._weights = solve(self._factor, self._outputs - self._trend)
+        self.variance = max(float(self._weights @ (self._outputs - self._trend)) / len(v), 0.0)
+        self.noise_std = float(np.sqrt(self.variance * np.mean(noise * np.exp(-2 * log_slopes))))
 
     def mean(self, X: Array) -> Array:
-        return self.trend + self._correlation(X) @ self._weights
+        """After a transform of the outputs, this is the median."""
+        return undo_transform(self.hyper, self._trend + self._correlation(X) @ self._weights)
 
     def std(self, X: Array) -> Array:
         """The standard deviation of the noise-free function, counting the trend's uncertainty."""
         cross = self._correlation(X)
-        explained = (solve_triangular(self._factor, cross.T, lower=True) ** 2).sum(axis=0)
+        whitened = solve_triangular(self._factor, cross.T, trans="T", check_finite=False)
         from_trend = (1 - cross @ self._trend_weights) ** 2 / self._trend_weights.sum()
-        return np.sqrt(self.variance * np.maximum(1 - explained + from_trend, 0))
+        variance = self.variance * np.maximum(1 - (whitened**2).sum(axis=0) + from_trend, 0)
+        return undo_spread(self.hyper, self._trend + cross @ self._weights, variance)
+
+    def left_out(self) -> tuple[Array, Array]:
+        """Each row as the others predict it, with the standard deviation, noise included."""
+        sharpness = self._projected_inverse().diagonal()
+        predicted = self._outputs - self._weights / sharpness
+        spread = undo_spread(self.hyper, predicted, self.variance / sharpness)
+        return undo_transform(self.hyper, predicted), spread
+
+    def left_out_errors(self, shifts: Array | None = None) -> Array:
+        """Of the transformed outputs, to which leaving out row i adds `shifts[:, i]`."""
+        inverse = self._projected_inverse()
+        shifted = 0 if shifts is None else (inverse * shifts).sum(axis=0)
+        return (self._weights + shifted) / inverse.diagonal()
+
+    def _projected_inverse(self) -> Array:
+        """Gives the errors in closed form, with the trend estimated again (Dubrule, 1983)."""
+        inverse = self._factor.copy()
+        invert(inverse)
+        inverse += np.triu(inverse, 1).T
+        inverse -= np.outer(self._trend_weights, self._trend_weights / self._trend_weights.sum())
+        np.fill_diagonal(inverse, np.maximum(inverse.diagonal(), 1e-100))  # for a single row
+        return inverse
+
+    # Compiled code gets copies, since it refuses the read-only arrays of a memory-mapped model.
+    def _featured(self, X: Array) -> Array:
+        hyper = np.array(self.hyper)
+        return make_features(hyper, warp_inputs(hyper, np.array(X.T, order="C")))
 
     def _correlation(self, X: Array) -> Array:
-        stretch = np.sqrt(self.theta)
-        return np.exp(-cdist(X * stretch, self._columns.T * stretch, "sqeuclidean"))
+        features, mix = np.array(self._features), np.array(self._mix)
+        return cross_correlation(self._featured(X), features, mix, self.form.shape)
+
+
+def undo_transform(hyper: Array, outputs: Array) -> Array:
+    if hyper[SKEW] == 0:
+        return outputs
+    skew = off_zero(hyper[SKEW])
+    v = np.expm1(np.minimum(skew * outputs, 300)) / np.expm1(skew)
+    return np.minimum(np.maximum(v, -OVERSHOOT), 1 + OVERSHOOT)
+
+
+def undo_spread(hyper: Array, outputs: Array, variance: Array) -> Array:
+    """A standard deviation whose 95% interval is as wide as the transformed one's."""
+    reach = 2 * np.sqrt(variance)
+    return (undo_transform(hyper, outputs + reach) - undo_transform(hyper, outputs - reach)) / 4

@@ -4,16 +4,31 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from surrogate_core.arrays import Array
 from surrogate_core.errors import require_choice, require_number
-from surrogate_core.models.data import Scaling, in_blocks, query_points, training_data
-from surrogate_core.models.likelihood_search import most_likely_process
+from surrogate_core.models.correlation import GAUSSIAN, MATERN32, MATERN52
+from surrogate_core.models.data import Scaling, merge_repeats, predictions, training_data
+from surrogate_core.models.form import NO_NOISE, Form
+from surrogate_core.models.gaussian_process import GaussianProcess
+from surrogate_core.models.search import (
+    REFINING_ROWS,
+    SEARCH_ROWS,
+    Found,
+    Rows,
+    likely_starts,
+    most_probable,
+    refined,
+)
+from surrogate_core.models.warps import NOISE
 
+SHAPES = {"gaussian": GAUSSIAN, "matern52": MATERN52, "matern32": MATERN32}
 # Noise is one more parameter, and must raise the log likelihood by this much to be believed:
 # half of χ²'s 95% point with one degree of freedom.
 EVIDENCE_FOR_NOISE = 1.92
+ROWS_PER_INPUT = 3  # with fewer, the likelihood alone cannot tell the inputs apart
 
 
 class Kriging(RegressorMixin, BaseEstimator):
@@ -21,14 +36,15 @@ class Kriging(RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    kernel : "gaussian", the correlation exp(−Σ θ_d (x_d − z_d)²).
+    kernel : "gaussian", "matern52" or "matern32", of the squared distance Σ θ_d (x_d − z_d)².
     noise : the noise variance as a share of the process variance. 0 interpolates, and "auto"
         estimates it.
 
     Attributes
     ----------
     theta_ : (d,), the most likely θ, for inputs mapped onto the unit cube.
-    noise_ : the share of noise used.
+    noise_, noise_std_ : the share of noise used, and its deviation in the output's units.
+    loo_errors_ : (n,), each output less its prediction from the other rows, at these settings.
     """
 
     def __init__(self, kernel: str = "gaussian", noise: float | str = "auto") -> None:
@@ -36,37 +52,52 @@ class Kriging(RegressorMixin, BaseEstimator):
         self.noise = noise
 
     def check_settings(self) -> None:
-        require_choice("kernel", self.kernel, ["gaussian"])
+        require_choice("kernel", self.kernel, SHAPES)
         require_number("noise", self.noise, zero=True, or_else="auto")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to X (n, d) and y (n,)."""
         self.check_settings()
         X, y = training_data(self, X, y)
-        self._inputs, self._outputs = Scaling.to_unit_cube(X), Scaling.standardising(y)
-        X, y = self._inputs.apply(X), self._outputs.apply(y)
+        self._inputs, self._outputs = Scaling.to_unit_cube(X), Scaling.to_unit_interval(y)
+        points, v, self._row_of = self._inputs.apply(X), self._outputs.apply(y), np.arange(len(y))
+        if self.noise in (0, "auto"):
+            points, v, self._row_of = merge_repeats(points, v, keep_conflicts=self.noise != 0)
 
-        if self.noise == 0:
-            process = most_likely_process(*_average_repeats(X, y), 0.0)
-        elif self.noise == "auto":
-            exact, noisy = most_likely_process(X, y, 0.0), most_likely_process(X, y, None)
-            process = noisy if noisy.misfit() + EVIDENCE_FOR_NOISE < exact.misfit() else exact
-        else:
-            process = most_likely_process(X, y, float(self.noise))
-        self._process, self.theta_, self.noise_ = process, process.theta, process.noise
+        found = self._most_likely(Rows.sample(points, v, SEARCH_ROWS))
+        if len(v) > SEARCH_ROWS:
+            found = refined(found, Rows.sample(points, v, REFINING_ROWS))
+        self._process = GaussianProcess(found.form, found.hyper, points, v)
+        self.theta_ = np.exp(found.hyper[: X.shape[1]])
+        self.noise_ = float(np.exp(found.hyper[NOISE])) if found.hyper[NOISE] > NO_NOISE else 0.0
+        self.noise_std_ = float(self._outputs.unit) * self._process.noise_std * (self.noise_ > 0)
+        predicted = self._outputs.undo(v - self._process.left_out_errors())
+        self.loo_errors_ = y - predicted[self._row_of]
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """Predictions (m,) at X (m, d), and their standard deviations if `return_std`."""
-        X = query_points(self, X)
-        points = self._inputs.apply(X)
-        mean = self._outputs.undo(in_blocks(self._process.mean, points))
-        if return_std:
-            return mean, self._outputs.unit * in_blocks(self._process.std, points)
-        return mean
+        """Predictions (m,) at X (m, d) and, if `return_std`, their noise-free deviations."""
+        return predictions(self, X, "_process", return_std)
 
+    def shifted_loo_errors(self, shifts: Array) -> Array:
+        """`loo_errors_`, if leaving out row i also added `shifts[:, i]` (n, n) to the outputs."""
+        groups = coo_array((np.ones(len(shifts)), (self._row_of, np.arange(len(shifts)))))
+        # Repeated rows are averaged, and left out together.
+        merged = (groups @ (groups @ shifts.T).T) / groups.sum(axis=1)[:, None]
+        change = self._process.left_out_errors(merged) - self._process.left_out_errors()
+        return self.loo_errors_ + change[self._row_of]
 
-def _average_repeats(X: Array, y: Array) -> tuple[Array, Array]:
-    """One row per distinct point, since no function passes through two values there."""
-    points, group = np.unique(X, axis=0, return_inverse=True)
-    return points, np.bincount(group, y) / np.bincount(group)
+    def _most_likely(self, rows: Rows) -> Found:
+        pooled = len(rows.v) < ROWS_PER_INPUT * len(rows.columns)
+        fixed, free = (
+            Form(SHAPES[self.kernel], noisy=noisy, pooled=pooled) for noisy in (False, True)
+        )
+        if self.noise != "auto":
+            log_noise = max(np.log(self.noise), NO_NOISE) if self.noise else NO_NOISE
+            return most_probable(fixed, likely_starts(fixed, rows, [log_noise], 3), rows)
+
+        noisy = most_probable(free, likely_starts(free, rows, [-16, -4], 2), rows)
+        start = noisy.hyper.copy()
+        start[NOISE] = NO_NOISE
+        exact = most_probable(fixed, [start], rows)
+        return noisy if noisy.misfit + EVIDENCE_FOR_NOISE < exact.misfit else exact

@@ -10,8 +10,9 @@ from surrogate_core.arrays import Array
 from surrogate_core.errors import SettingError, require_choice, require_number
 from surrogate_core.models.data import Scaling, in_blocks, query_points, training_data
 from surrogate_core.models.kernels import KERNELS, kernel_matrix
-from surrogate_core.models.svr_dual import solve_dual
-from surrogate_core.models.svr_tuning import tune
+from surrogate_core.models.svr_dual import ConvergenceError, solve_dual
+from surrogate_core.models.svr_left_out import residual_shifts
+from surrogate_core.models.svr_tuning import ranked_settings
 
 
 class SVR(RegressorMixin, BaseEstimator):
@@ -65,9 +66,15 @@ class SVR(RegressorMixin, BaseEstimator):
         outputs = Scaling.standardising(y) if self.scale else Scaling()
         X, y = inputs.apply(X), outputs.apply(y)
 
-        width, box, epsilon = tune(self.kernel, X, y, self.width, self.C, self.epsilon)
-        gram = kernel_matrix(self.kernel, X, X, width)
-        self.dual_coef_, self.intercept_ = solve_dual(gram, y, epsilon, box)
+        ranked = ranked_settings(self.kernel, X, y, self.width, self.C, self.epsilon)
+        for tried, (width, box, epsilon) in enumerate(ranked, start=1):
+            gram = kernel_matrix(self.kernel, X, X, width)
+            try:
+                self.dual_coef_, self.intercept_ = solve_dual(gram, y, epsilon, box)
+                break
+            except ConvergenceError:  # settings that suit a sample can be too hard on all the rows
+                if tried == len(ranked):
+                    raise
         self.width_, self.C_, self.epsilon_ = width, box * len(y), epsilon
         self._inputs, self._outputs, self._points = inputs, outputs, X
         return self
@@ -78,6 +85,11 @@ class SVR(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Array:
         """Predictions (m,) at X (m, d)."""
         return in_blocks(self._predict_block, query_points(self, X))
+
+    def left_out_shifts(self) -> Array:
+        """(n, n): column i is what leaving out training row i adds to each row's residual."""
+        gram = kernel_matrix(self.kernel, self._points, self._points, self.width_)
+        return self._outputs.unit * residual_shifts(gram, self.dual_coef_, self.C_ / len(gram))
 
     def _predict_block(self, X: Array) -> Array:
         cross = kernel_matrix(self.kernel, self._inputs.apply(X), self._points, self.width_)

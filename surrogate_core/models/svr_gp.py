@@ -2,6 +2,7 @@
 
 from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
@@ -19,6 +20,8 @@ class SVRGP(RegressorMixin, BaseEstimator):
     Attributes
     ----------
     svr_, kriging_ : the two fitted parts.
+    loo_errors_ : (n,), each output less its prediction from the other rows, at these settings and
+        with the SVR's other rows staying inside, on or outside its tube.
     """
 
     def __init__(
@@ -39,9 +42,18 @@ class SVRGP(RegressorMixin, BaseEstimator):
         X, y = training_data(self, X, y)
         self.svr_ = self._new_svr().fit(X, y)
         self.kriging_ = Kriging(noise=0).fit(X, y - self.svr_.predict(X))
+        self.loo_errors_ = self.kriging_.shifted_loo_errors(self.svr_.left_out_shifts())
         return self
 
-    def predict(self, X: ArrayLike) -> Array:
-        """Predictions (m,) at X (m, d)."""
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """Predictions (m,) at X (m, d), and their standard deviations if `return_std`.
+
+        The GP knows nothing of the SVR's own error, so its deviations are scaled to match the
+        whole model's leave-one-out errors.
+        """
         X = query_points(self, X)
-        return self.svr_.predict(X) + self.kriging_.predict(X)
+        mean = self.svr_.predict(X) + self.kriging_.predict(X)
+        if not return_std:
+            return mean
+        whole, own = (np.linalg.norm(model.loo_errors_) for model in (self, self.kriging_))
+        return mean, self.kriging_.predict(X, return_std=True)[1] * (whole / own if own else 1.0)

@@ -1,7 +1,8 @@
 """What a problem is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -17,6 +18,13 @@ class Problem:
     minimum: float  # the reference value that runs are scored against
     bounds: tuple[tuple[float, float], ...] | None = None
     start: tuple[float, ...] | None = None
+
+    @classmethod
+    def on_box(
+        cls, function: Callable[[Array], float], minimum: float, box: Sequence[tuple[float, float]]
+    ) -> Self:
+        bounds = tuple((float(low), float(high)) for low, high in box)
+        return cls(function, len(bounds), float(minimum), bounds)
 
     def __call__(self, x: Array) -> float:
         # Solvers do visit points that overflow; they get inf or NaN, as from a simulator.

@@ -6,12 +6,19 @@ from typing import NamedTuple
 class Item(NamedTuple):
     target: str  # module:attribute
     description: str
+    needs: str | None = None  # a module of the extra `peers`
 
 
 MODELS = {
+    "auto": Item("surrogate_core.models.auto:AutoSurrogate", "an average of GPs, with no settings"),
     "svr": Item("surrogate_core.models.svr:SVR", "support vector regression, solved exactly"),
     "kriging": Item("surrogate_core.models.kriging:Kriging", "ordinary kriging"),
     "svr_gp": Item("surrogate_core.models.svr_gp:SVRGP", "SVR plus kriging on its errors"),
+    "smt_kriging": Item("surrogate_core.models.smt_peer:SMTKriging", "SMT's KRG", needs="smt"),
+    "sklearn_gp": Item("surrogate_core.models.peers:ScikitGP", "scikit-learn's Gaussian process"),
+    "rbf": Item("surrogate_core.models.peers:RadialBasis", "SciPy's radial basis functions"),
+    "quadratic": Item("surrogate_core.models.peers:response_surface", "a response surface"),
+    "boosting": Item("surrogate_core.models.peers:boosting", "scikit-learn's gradient boosting"),
 }
 
 SOLVERS = {

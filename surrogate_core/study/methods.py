@@ -61,6 +61,11 @@ def _files(patterns: tuple[str, ...], folder: str) -> tuple[str, ...]:
 def _target(use: str, kind: Kind) -> str:
     catalogue, other = (MODELS, SOLVERS) if kind == "model" else (SOLVERS, MODELS)
     if use in catalogue:
+        if (needs := catalogue[use].needs) and not find_spec(needs):
+            raise Mistake(
+                f"'{use}' needs the package {needs}, from the extra 'peers'. "
+                'In the clone: pip install ".[peers]"'
+            )
         return catalogue[use].target
     if use in other:
         raise Mistake(f"'{use}' is not a {kind}. {suggest(use, catalogue)}")
@@ -170,6 +175,8 @@ def _own_check(plugin: Any, kind: Kind) -> Callable[..., None] | None:
     if not module.startswith("surrogate_core.") or is_estimator_object(plugin):
         return None
     if kind == "model":
+        if not hasattr(plugin, "check_settings"):
+            return None
         return lambda **settings: plugin(**settings).check_settings()
     return sys.modules[module].check_settings
 

@@ -13,7 +13,8 @@ experiments:
     train: {per_input: 8}       # or a plain count; a list tries each size
     test: 1000
     models:
-      kriging:                  # a built-in name with its default settings
+      auto:                     # a built-in name with its default settings
+      kriging:
       svr_gp:
         params: {C: 1e8, epsilon: 1e-4}     # fixed settings
         sweep: {width: [0.5, 1, 2, 4]}      # each is tried; also {from: 0.5, to: 4, step: 0.5}

@@ -1,45 +1,140 @@
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
 
 from surrogate_core import SVR, SVRGP, Kriging
-from surrogate_core.models.gaussian_process import GaussianProcess
-from surrogate_core.models.likelihood_search import most_likely_process
+from surrogate_core.models.correlation import GAUSSIAN, MATERN32, MATERN52, cross_correlation
+from surrogate_core.models.form import NO_NOISE, Form
+from surrogate_core.models.gaussian_process import GaussianProcess, undo_transform
+from surrogate_core.models.search import Found, Rows, likely_starts, most_probable
+from surrogate_core.models.svr_dual import solve_dual
+from surrogate_core.models.warps import NOISE
+
+SHAPES = {
+    GAUSSIAN: RBF,
+    MATERN52: lambda s: Matern(s, nu=2.5),
+    MATERN32: lambda s: Matern(s, nu=1.5),
+}
 
 
 @pytest.fixture
 def data():
     X = np.random.default_rng(0).random((25, 2))
     y = np.sin(7 * X[:, 0]) + np.abs(X[:, 1] - 0.4)
-    return X, (y - y.mean()) / y.std()
+    return X, (y - y.min()) / np.ptp(y)
 
 
-def test_mean_and_std_equal_a_scikit_learn_gp_with_a_vague_constant(data):
+def scattered(form, d):
+    hyper = form.start(np.ones(d), -4)
+    return Found(form, hyper + np.random.default_rng(1).normal(0, 0.5, len(hyper)), 0)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_process_equals_a_scikit_learn_gp_with_a_vague_constant(data, shape):
     X, y = data
     theta, noise, points = np.array([9.0, 2.0]), 1e-3, np.random.default_rng(1).random((30, 2))
-    ours = GaussianProcess(X, y, theta, noise)
-    kernel = RBF(1 / np.sqrt(2 * theta)) + ConstantKernel(1e6)
+    ours = GaussianProcess(Form(shape), Form().start(np.log(theta), np.log(noise)), X, y)
+    kernel = SHAPES[shape](1 / np.sqrt(theta * (2 if shape == GAUSSIAN else 1))) + ConstantKernel(
+        1e6
+    )
     theirs = GaussianProcessRegressor(kernel, alpha=noise, optimizer=None).fit(X, y)
     mean, std = theirs.predict(points, return_std=True)
     assert ours.mean(points) == pytest.approx(mean, abs=1e-5)
     assert ours.std(points) == pytest.approx(std * np.sqrt(ours.variance), rel=1e-3)
 
 
-def test_likelihood_gradient_matches_finite_differences(data):
-    def process(logs):
-        return GaussianProcess(*data, np.exp(logs[:2]), np.exp(logs[2]))
+def test_the_mixed_kernel_follows_its_formula_to_rounding():
+    features, mix = np.random.default_rng(0).uniform(0, 5, (3, 200)), np.array([1, 0.5, 0.01])
+    factors = np.exp(-((features[:, :, None] - features[:, None]) ** 2))
+    exact = (1 - mix[:, None, None] + mix[:, None, None] * factors).prod(axis=0)
+    np.testing.assert_allclose(cross_correlation(features, features, mix, GAUSSIAN), exact, 2e-14)
 
-    logs = np.array([2.0, 0.5, -5.0])
-    numeric = approx_fprime(logs, lambda at: process(at).misfit(), 1e-6)
-    assert process(logs).misfit_gradient() == pytest.approx(numeric, rel=1e-4)
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("mixed", [False, True])
+@pytest.mark.parametrize("neutral", [False, True])
+def test_the_likelihood_s_gradient_matches_finite_differences(shape, mixed, neutral):
+    rng = np.random.default_rng(0)
+    rows = Rows(rng.random((3, 90)), rng.random(90))  # more pairs than one block holds
+    found = scattered(form := Form(shape, mixed, ridges=1), 3)
+    if neutral:
+        found = found._replace(hyper=form.start(np.ones(3), -4))
+
+    def misfit(move):
+        return found._replace(hyper=found.hyper + move).evaluate(rows)[0]
+
+    numeric = [(misfit(h) - misfit(-h)) / 2e-5 for h in 1e-5 * np.eye(len(found.hyper))]
+    assert found.evaluate(rows)[1] == pytest.approx(numeric, rel=1e-4, abs=1e-5)
+
+
+def test_closed_form_left_out_predictions_equal_fits_without_the_row(data):
+    X, y = data
+    found = scattered(Form(mixed=True, ridges=1), 2)
+    found.hyper[NOISE - 1] = 0  # even noise, which does not depend on the rows present
+    others = [np.arange(25) != row for row in range(25)]
+    refits = [GaussianProcess(*found[:2], X[each], y[each]).mean(X[~each])[0] for each in others]
+    assert GaussianProcess(*found[:2], X, y).left_out()[0] == pytest.approx(refits, abs=1e-9)
+    compiled = found.evaluate(Rows.sample(X, y, 25))[2][0]
+    assert undo_transform(found.hyper, compiled) == pytest.approx(refits, abs=1e-9)
 
 
 def test_search_is_as_good_as_a_fine_grid(data):
-    grid = np.geomspace(0.5, 200, 40)
-    best = min(GaussianProcess(*data, np.array([a, b]), 0).misfit() for a in grid for b in grid)
-    assert most_likely_process(*data, 0.0).misfit() <= best + 1e-3
+    form, rows, grid = (
+        Form(noisy=False, pooled=False),
+        Rows.sample(*data, 25),
+        np.linspace(-1, 5, 40),
+    )
+    starts = [form.start(np.array([a, b]), NO_NOISE) for a in grid for b in grid]
+    best = min(Found(form, start, 0).evaluate(rows)[0] for start in starts)
+    assert most_probable(form, likely_starts(form, rows, [NO_NOISE], 3), rows).misfit <= best + 0.02
+
+
+def test_kriging_agrees_with_smt_on_a_smooth_function():
+    from surrogate_core.models.smt_peer import SMTKriging
+
+    X, points = (np.random.default_rng(seed).random((30, 3)) for seed in (0, 1))
+    y = np.sin(4 * X[:, 0]) * np.exp(X[:, 1]) + np.cos(5 * X[:, 2])
+    ours, theirs = (model.fit(X, y).predict(points) for model in (Kriging(), SMTKriging()))
+    assert ours == pytest.approx(theirs, abs=0.01)
+
+
+@pytest.mark.parametrize("box", [0.05, 1e3])
+def test_svr_s_left_out_shifts_equal_refits_in_which_no_row_changes_its_role(data, box):
+    X, y = data
+    svr = SVR(width=0.3, C=25 * box, epsilon=0.01, scale=False).fit(X, y)
+    gram = RBF(0.3)(X)
+    shifts, compared = svr.left_out_shifts(), 0
+
+    def roles(coefficients):
+        return np.sign(coefficients.round(10)) * (1 + (np.abs(coefficients) > box * (1 - 1e-9)))
+
+    for row in np.flatnonzero(svr.dual_coef_):
+        # Moving a row's output a little of the way to its left-out prediction scales the shift.
+        held = np.arange(25) != row
+        if abs(roles(svr.dual_coef_)[row]) == 1:
+            moved = np.where(held, y, y - 1e-6 * shifts[row, row])
+            coefficients, intercept = solve_dual(gram, moved, 0.01, box)
+            change = (svr.predict(X) - gram @ coefficients - intercept) * 1e6
+        else:
+            coefficients, intercept = solve_dual(gram[np.ix_(held, held)], y[held], 0.01, box)
+            change = svr.predict(X) - gram[:, held] @ coefficients - intercept
+            if (roles(coefficients) != roles(svr.dual_coef_)[held]).any():
+                continue
+        assert change == pytest.approx(shifts[:, row], abs=1e-5)
+        compared += 1
+    assert compared >= 3
+
+
+def test_the_hybrid_s_left_out_errors_match_refits_where_its_svr_interpolates(data):
+    X, y = data
+    model = SVRGP(0.15, 1e8, 1e-8).fit(X, y)
+    points, gram = model.svr_._points, RBF(0.15)
+    for row in range(25):
+        held = np.arange(25) != row
+        coefficients, intercept = solve_dual(gram(points[held]), y[held], 0, 1e8)
+        refit = gram(points[~held], points[held])[0] @ coefficients + intercept
+        assert model.loo_errors_[row] == pytest.approx(y[row] - refit, abs=1e-5)
 
 
 def test_without_noise_it_interpolates_and_averages_repeats(data):
@@ -55,8 +150,9 @@ def test_noise_is_found_only_where_there_is_some():
     X = rng.random((80, 2))
     y = np.sin(5 * X[:, 0]) * X[:, 1]
     assert Kriging().fit(X, y).noise_ == 0
-    smoothed = Kriging().fit(X, y + 0.1 * rng.normal(size=80)).predict(X)
-    assert np.std(smoothed - y) < 0.06
+    noisy = Kriging().fit(X, y + 0.1 * rng.normal(size=80))
+    assert np.std(noisy.predict(X) - y) < 0.06
+    assert noisy.noise_std_ == pytest.approx(0.1, rel=0.25)
 
 
 def test_the_hybrid_interpolates_where_svr_does_not(data):

@@ -1,0 +1,75 @@
+"""How well a process predicts rows that it has not seen, its hyperparameters included.
+
+Closed-form leave-one-out errors flatter a flexible process, whose hyperparameters have seen the
+row. Leaving row i out removes its surprise ℓᵢ from the misfit, which moves the hyperparameters by
+about H⁻¹∇ℓᵢ: one Newton step. The errors here include that move, to first order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from surrogate_core.arrays import Array
+from surrogate_core.models.form import prior_of
+from surrogate_core.models.gaussian_process import undo_spread, undo_transform
+from surrogate_core.models.likelihood import SINGULAR, add_prior
+from surrogate_core.models.search import Found, Rows
+
+DIFFERENCE = 0.02  # in natural steps; large, because the matrices are nearly singular
+LEAST_CURVATURE = 0.03
+
+
+class HeldOut(NamedTuple):
+    errors: Array  # outputs less their predictions
+    spreads: Array  # the standard deviations that the process claims for them
+    surprise: float  # their mean negative log density
+    parameters: int
+
+    @property
+    def rmse(self) -> float:
+        return float(np.sqrt(np.mean(self.errors**2)))
+
+    def score(self) -> float:
+        """On the scale of a log mean squared error. Lower is better.
+
+        The density is the steadier judge, since a few corner points decide the squared error. The
+        last term is Akaike's, for the optimism that a first-order step leaves.
+        """
+        squared = 2 * np.log(max(self.rmse, 1e-150))
+        return 0.3 * squared + 0.7 * 2 * self.surprise + 2 * self.parameters / len(self.errors)
+
+
+def held_out(found: Found, rows: Rows, refitting: bool = True) -> HeldOut | None:
+    """None if the process is singular. With many rows to a parameter, `refitting` is needless."""
+    steps, limits, precision = prior_of(found.form, len(rows.columns))
+    free = np.flatnonzero(steps)
+
+    def look(hyper: Array) -> tuple[Array, Array, Array, Array] | None:
+        misfit, gradient, (predicted, variance, surprise) = found._replace(hyper=hyper).evaluate(
+            rows
+        )
+        if misfit >= SINGULAR:
+            return None
+        add_prior(hyper, limits, precision, gradient)
+        return (gradient * steps)[free], predicted, surprise, variance
+
+    if (centre := look(found.hyper)) is None:
+        return None
+    gradient, predicted, surprise, variance = centre
+    spreads = undo_spread(found.hyper, predicted, variance)
+    predicted = undo_transform(found.hyper, predicted)
+    if refitting:
+        hessian = np.eye(len(free)) * 1e6  # stays for a parameter that cannot move
+        by_prediction, by_surprise = np.zeros((2, len(free), len(rows.v)))
+        for row, index in enumerate(free):
+            moved = found.hyper.copy()
+            moved[index] += DIFFERENCE * steps[index]
+            if there := look(moved):
+                hessian[row] = (there[0] - gradient) / DIFFERENCE
+                by_prediction[row] = (undo_transform(moved, there[1]) - predicted) / DIFFERENCE
+                by_surprise[row] = (there[2] - surprise) / DIFFERENCE
+        curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
+        moves = axes / np.maximum(np.abs(curvatures), LEAST_CURVATURE) @ axes.T @ by_surprise
+        predicted = predicted + (by_prediction * moves).sum(axis=0)
+        surprise = surprise + (by_surprise * moves).sum(axis=0)
+    return HeldOut(rows.v - predicted, spreads, float(surprise.mean()), len(free))

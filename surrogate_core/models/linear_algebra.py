@@ -1,0 +1,63 @@
+"""LAPACK's Cholesky routines for compiled code, which NumPy's cover only in part.
+
+Matrices are C-ordered and hold their upper triangle, which LAPACK sees as a lower one.
+"""
+
+import numpy as np
+from llvmlite.binding import add_symbol
+from numba import njit, types
+from numba.extending import get_cython_function_address
+
+from surrogate_core.arrays import Array
+
+_LOWER = ord("L")
+
+
+def _routine(name: str) -> types.ExternalFunction:
+    """By a symbol rather than an address, so that its callers can be cached."""
+    symbol = f"surrogate_core_{name}"
+    add_symbol(symbol, get_cython_function_address("scipy.linalg.cython_lapack", name))
+    return types.ExternalFunction(symbol, types.void(*[types.voidptr] * 5))
+
+
+_dpotrf, _dpotri = _routine("dpotrf"), _routine("dpotri")
+
+
+@njit("b1(f8[:, ::1], b1)", cache=True)
+def _call(matrix: Array, inverting: bool) -> bool:
+    numbers = np.array([_LOWER, len(matrix), 0], np.int32)  # which triangle, the size, a failure
+    part, size, failed = numbers[:1].ctypes, numbers[1:2].ctypes, numbers[2:].ctypes
+    if inverting:
+        _dpotri(part, size, matrix.ctypes, size, failed)
+    else:
+        _dpotrf(part, size, matrix.ctypes, size, failed)
+    return bool(numbers[2] == 0)
+
+
+@njit("b1(f8[:, ::1])", cache=True)
+def factorise(matrix: Array) -> bool:
+    """Replace a matrix by U, where UᵀU is the matrix. False if it is not positive definite."""
+    return _call(matrix, False)
+
+
+@njit("b1(f8[:, ::1])", cache=True)
+def invert(factor: Array) -> bool:
+    """Replace U by the upper triangle of (UᵀU)⁻¹."""
+    return _call(factor, True)
+
+
+@njit("f8[::1](f8[:, ::1], f8[::1])", cache=True, fastmath={"reassoc", "contract"})
+def solve(factor: Array, right: Array) -> Array:
+    """(UᵀU)⁻¹ times `right`."""
+    x = right.copy()
+    for i in range(len(x)):
+        x[i] /= factor[i, i]
+        known, row, rest = x[i], factor[i, i + 1 :], x[i + 1 :]
+        for j in range(len(rest)):
+            rest[j] -= known * row[j]
+    for i in range(len(x) - 1, -1, -1):
+        total, row, rest = x[i], factor[i, i + 1 :], x[i + 1 :]
+        for j in range(len(rest)):
+            total -= row[j] * rest[j]
+        x[i] = total / factor[i, i]
+    return x

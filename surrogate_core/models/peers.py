@@ -1,0 +1,97 @@
+"""The models that users pick today, each set up as its own documentation advises."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import RBFInterpolator
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
+from surrogate_core.arrays import Array
+from surrogate_core.errors import require_choice, require_number
+
+
+class ScikitGP(RegressorMixin, BaseEstimator):
+    """scikit-learn's GP: scaled data, a length scale per input, estimated noise, and restarts."""
+
+    def __init__(
+        self, kernel: str = "rbf", restarts: int = 2, random_state: int | None = None
+    ) -> None:
+        self.kernel = kernel
+        self.restarts = restarts
+        self.random_state = random_state
+
+    def check_settings(self) -> None:
+        require_choice("kernel", self.kernel, ["rbf", "matern"])
+        require_number("restarts", self.restarts, zero=True)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self.check_settings()
+        scales, limits = np.ones(np.shape(X)[1]), (1e-2, 1e4)
+        shape = RBF(scales, limits) if self.kernel == "rbf" else Matern(scales, limits, nu=2.5)
+        kernel = ConstantKernel(1.0, (1e-2, 1e6)) * shape + WhiteKernel(1e-2, (1e-10, 1e1))
+        process = GaussianProcessRegressor(
+            kernel,
+            normalize_y=True,
+            n_restarts_optimizer=self.restarts,
+            random_state=self.random_state,
+        )
+        with warnings.catch_warnings():
+            # It warns of every input that does not matter, and of data without noise.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            self.pipeline_ = make_pipeline(StandardScaler(), process).fit(X, y)
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        return self.pipeline_.predict(X, return_std=return_std)
+
+
+class RadialBasis(RegressorMixin, BaseEstimator):
+    """SciPy's RBFInterpolator. Its default, the thin-plate spline, has no width to choose."""
+
+    def __init__(self, kernel: str = "thin_plate_spline", smoothing: float = 0.0) -> None:
+        self.kernel = kernel
+        self.smoothing = smoothing
+
+    def check_settings(self) -> None:
+        require_choice("kernel", self.kernel, ["linear", "thin_plate_spline", "cubic", "quintic"])
+        require_number("smoothing", self.smoothing, zero=True)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self.check_settings()
+        # It cannot interpolate two values at one point.
+        points, group = np.unique(np.asarray(X, float), axis=0, return_inverse=True)
+        means = np.bincount(group, np.asarray(y, float)) / np.bincount(group)
+        self.interpolator_ = RBFInterpolator(
+            points, means, kernel=self.kernel, smoothing=self.smoothing
+        )
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        return self.interpolator_(X)
+
+
+def response_surface(degree: int = 2) -> Pipeline:
+    """A least-squares polynomial; with fewer rows than terms, the one of least norm."""
+    terms = PolynomialFeatures(degree, include_bias=False)
+    return make_pipeline(StandardScaler(), terms, LinearRegression())
+
+
+def boosting(
+    n_estimators: int = 500, learning_rate: float = 0.05, max_depth: int = 3, subsample: float = 0.7
+) -> GradientBoostingRegressor:
+    """A small learning rate, many trees and subsampling. The histogram version needs more rows."""
+    return GradientBoostingRegressor(
+        n_estimators=n_estimators,
+        learning_rate=learning_rate,
+        max_depth=max_depth,
+        subsample=subsample,
+    )

@@ -1,0 +1,87 @@
+"""The maps from a process's hyperparameters to its features, outputs and noise. Compiled.
+
+For d inputs and r ridges, the hyperparameters are one vector:
+
+    log θ (d) | warps (d) | ridge directions (r·d) | logit mix (d + r) | skew, tie, log noise
+
+An input u in [0, 1] is warped to g = log(1 + (eᵃ − 1)·u)/a, which is the logarithm of a quantity
+whose range spans a factor eᵃ. The features are √θ·g, then each ridge direction times g.
+
+An output v in [0, 1] is transformed alike, with a = skew. Unlike Box and Cox's transform, this
+needs no sign or origin. With `tie` = 0 the noise is even after the transform, and with 1 before it.
+"""
+
+import numpy as np
+from numba import njit
+
+from surrogate_core.arrays import Array
+
+SKEW, TIE, NOISE = range(-3, 0)
+JITTER = 1e-13  # keeps the correlation matrix factorable without visibly smoothing
+
+
+@njit("f8(f8)", cache=True)
+def off_zero(value: float) -> float:
+    """The formulas divide by what this returns, and are smooth through 0."""
+    return value if abs(value) > 1e-6 else 1e-6
+
+
+@njit("f8[:, ::1](f8[::1], f8[:, ::1])", cache=True, error_model="numpy")
+def warp_inputs(hyper: Array, columns: Array) -> Array:
+    """Well outside [0, 1], where the logarithm would end, a warp goes on as a straight line."""
+    warped = columns.copy()
+    for k in range(len(columns)):
+        if hyper[len(columns) + k] != 0:
+            bend = off_zero(hyper[len(columns) + k])
+            stretch, edge = np.expm1(bend), min(np.exp(bend), 1.0) / 2 - 1
+            for i in range(columns.shape[1]):
+                rise = stretch * columns[k, i]
+                warped[k, i] = (np.log1p(max(rise, edge)) + min(rise - edge, 0) / (1 + edge)) / bend
+    return warped
+
+
+@njit("f8[:, ::1](f8[::1], f8[:, ::1])", cache=True)
+def make_features(hyper: Array, warped: Array) -> Array:
+    d, n = warped.shape
+    ridges = (len(hyper) - 3 * d + SKEW) // (d + 1)
+    features = np.zeros((d + ridges, n))
+    for k in range(d):
+        scale = np.exp(hyper[k] / 2)
+        for i in range(n):
+            features[k, i] = scale * warped[k, i]
+        for ridge in range(ridges):
+            for i in range(n):
+                features[d + ridge, i] += hyper[(2 + ridge) * d + k] * warped[k, i]
+    return features
+
+
+@njit("f8[::1](f8[::1], i8)", cache=True)
+def make_mix(hyper: Array, features: int) -> Array:
+    """For that many features; 0 gives the empty mix of a radial kernel."""
+    mix = np.empty(features)
+    for k in range(features):
+        mix[k] = 1 / (1 + np.exp(-hyper[SKEW - features + k]))
+    return mix
+
+
+@njit("UniTuple(f8[::1], 3)(f8[::1], f8[::1])", cache=True, error_model="numpy")
+def transform_outputs(hyper: Array, v: Array) -> tuple[Array, Array, Array]:
+    """The transformed outputs, their log slopes, and their noise as a share of the variance."""
+    outputs, log_slopes, noise = v.copy(), np.zeros(len(v)), np.full(len(v), np.exp(hyper[NOISE]))
+    if hyper[SKEW] != 0:
+        skew = off_zero(hyper[SKEW])
+        for i in range(len(v)):
+            outputs[i] = np.log1p(np.expm1(skew) * v[i]) / skew
+        centre, log_first_slope = outputs.mean(), np.log(np.expm1(skew) / skew)
+        for i in range(len(v)):
+            log_slopes[i] = log_first_slope - skew * outputs[i]
+            noise[i] *= np.exp(2 * hyper[TIE] * skew * (centre - outputs[i]))
+    return outputs, log_slopes, noise
+
+
+@njit("f8(f8, f8, f8)", cache=True, error_model="numpy")
+def by_bend(bend: float, u: float, warped: float) -> float:
+    """The derivative of a warp by its a."""
+    if abs(bend) < 1e-4:
+        return u * (1 - u) / 2
+    return (u * np.exp(bend) / (1 + np.expm1(bend) * u) - warped) / bend
