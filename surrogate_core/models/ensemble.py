@@ -14,6 +14,7 @@ from surrogate_core.models.search import REFINING_ROWS, SEARCH_ROWS, Found, Rows
 SHARPNESS = 2.0  # a candidate with half the squared error gets four times the weight
 LEAST_WEIGHT = 0.01
 FINALISTS = 3  # when there are more rows than the search sees
+LAST_EVALUATIONS = 7
 HYBRID = "SVR+GP hybrid, a width per input"
 
 
@@ -64,8 +65,11 @@ def _members(X: Array, v: Array, natural_skew: float) -> list[Member]:
     rows = Rows.sample(X, v, SEARCH_ROWS)
     candidates, is_small = family(rows, natural_skew), len(v) <= SEARCH_ROWS
     if not is_small:
-        rows = Rows.sample(X, v, REFINING_ROWS)
-        candidates = [refined(found, rows) for found in _finalists(candidates, rows)]
+        # A likelihood on 1,600 rows costs eight times one on 800, so each size starts the next.
+        some, rows = Rows.sample(X, v, REFINING_ROWS // 2), Rows.sample(X, v, REFINING_ROWS)
+        candidates = [refined(found, some) for found in _finalists(candidates, rows)]
+        if len(rows.v) > len(some.v):
+            candidates = [refined(found, rows, LAST_EVALUATIONS) for found in candidates]
 
     members = []
     for found in candidates:

@@ -13,6 +13,7 @@ from surrogate_core.models.warps import NOISE
 # A likelihood costs n³, so starts are tried on a sample, and the best is refined on a larger one.
 SEARCH_ROWS, REFINING_ROWS = 250, 1600
 EVALUATIONS, REFINING_EVALUATIONS = 100, 20
+STEP_ROWS = 20  # the size that the hyperparameters' natural steps suit
 TOLERANCE = 0.02  # of the log likelihood; differences below 1 mean nothing
 
 
@@ -48,12 +49,16 @@ def most_probable(
     return Found(form, *min(descents, key=lambda descent: descent[1]))
 
 
-def refined(found: Found, rows: Rows) -> Found:
+def refined(found: Found, rows: Rows, evaluations: int = REFINING_EVALUATIONS) -> Found:
     """On more rows than it was found with, which can make its matrix singular."""
     start = found.hyper.copy()
     if found.form.noisy:
         start[NOISE] = max(start[NOISE], -25)
-    better = most_probable(found.form, [start], rows, REFINING_EVALUATIONS)
+    steps, *prior = prior_of(form := found.form, len(rows.columns))
+    steps = steps * min(STEP_ROWS / len(rows.v), 1) ** 0.5  # more rows make the minimum narrower
+    better = Found(
+        form, *descend(start, steps, *prior, *rows, form.shape, form.mixed, evaluations, TOLERANCE)
+    )
     return better if better.misfit < SINGULAR else found
 
 
