@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
@@ -137,6 +138,8 @@ class Lab:
                 stdout=stream,
                 stderr=stream,
                 start_new_session=True,
+                # A shell's background job, which the tests may be, hands down an ignored Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         process.output = log.read_text
         self._started.append(process)

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -150,3 +151,21 @@ def test_a_stalled_trial_leaves_the_rest_of_its_batch_to_other_workers(lab):
     lab.release()
     assert run.wait(60) == 0
     assert len(set(lab.lines("started.log"))) == len(lab.lines("started.log"))
+
+
+def test_time_spent_suspended_does_not_count_towards_the_timeout(lab, undisturbed):
+    study = lab.folder / "study.yaml"
+    study.write_text("timeout: 4\n" + study.read_text())
+    lab.hold()
+    run = lab.start(*lab.RUN, "--workers", 1)
+    (trial,) = map(psutil.Process, lab.held(1))
+    processes = lab.processes()
+    for process in processes:
+        process.suspend()
+    time.sleep(5)
+    lab.release()
+    for process in sorted(processes, key=lambda process: process == trial):
+        time.sleep(0.5 * (process == trial))  # its guard wakes first
+        process.resume()
+    assert run.wait(60) == 0, run.output()
+    lab.assert_finished_like(undisturbed, repeated=0)

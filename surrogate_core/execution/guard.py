@@ -25,6 +25,7 @@ from surrogate_core.storage.record import Record, Status
 from surrogate_core.study.block import Origin
 
 CHECK_SECONDS = 0.1
+STOPPED_SECONDS = 1.0  # a longer gap between two checks means that this process stood still
 MOST_RUNNERS = 8
 # What users and Slurm send. A whole job is ending then, or the kernel is short of memory.
 _FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
@@ -102,6 +103,8 @@ class Guard:
         grace = 0.0 if runner.family else LOADING_SECONDS
         while True:
             if (now := time.monotonic()) - checked >= CHECK_SECONDS:
+                if now - checked > STOPPED_SECONDS:  # Slurm suspended the job: no trial's fault
+                    heard = min(heard + now - checked, now)
                 checked = now
                 overdue = now - begun > LONGEST_BATCH_SECONDS + 2 * CHECK_SECONDS
                 attend(overdue and runner.family is not None and not runner.speaks_within(0))
