@@ -5,6 +5,8 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Real
 
+GO_ON = "Finished trials are kept; run again to go on."
+
 
 class InputError(Exception):
     """A file, folder or option that the user must change. The command shows it and exits 2."""

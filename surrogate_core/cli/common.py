@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from surrogate_core.errors import InputError, RunError
+from surrogate_core.errors import GO_ON, InputError, RunError
 
 if TYPE_CHECKING:
     from surrogate_core.steps import Pipeline
     from surrogate_core.storage.fates import Fates
 
 UNFINISHED, BAD_INPUT, SOME_FAILED = 1, 2, 3
-GO_ON = "Finished trials are kept; run again to go on."
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's YAML file.")]
 Out = Annotated[

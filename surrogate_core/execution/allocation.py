@@ -2,7 +2,6 @@
 
 import os
 
-import psutil
 from dask.system import cpu_count
 from distributed.system import memory_limit
 
@@ -15,7 +14,7 @@ def cores() -> int:
 def memory() -> int:
     """In bytes."""
     megabytes = _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm_cores()
-    return min(memory_limit(), megabytes * 2**20 or psutil.virtual_memory().total)
+    return min(memory_limit(), megabytes * 2**20 or memory_limit())
 
 
 def worker_count(asked: int | None, memory_per_trial: int | None = None) -> int:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, suppress
 
 from distributed import Client
 
-from surrogate_core.errors import RunError
+from surrogate_core.errors import GO_ON, RunError
 from surrogate_core.execution import allocation
 from surrogate_core.execution.cluster import local_cluster
 from surrogate_core.execution.dashboard import Bars, serve_dashboard
@@ -36,8 +36,7 @@ def compute(
             watch.follow(stage, steps)
             journal.refresh()
             if halts := [f"{b.block.origin.name}: {b.halt}" for b in stage.backlogs if b.halt]:
-                advice = "Finished trials are kept; run again to go on."
-                raise RunError("\n".join([*halts, advice]))
+                raise RunError("\n".join([*halts, GO_ON]))
         if not where.scheduler_file:  # a shared cluster's may soon serve another shard
             with suppress(OSError):
                 client.run(close_guards, plan.name, plan.study.folder, on_error="ignore")

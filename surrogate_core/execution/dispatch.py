@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from distributed import Client, Future, KilledWorker
 
-from surrogate_core.errors import RunError
+from surrogate_core.errors import GO_ON, RunError
 from surrogate_core.execution.backlog import Backlog
 from surrogate_core.execution.dashboard import task_key
 from surrogate_core.execution.messages import Limits, Request
@@ -120,4 +120,4 @@ def _next(backlogs: list[Backlog], latest: Backlog | None) -> Backlog | None:
 
 
 def _lost_cluster() -> RunError:
-    return RunError("The Dask scheduler has gone. Finished trials are kept; run again to go on.")
+    return RunError(f"The Dask scheduler has gone. {GO_ON}")

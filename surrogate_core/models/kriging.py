@@ -71,7 +71,8 @@ class Kriging(RegressorMixin, BaseEstimator):
         self.theta_ = np.exp(found.hyper[: X.shape[1]])
         self.noise_ = float(np.exp(found.hyper[NOISE])) if found.hyper[NOISE] > NO_NOISE else 0.0
         self.noise_std_ = float(self._outputs.unit) * self._process.noise_std * (self.noise_ > 0)
-        predicted = self._outputs.undo(v - self._process.left_out_errors())
+        self._left_out_errors = self._process.left_out_errors()
+        predicted = self._outputs.undo(v - self._left_out_errors)
         self.loo_errors_ = y - predicted[self._row_of]
         return self
 
@@ -84,7 +85,7 @@ class Kriging(RegressorMixin, BaseEstimator):
         groups = coo_array((np.ones(len(shifts)), (self._row_of, np.arange(len(shifts)))))
         # Repeated rows are averaged, and left out together.
         merged = (groups @ (groups @ shifts.T).T) / groups.sum(axis=1)[:, None]
-        change = self._process.left_out_errors(merged) - self._process.left_out_errors()
+        change = self._process.left_out_errors(merged) - self._left_out_errors
         return self.loo_errors_ + change[self._row_of]
 
     def _most_likely(self, rows: Rows) -> Found:

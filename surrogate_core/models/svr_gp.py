@@ -52,8 +52,8 @@ class SVRGP(RegressorMixin, BaseEstimator):
         whole model's leave-one-out errors.
         """
         X = query_points(self, X)
-        mean = self.svr_.predict(X) + self.kriging_.predict(X)
         if not return_std:
-            return mean
+            return self.svr_.predict(X) + self.kriging_.predict(X)
+        correction, std = self.kriging_.predict(X, return_std=True)
         whole, own = (np.linalg.norm(model.loo_errors_) for model in (self, self.kriging_))
-        return mean, self.kriging_.predict(X, return_std=True)[1] * (whole / own if own else 1.0)
+        return self.svr_.predict(X) + correction, std * (whole / own if own else 1.0)

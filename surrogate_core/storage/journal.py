@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,7 @@ ROW = np.dtype(
 )
 Rows = NDArray[np.void]
 _STATUSES = list(Status)
+_Which = Literal["standing", "outdated", "all"]
 
 
 class Location(NamedTuple):
@@ -53,8 +54,8 @@ class Journal:
         self._bases: dict[bytes, Basis] = {}
         self._numbers: dict[bytes, int] = {}
         self._changed: list[frozenset[str]] = []  # by basis number
-        self._all = self._standing = np.empty(0, ROW)
-        self._keys: Keys = np.empty(0, KEY)
+        self._all = np.empty(0, ROW)
+        self._indexes: dict[_Which, _Index] = {}  # each made on first use
         self.refresh()
 
     @property
@@ -69,18 +70,15 @@ class Journal:
         changed = self._changed_files()
         if any(map(len, new)) or changed != self._changed:
             self._all, self._changed = np.concatenate([self._all, *new]), changed
-            del new
-            self._standing = _one_for_each_key(self._all[~self._is_outdated()])
-            self._keys = self._standing["key"].copy()
+            self._indexes.clear()
 
     def find(self, keys: Keys) -> Rows:
         """The row of each key. Without a record that stands, its status is `pending`."""
-        return _look_up(keys, self._keys, self._standing)
+        return self._index("standing").look_up(keys)
 
     def outdated(self, keys: Keys) -> Iterator[tuple[frozenset[str], NDArray[np.bool_]]]:
         """Sets of data files that have changed, each with the keys whose records it outdated."""
-        outdated = _one_for_each_key(self._all[self._is_outdated()])
-        rows = _look_up(keys, outdated["key"].copy(), outdated)
+        rows = self._index("outdated").look_up(keys)
         found = rows["status"] != Status.pending
         bases: dict[frozenset[str], list[int]] = {}
         for number in np.unique(rows["basis"][found]).tolist():
@@ -90,8 +88,7 @@ class Journal:
 
     def ever_found(self, keys: Keys) -> Rows:
         """Like `find`, but outdated records count too."""
-        rows = _one_for_each_key(self._all) if self._is_outdated().any() else self._standing
-        return _look_up(keys, rows["key"].copy(), rows)
+        return self._index("all" if any(self._changed) else "standing").look_up(keys)
 
     def history(self) -> list[tuple[Origin, float]]:
         """The blocks that have records, the latest first, each with its tasks' mean seconds."""
@@ -155,8 +152,12 @@ class Journal:
             changed[basis] = frozenset(own)
         return list(changed.values())[1:]
 
-    def _is_outdated(self) -> NDArray[np.bool_]:
-        return np.array([bool(files) for files in self._changed], bool)[self._all["basis"]]
+    def _index(self, which: _Which) -> "_Index":
+        if which not in self._indexes:
+            outdated = np.array([bool(files) for files in self._changed], bool)[self._all["basis"]]
+            rows = self._all if which == "all" else self._all[outdated == (which == "outdated")]
+            self._indexes[which] = _Index(rows)
+        return self._indexes[which]
 
 
 class _File:
@@ -167,19 +168,20 @@ class _File:
         self.basis: int | None = None
 
 
-def _one_for_each_key(rows: Rows) -> Rows:
-    """Sorted by key. Of several records the first success stands, or else the last failure."""
-    failed = rows["status"] != Status.ok
-    order = np.lexsort((np.where(failed, -rows["written"], rows["written"]), failed))
-    _, first = np.unique(rows["key"][order], return_index=True)
-    return rows[order[first]]
+class _Index:
+    """One row for each key: its first success, or else its last failure."""
 
+    def __init__(self, rows: Rows) -> None:
+        failed = rows["status"] != Status.ok
+        order = np.lexsort((np.where(failed, -rows["written"], rows["written"]), failed))
+        self._keys, first = np.unique(rows["key"][order], return_index=True)
+        self._rows = rows[order[first]]
 
-def _look_up(keys: Keys, sorted_keys: Keys, rows: Rows) -> Rows:
-    if len(rows):
-        found = rows[np.searchsorted(sorted_keys, keys).clip(max=len(rows) - 1)]
-        missing = found["key"] != keys
-    else:
-        found, missing = np.zeros(len(keys), ROW), np.ones(len(keys), bool)
-    found["status"][missing], found["seconds"][missing] = Status.pending, np.nan
-    return found
+    def look_up(self, keys: Keys) -> Rows:
+        if len(self._rows):
+            found = self._rows[np.searchsorted(self._keys, keys).clip(max=len(self._rows) - 1)]
+            missing = found["key"] != keys
+        else:
+            found, missing = np.zeros(len(keys), ROW), np.ones(len(keys), bool)
+        found["status"][missing], found["seconds"][missing] = Status.pending, np.nan
+        return found
