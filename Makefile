@@ -24,7 +24,7 @@ lint: .venv/installed-dev
 
 .venv/installed: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --editable .
-	$(BIN)/python -c "import surrogate_core.models.compiled"
+	$(BIN)/python -c "import surrogate_core.models.compiled, surrogate_core.optimize.trust_region"
 	touch $@
 
 .venv/installed-dev: .venv/installed

@@ -9,9 +9,19 @@ if TYPE_CHECKING:
     from surrogate_core.models.svr import SVR
     from surrogate_core.models.svr_gp import SVRGP
     from surrogate_core.optimize.trust_region import svr_trust_region
+    from surrogate_core.problems.constraints import Ball, Simplex
     from surrogate_core.storage.store import open_results
 
-__all__ = ["SVR", "SVRGP", "AutoSurrogate", "Kriging", "open_results", "svr_trust_region"]
+__all__ = [
+    "SVR",
+    "SVRGP",
+    "AutoSurrogate",
+    "Ball",
+    "Kriging",
+    "Simplex",
+    "open_results",
+    "svr_trust_region",
+]
 
 # Loaded on first use, so that importing the package costs nothing.
 _MODULES = {
@@ -19,6 +29,8 @@ _MODULES = {
     "SVRGP": "models.svr_gp",
     "AutoSurrogate": "models.auto",
     "Kriging": "models.kriging",
+    "Ball": "problems.constraints",
+    "Simplex": "problems.constraints",
     "open_results": "storage.store",
     "svr_trust_region": "optimize.trust_region",
 }

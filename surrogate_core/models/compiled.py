@@ -1,4 +1,4 @@
-"""Importing this compiles all of our numba code, or loads it from numba's cache."""
+"""Importing this compiles the models' numba code, or loads it from numba's cache."""
 
 from surrogate_core.models import active_set, likelihood
 

@@ -21,16 +21,15 @@ class Frame(NamedTuple):
 
 
 def choose_frame(x0: Array, bounds: Any, radius: float | None, tol: float | None) -> Frame:
-    """In a finite box, shrink every side to about the narrowest, and start at a tenth of that.
+    """Shrink every input's range to about the narrowest, and start at a tenth of that.
 
-    Otherwise leave the inputs alone, and start at a tenth of x0's largest entry, or at 0.1.
+    Inputs without two bounds share one range: their largest entry in x0, or 1.
     """
     lower, upper = box_limits(bounds, len(x0))
-    sizes, free = np.maximum(np.abs(x0), 1.0), upper > lower
-    scales, length = np.ones(len(x0)), float(sizes.max())
-    if free.any() and np.isfinite([lower, upper]).all():
-        sides = np.minimum(upper - lower, WIDEST_SIDE * sizes)[free]
-        length = float(sides.min())
-        scales[free] = 2.0 ** np.floor(np.log2(sides / length))
+    sizes, free, bounded = np.maximum(np.abs(x0), 1.0), upper > lower, np.isfinite(upper - lower)
+    unbounded_side = sizes[~bounded].max(initial=1.0)
+    sides = np.where(bounded, np.minimum(upper - lower, WIDEST_SIDE * sizes), unbounded_side)[free]
+    scales, length = np.ones(len(x0)), float(sides.min()) if free.any() else 1.0
+    scales[free] = 2.0 ** np.floor(np.log2(sides / length))
     radius = radius or 0.1 * length
     return Frame(scales, radius, min(tol or FINAL_SHARE * radius, radius))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surrogate_core.arrays import Array
-from surrogate_core.optimize.feasible_set import Projection
+from surrogate_core.optimize.feasible_set import ROUNDING, Projection
 
 # In a narrow corner, a nearby target projects almost onto the centre; a far one finds an edge.
 REACHES = (1.0, 30.0, 1000.0)
@@ -40,6 +40,15 @@ def poised_sample(x: Array, radius: float, project: Projection, quadratic: bool)
     return Sample(basis, coordinates, points)
 
 
+def hull_directions(x: Array, radius: float, project: Projection) -> Array:
+    """Orthonormal columns (n, k) that span the set's affine hull: the axes, where they can."""
+    edges = _feasible_basis(x, radius, project)
+    moves = edges.any(axis=0)
+    if len(edges) == np.count_nonzero(moves):
+        return np.eye(len(x))[:, moves]
+    return np.linalg.qr(edges.T)[0]
+
+
 def _feasible_basis(x: Array, radius: float, project: Projection) -> Array:
     """Greedily add the displacement that reaches furthest out of the span so far."""
     unexplored = np.eye(len(x))  # projects onto the directions not yet settled
@@ -48,7 +57,7 @@ def _feasible_basis(x: Array, radius: float, project: Projection) -> Array:
         direction = unexplored[np.argmax(unexplored.diagonal())]
         direction = direction / np.linalg.norm(direction)
         edge = _furthest_along(direction, x, radius, project)
-        rounding = 8 * np.finfo(float).eps * (np.abs(direction) @ np.abs(x) + REACHES[-1] * radius)
+        rounding = 4 * ROUNDING * (np.abs(direction) @ np.abs(x) + REACHES[-1] * radius)
         if abs(edge @ direction) > rounding:
             edges.append(edge)
             direction = unexplored @ edge

@@ -1,44 +1,52 @@
-"""Linear and quadratic models fitted by SVR."""
+"""A quadratic model of the change in value around a point."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+from scipy.linalg.blas import dnrm2
 
 from surrogate_core.arrays import Array
-from surrogate_core.models.svr_dual import solve_dual
-from surrogate_core.optimize.geometry import Sample
-
-# Displacements and values are scaled to about 1 before the fit, so one box C/n serves at every
-# radius. On raw data a fixed C would flatten the model and stop the solver at a false solution.
-BOX = 1e6
 
 
-class LocalModel(NamedTuple):
+@dataclass(frozen=True)
+class LocalModel:
     """m(x + d) − m(x) = g·d + ½ d·Hd."""
 
     gradient: Array
     hessian: Array
 
+    @classmethod
+    def linear(cls, gradient: Array) -> Self:
+        return cls(gradient, np.zeros((len(gradient), len(gradient))))
+
     def change(self, step: Array) -> float:
         return float(step @ (self.gradient + self.hessian @ step / 2))
 
+    def moved(self, step: Array) -> "LocalModel":
+        """The same function, around x + step."""
+        return LocalModel(self.gradient + self.hessian @ step, self.hessian)
 
-def fit_local_model(sample: Sample, values: Array, tube: float, quadratic: bool) -> LocalModel:
-    """Fit to `values` (m,), leaving out failed calls. `tube` is ε over the largest change.
+    def mapped(self, matrix: Array) -> "LocalModel":
+        """As a function of u, where d = matrix @ u."""
+        return LocalModel(self.gradient @ matrix, matrix.T @ self.hessian @ matrix)
 
-    The features (uᵢ, uᵢ²/2, uᵢuⱼ/√2) have the kernel u·v + (u·v)²/4, which makes SVR's ‖w‖² equal
-    to ‖g‖² + ‖H‖²_F in the sample's coordinates.
-    """
-    succeeded = np.isfinite(values)
-    coordinates, changes = sample.coordinates[succeeded], values[succeeded] - values[0]
-    spread = float(np.abs(changes).max()) or 1.0
-    products = coordinates @ coordinates.T
-    gram = products + products**2 / 4 if quadratic else products
-    coefficients = spread * solve_dual(gram, changes / spread, tube, BOX).coefficients
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """The Hessian's eigenvalues, rising, and its eigenvectors as columns."""
+        return np.linalg.eigh(self.hessian)
 
-    # Each row is a point's share of the gradient, back in the problem's own coordinates.
-    directions = coordinates @ np.linalg.pinv(sample.basis, rcond=0).T
-    gradient = coefficients @ directions
-    if quadratic:
-        return LocalModel(gradient, directions.T * coefficients @ directions / 2)
-    return LocalModel(gradient, np.zeros((len(gradient), len(gradient))))
+    @property
+    def slope(self) -> float:
+        return float(dnrm2(self.gradient))  # safe from overflow
+
+    @property
+    def curvature(self) -> float:
+        """The typical size of the quadratic term at distance 1."""
+        return float(np.abs(self.spectrum[0]).mean()) / 2
+
+    @property
+    def variation(self) -> float:
+        """The largest coefficient."""
+        return float(max(np.abs(self.gradient).max(), np.abs(self.hessian).max()))

@@ -4,7 +4,6 @@ Step numbers refer to docs/methods.md, which also says how far this is a reconst
 """
 
 from collections.abc import Iterator
-from enum import Enum
 
 import numpy as np
 from scipy.linalg import norm
@@ -12,9 +11,11 @@ from scipy.linalg import norm
 from surrogate_core.arrays import Array
 from surrogate_core.optimize.feasible_set import Projection
 from surrogate_core.optimize.geometry import poised_sample
-from surrogate_core.optimize.local_model import LocalModel, fit_local_model
-from surrogate_core.optimize.objective import Objective
-from surrogate_core.optimize.step import trust_region_step
+from surrogate_core.optimize.history import History
+from surrogate_core.optimize.local_model import LocalModel
+from surrogate_core.optimize.paper_model import fit_local_model
+from surrogate_core.optimize.paper_step import trust_region_step
+from surrogate_core.optimize.stop import Stop
 
 SHRINK, GROW = 0.5, 2.0  # τ₁, τ₂
 ACCEPT, EXPAND = 0.1, 0.6  # η, η₁
@@ -27,32 +28,23 @@ FIRST_SAMPLE_SHARE = 0.5
 TRIES_AT_START = 5
 
 
-class Stop(Enum):
-    """Why the loop ended. Its place here is the result's `status`."""
-
-    CONVERGED = "The sample radius fell below its minimum."
-    BUDGET = "Too few calls are left for another model."
-    FAILING = "The objective failed at the start, or around the last point."
-    CALLBACK = "The callback asked to stop."
-
-
 class PaperLoop:
     """Holds the incumbent `x`, its `value`, and why the loop stopped."""
 
     def __init__(
-        self, objective: Objective, project: Projection, x0: Array, radius: float, quadratic: bool
+        self, history: History, project: Projection, x0: Array, radius: float, quadratic: bool
     ) -> None:
-        self._objective, self._project, self._quadratic = objective, project, quadratic
+        self._history, self._project, self._quadratic = history, project, quadratic
         self._first_radius = self._step_radius = radius
         self._sample_radius = FIRST_SAMPLE_SHARE * radius
         self._gradient_unit = 0.0
         self.x, self.value = project(x0), np.nan
-        self.stop = Stop.FAILING
+        self.stop, self.noise = Stop.FAILING, np.nan  # it does not estimate the noise
 
     def iterations(self, smallest_radius: float) -> Iterator[None]:
         """Run to the end, pausing after each model."""
-        for _ in range(min(TRIES_AT_START, self._objective.calls_left)):
-            self.value = self._objective(self.x)
+        for _ in range(min(TRIES_AT_START, self._history.calls_left)):
+            self.value = self._history.call(self.x)
             if np.isfinite(self.value):
                 break
         else:
@@ -64,10 +56,10 @@ class PaperLoop:
             sample = poised_sample(self.x, self._sample_radius, self._project, self._quadratic)
             if not len(sample.basis):  # the set is one point, or the radius is lost in rounding
                 return
-            if self._objective.calls_left < len(sample.points):
+            if self._history.calls_left < len(sample.points):
                 self.stop = Stop.BUDGET
                 return
-            values = np.array([self.value, *map(self._objective, sample.points[1:])])
+            values = np.array([self.value, *map(self._history.call, sample.points[1:])])
             self.stop = Stop.CONVERGED if np.isfinite(values).all() else Stop.FAILING
             # Changes in value are O(δ), so this makes ε = O(δ²), as the theory asks.
             tube = TUBE * min(self._sample_radius / self._first_radius, 1.0)
@@ -82,7 +74,7 @@ class PaperLoop:
 
     def _stationarity(self, model: LocalModel) -> float:
         """π = ‖P(x − g) − x‖; 0 for a model that overflowed, which a smaller sample may cure."""
-        if not all(np.isfinite(part).all() for part in model) or not model.gradient.any():
+        if not np.isfinite(model.slope + model.variation) or not model.slope:
             return 0.0
         if not self._gradient_unit:
             self._gradient_unit = norm(model.gradient) / (FIRST_GRADIENT * self._first_radius)
@@ -93,7 +85,7 @@ class PaperLoop:
         step = trust_region_step(model, self.x, self._step_radius, self._project)
         predicted = -model.change(step)
         point = self._project(self.x + step)
-        value = self._objective(point) if predicted > 0 else np.nan
+        value = self._history.call(point) if predicted > 0 else np.nan
         gained = self.value - value
 
         if gained >= ACCEPT * predicted:

@@ -1,34 +1,40 @@
 """The SVR trust region as a custom method of `scipy.optimize.minimize`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import OptimizeResult
+from scipy.optimize import Bounds, OptimizeResult
 
 from surrogate_core.arrays import Array
 from surrogate_core.errors import SettingError, require_choice, require_number
-from surrogate_core.optimize.feasible_set import Projection, as_projection
+from surrogate_core.optimize.feasible_set import FeasibleSet, Projection
 from surrogate_core.optimize.frame import choose_frame
-from surrogate_core.optimize.objective import Objective
-from surrogate_core.optimize.paper_loop import PaperLoop, Stop
+from surrogate_core.optimize.history import History
+from surrogate_core.optimize.paper_loop import PaperLoop
+from surrogate_core.optimize.practical_loop import PracticalLoop
+from surrogate_core.optimize.stop import Stop
+
+# Past this ratio of two inputs' ranges, distance in the user's units means nothing.
+MOST_UNEVEN = 1e3
 
 
 def check_settings(
-    variant: object = "paper",
+    variant: object = "practical",
     model: object = "quadratic",
     radius: object = None,
     tol: object = None,
     projection: object = None,
     **_: object,
 ) -> None:
-    require_choice("variant", variant, ["paper"])
+    require_choice("variant", variant, ["practical", "paper"])
     require_choice("model", model, ["linear", "quadratic"])
     require_number("radius", radius)
     require_number("tol", tol)
-    if projection is not None and not callable(projection):
+    listed = projection if isinstance(projection, list | tuple) else [projection]
+    if projection is not None and not all(map(callable, listed)):
         raise SettingError("projection", f"must be a Python function, not {projection!r}.")
 
 
@@ -40,13 +46,13 @@ def svr_trust_region(
     bounds: Any = None,
     constraints: Any = (),
     callback: Callable[..., Any] | None = None,
-    projection: Projection | None = None,
-    variant: str = "paper",
+    projection: Projection | Sequence[Projection] | None = None,
+    variant: str = "practical",
     model: str = "quadratic",
     radius: float | None = None,
     tol: float | None = None,
     maxfev: int | None = None,
-    seed: int = 0,
+    seed: int | None = 0,
     jac: Any = None,
     hess: Any = None,
     hessp: Any = None,
@@ -56,49 +62,62 @@ def svr_trust_region(
     Parameters
     ----------
     bounds : a box, in either of SciPy's forms.
-    projection : instead of `bounds`, a function giving the nearest point of a closed convex set.
-    variant : "paper", the published loop.
+    constraints : any of `LinearConstraint`, `Ball` and `Simplex`.
+    projection : a function that gives the nearest point of a closed convex set, or a list of them.
+        The feasible set is what all of these have in common.
+    variant : "practical", or "paper" for the published loop.
     model : "quadratic" or "linear".
     radius : the starting radius; in a box, along its narrowest side. See `choose_frame`.
-    tol : stop when the sample radius falls below this. The default is 1e-8 starting radii.
+    tol : stop when the radius falls below this. The default is 1e-8 starting radii.
     maxfev : the most calls to make. The default is 500·(n + 1).
-    seed : has no effect on the paper's loop, which draws no random numbers.
+    seed : for the directions that are drawn at random. The paper's loop draws none.
 
     `jac`, `hess` and `hessp` are ignored.
+
+    Returns
+    -------
+    An `OptimizeResult` that also has `history_x` (nfev, n) and `history_fun` (nfev,), every call in
+    order, and `noise`, the estimated standard deviation at `x`. Where that is above 0, `x` and
+    `fun` are the model's, and not the lowest call, which would be a lucky one.
     """
     check_settings(variant, model, radius, tol, projection)
     require_number("maxfev", maxfev)
-    if constraints:
-        raise ValueError("svr_trust_region takes no `constraints`. Use bounds or a projection.")
     start = np.array(x0, dtype=float).ravel()
-    if not np.isfinite(start).all():
-        raise ValueError(f"x0 must be finite, not {start}.")
+    if not len(start) or not np.isfinite(start).all():
+        raise ValueError(f"x0 must be finite numbers, not {start}.")
 
-    project = as_projection(bounds, projection, len(start))
-    scales, radius, final_radius = choose_frame(project(start), bounds, radius, tol)
+    feasible = FeasibleSet.of(len(start), bounds, constraints, projection)
+    box = Bounds(feasible.lower, feasible.upper)
+    if choose_frame(start.clip(box.lb, box.ub), box, radius, tol).scales.max() <= MOST_UNEVEN:
+        start = feasible.project(start)
+    scales, radius, final_radius = choose_frame(start.clip(box.lb, box.ub), box, radius, tol)
+    feasible = feasible.in_units_of(scales)
+    start, quadratic = feasible.project(start / scales), model == "quadratic"
     # The product is a new array, so an objective may change its argument.
-    objective = Objective(lambda z: fun(z * scales, *args), int(maxfev or 500 * (len(start) + 1)))
-    loop = PaperLoop(
-        objective,
-        lambda z: project(z * scales) / scales,
-        start / scales,
-        radius,
-        quadratic=model == "quadratic",
+    history = History(lambda z: fun(z * scales, *args), int(maxfev or 500 * (len(start) + 1)))
+    loop = (
+        PaperLoop(history, feasible.project, start, radius, quadratic)
+        if variant == "paper"
+        else PracticalLoop(history, feasible, start, radius, quadratic, seed)
     )
     iterations = 0
-    for _ in loop.iterations(final_radius):
-        iterations += 1
-        if callback is not None and _asks_to_stop(callback, loop.x * scales, loop.value):
-            loop.stop = Stop.CALLBACK
-            break
+    with np.errstate(all="ignore"):  # overflow is dealt with where it arises
+        for _ in loop.iterations(final_radius):
+            iterations += 1
+            if callback is not None and _asks_to_stop(callback, loop.x * scales, loop.value):
+                loop.stop = Stop.CALLBACK
+                break
     return OptimizeResult(
         x=loop.x * scales,
-        fun=loop.value,
-        nfev=objective.calls,
+        fun=float(loop.value),
+        nfev=history.calls,
         nit=iterations,
-        success=loop.stop is Stop.CONVERGED,
+        success=loop.stop.is_success,
         status=list(Stop).index(loop.stop),
         message=loop.stop.value,
+        noise=float(loop.noise),
+        history_x=np.reshape(history.points, (-1, len(start))) * scales,
+        history_fun=np.array(history.values),
     )
 
 

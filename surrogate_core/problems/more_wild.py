@@ -1,15 +1,11 @@
 """The 53 problems of Moré and Wild (2009): unconstrained sums of squares, in the standard order."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
-from surrogate_core.arrays import Array
 from surrogate_core.problems import residuals
-from surrogate_core.problems.problem import Problem
-
-Residuals = Callable[[Array], Array]
+from surrogate_core.problems.problem import Problem, Residuals
 
 # A problem starts from its function's standard point, or from ten times that point.
 NEAR, BOTH = (1,), (1, 10)
@@ -21,11 +17,6 @@ def _evenly_spaced(n: int) -> list[float]:
 
 def _mancino_start(n: int) -> list[float]:
     return (-8.710996e-4 * residuals.mancino(np.zeros(n))).tolist()
-
-
-def _sum_of_squares(vector: Residuals, x: Array) -> float:
-    values = vector(x)
-    return float(values @ values)
 
 
 # Residuals, standard point, lowest known value, starts. Freudenstein–Roth has the local minimum
@@ -75,12 +66,8 @@ def _problems() -> dict[str, Problem]:
     problems: dict[str, Problem] = {}
     for vector, point, minimum, factors in _FAMILIES:
         for factor in factors:
-            problems[f"mw{len(problems) + 1:02d}_{vector.__name__}"] = Problem(
-                partial(_sum_of_squares, vector),
-                len(point),
-                minimum,
-                start=tuple(float(factor * value) for value in point),
-            )
+            name, start = f"mw{len(problems) + 1:02d}_{vector.__name__}", np.multiply(factor, point)
+            problems[name] = Problem.of_squares(vector, minimum, start.tolist())
     return problems
 
 

@@ -2,8 +2,39 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
+import numpy as np
 from numpy.random import Generator
+
+from surrogate_core.arrays import Array
+
+
+def ripple_shape(x: Array) -> float:
+    """φ(x) of Moré and Wild (2009), in [−1, 1]. Its wavelength is about 0.02."""
+    sizes = np.abs(x)
+    with np.errstate(all="ignore"):
+        wave = 0.9 * np.sin(100 * sizes.sum()) * np.cos(100 * sizes.max())
+        wave += 0.1 * np.cos(np.sqrt(x @ x))
+    return float(4 * wave**3 - 3 * wave)
+
+
+class Flaws(NamedTuple):
+    """Where a simulator's repeatable faults lie. They last for one problem and seed."""
+
+    ripple_shift: Array
+    region_centre: Array
+    region_radius: float
+
+    @classmethod
+    def between(cls, start: Array, goal: Array, share: float, rng: Generator) -> Self:
+        """With a ball that blocks `share` of the way from `start` to `goal`, and holds neither."""
+        way, shift = goal - start, rng.random(len(start))
+        length, aside = float(np.linalg.norm(way)), rng.standard_normal(len(start))
+        along = 0.5 + (1 - share) * rng.uniform(-0.25, 0.25)
+        aside -= way * (aside @ way) / (length**2 or 1.0)
+        aside *= rng.uniform(0, 0.25) * share * length / (np.linalg.norm(aside) or 1.0)
+        return cls(shift, start + along * way + aside, share * length / 2)
 
 
 @dataclass(frozen=True)
@@ -12,8 +43,19 @@ class Noise:
     absolute: float = 0.0  # standard deviation, in the output's units
     outliers: float = 0.0  # chance that the value is multiplied by 10^U, U uniform on [−1, 1]
     failures: float = 0.0  # chance of NaN
+    ripple: float = 0.0  # amplitude, as a share of the value, of an error that repeats with x
+    failure_region: float = 0.0  # the diameter of a ball of NaN; see Flaws.between
+
+    def distort(self, value: float, place: Array, flaws: Flaws) -> float:
+        """Apply the kinds that are the same at every call at one place."""
+        if self.failure_region and math.dist(place, flaws.region_centre) < flaws.region_radius:
+            return math.nan
+        if self.ripple:
+            return value * (1 + self.ripple * ripple_shape(place + flaws.ripple_shift))
+        return value
 
     def disturb(self, value: float, rng: Generator) -> float:
+        """Apply the random kinds."""
         # Every call draws the same five numbers, so that adding one kind of noise leaves the
         # others as they were, and the k-th call of every solver meets the same luck.
         relative, absolute = rng.standard_normal(2).tolist()

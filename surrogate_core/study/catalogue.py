@@ -27,4 +27,7 @@ SOLVERS = {
     ),
     "cobyqa": Item("surrogate_core.optimize.peers:cobyqa", "SciPy's COBYQA"),
     "nelder_mead": Item("surrogate_core.optimize.peers:nelder_mead", "SciPy's Nelder–Mead"),
+    "bobyqa": Item("surrogate_core.optimize.peers:bobyqa", "NLopt's BOBYQA", needs="nlopt"),
+    "py_bobyqa": Item("surrogate_core.optimize.peers:py_bobyqa", "Py-BOBYQA", needs="pybobyqa"),
+    "cma_es": Item("surrogate_core.optimize.peers:cma_es", "CMA-ES", needs="cma"),
 }

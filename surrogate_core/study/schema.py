@@ -75,6 +75,8 @@ class NoiseEntry(Section):
     absolute: Number = Field(default=0.0, ge=0)
     outliers: Number = Field(default=0.0, ge=0, le=1)
     failures: Number = Field(default=0.0, ge=0, le=1)
+    ripple: Number = Field(default=0.0, ge=0, le=1)
+    failure_region: Number = Field(default=0.0, ge=0, lt=1)
 
 
 def _design(name: Any) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from surrogate_core.problems.designs import DESIGNS
-from surrogate_core.problems.noise import Noise
+from surrogate_core.problems.noise import Flaws, Noise
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.trials.streams import stream
 from surrogate_core.trials.task import Progress, Result
@@ -22,8 +22,10 @@ def make_design(
     function = PROBLEMS[problem]
     unit = DESIGNS[design](points, function.inputs, stream(problem, seed, f"{purpose} points"))
     disturbance, luck = Noise(**noise), stream(problem, seed, f"{purpose} noise")
+    corners = np.zeros(function.inputs), np.ones(function.inputs)
+    flaws = Flaws.between(*corners, disturbance.failure_region, stream(problem, seed, "flaws"))
     y = np.empty(points)
     for row, x in enumerate(function.from_unit_cube(unit)):
-        y[row] = disturbance.disturb(function(x), luck)
+        y[row] = disturbance.disturb(disturbance.distort(function(x), unit[row], flaws), luck)
         progress()
     return {"unit": unit, "y": y}

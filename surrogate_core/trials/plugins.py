@@ -57,6 +57,14 @@ def settings_of(target: str, positional: int = 0) -> Settings:
     )
 
 
+def reads_constraints(target: str) -> bool:
+    """SciPy hands `constraints` to every solver, and most ignore them."""
+    settings = settings_of(target, 2)
+    if "constraints" in settings.defaults:
+        return _may_read(load(target), "constraints")
+    return settings.takes_others
+
+
 def _may_read(plugin: Any, variable: str) -> bool:
     """SciPy asks solvers to accept and ignore **options, which would swallow a misspelt setting."""
     function = inspect.unwrap(plugin)

@@ -7,10 +7,12 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from surrogate_core.arrays import Array
-from surrogate_core.optimize.feasible_set import box_limits
-from surrogate_core.problems.noise import Noise
+from surrogate_core.optimize.feasible_set import FeasibleSet
+from surrogate_core.problems.noise import Flaws, Noise
 from surrogate_core.problems.problem import Problem
 from surrogate_core.trials.task import Progress
+
+CONSTRAINT_SLACK = 2e-8  # COBYQA's own test of feasibility allows 1.5e-8
 
 
 class BudgetSpent(BaseException):
@@ -23,13 +25,14 @@ class Referee:
         problem: Problem,
         start: Array,
         noise: Noise,
+        flaws: Flaws,
         luck: Generator,
         budget: int,
         progress: Progress,
     ) -> None:
-        self._problem, self._noise, self._luck = problem, noise, luck
+        self._problem, self._noise, self._flaws, self._luck = problem, noise, flaws, luck
         self._budget, self._progress = budget, progress
-        self._lower, self._upper = box_limits(problem.bounds, problem.inputs)
+        self._set = FeasibleSet.of(problem.inputs, problem.bounds, problem.constraints)
         self._lowest_seen = math.inf
         self.calls = self.calls_outside = 0
         # The calls that lowered the noise-free best, and the values they lowered it to.
@@ -47,9 +50,10 @@ class Referee:
 
     def is_feasible(self, x: Array) -> bool:
         # A solver that rescales its variables may miss a bound by rounding.
-        slack = 1e-12 * (self._upper - self._lower)
-        inside = (x >= self._lower - slack) & (x <= self._upper + slack)
-        return bool((inside & np.isfinite(x)).all())
+        lower, upper = self._set.lower, self._set.upper
+        slack = 1e-12 * np.nan_to_num(upper - lower, posinf=1.0)
+        inside = (x >= lower - slack) & (x <= upper + slack) & np.isfinite(x)
+        return bool(inside.all()) and (self._set.is_box or self._set.contains(x, CONSTRAINT_SLACK))
 
     def objective(self, x: ArrayLike) -> float:
         if self.calls >= self._budget:
@@ -57,13 +61,15 @@ class Referee:
         point = self.point(x)
         self.calls += 1
         true_value = self._problem(point)
-        seen = self._noise.disturb(true_value, self._luck)
+        repeatable = self._noise.distort(true_value, self._problem.place(point), self._flaws)
+        seen = self._noise.disturb(repeatable, self._luck)
         self._progress()
 
         if not self.is_feasible(point):
             self.calls_outside += 1
             return seen
-        if true_value < (self.improved_to[-1] if self.improved_to else math.inf):
+        best = self.improved_to[-1] if self.improved_to else math.inf
+        if true_value < best and not math.isnan(repeatable):
             self.improved_at.append(self.calls)
             self.improved_to.append(true_value)
         if seen < self._lowest_seen:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from surrogate_core.arrays import Array
-from surrogate_core.problems.noise import Noise
+from surrogate_core.problems.noise import Flaws, Noise
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.trials.plugins import load, settings_of
 from surrogate_core.trials.referee import BudgetSpent, Referee
@@ -27,9 +27,15 @@ def run_solver(
     """Of the solver's own result only `x` is used; the referee supplies every value and count."""
     function, start = PROBLEMS[problem], _start(problem, seed)
     luck = stream(problem, seed, "run noise")
-    referee = Referee(function, start, Noise(**noise), luck, budget, progress)
+    disturbance = Noise(**noise)
+    goal = function.nearby_minimiser(start) if disturbance.failure_region else start
+    way = function.place(start), function.place(goal)
+    flaws = Flaws.between(*way, disturbance.failure_region, stream(problem, seed, "flaws"))
+    referee = Referee(function, start, disturbance, flaws, luck, budget, progress)
     offered = {"maxfev": budget, "seed": seed_method(problem, seed)}
     options = {name: value for name, value in offered.items() if settings_of(target, 2).takes(name)}
+    if "noisy" in settings_of(target, 2).defaults:
+        options["noisy"] = bool(noise.keys() - {"failures", "failure_region"})
 
     note = ""
     try:
@@ -38,6 +44,7 @@ def run_solver(
             start.copy(),
             method=load(target),
             bounds=list(function.bounds) if function.bounds else None,
+            constraints=function.constraints,
             options=options | deepcopy(settings),
         )
         final = referee.point(result.x)
@@ -46,7 +53,12 @@ def run_solver(
     if not np.isfinite(final).all():
         raise ValueError("The solver returned a point that is not finite.")
     if not referee.is_feasible(final):
-        final, note = referee.best_looking, "Ended out of bounds; scored at its lowest call inside."
+        final, note = (
+            referee.best_looking,
+            "Ended outside the set; scored at its lowest call in it.",
+        )
+    elif np.isnan(disturbance.distort(0.0, function.place(final), flaws)):
+        final, note = referee.best_looking, "Ended where calls fail; scored at its lowest call."
 
     return {
         "x_final": final,

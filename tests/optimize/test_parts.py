@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize, rosen, rosen_der
 
+from surrogate_core.optimize.ball_step import minimise_in_unit_ball
 from surrogate_core.optimize.geometry import poised_sample
-from surrogate_core.optimize.local_model import LocalModel, fit_local_model
-from surrogate_core.optimize.step import minimise_in_unit_ball, trust_region_step
+from surrogate_core.optimize.local_model import LocalModel
+from surrogate_core.optimize.paper_model import fit_local_model
+from surrogate_core.optimize.paper_step import trust_region_step
 
 POINT = np.array([-0.6, 0.8, 0.3])
 SETS = {

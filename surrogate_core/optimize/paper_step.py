@@ -1,9 +1,10 @@
-"""The trust-region step: lower the model inside a ball and a convex set."""
+"""The published variant's step: lower the model inside a ball and a convex set."""
 
 import numpy as np
 from scipy.optimize import brentq
 
 from surrogate_core.arrays import Array
+from surrogate_core.optimize.ball_step import minimise_in_unit_ball
 from surrogate_core.optimize.feasible_set import Projection
 from surrogate_core.optimize.local_model import LocalModel
 
@@ -22,26 +23,6 @@ def trust_region_step(model: LocalModel, x: Array, radius: float, project: Proje
     if np.array_equal(project(x + radius * step), x + radius * step):
         return radius * step
     return radius * _descend(unit_model, step, lambda u: (project(x + radius * u) - x) / radius)
-
-
-def minimise_in_unit_ball(model: LocalModel) -> Array:
-    """The global minimiser, by the secular equation of Moré and Sorensen (1983)."""
-    curvatures, axes = np.linalg.eigh(model.hessian)
-    slopes = model.gradient @ axes
-    shifted = curvatures - min(curvatures[0], 0.0)
-
-    def step_at(log_damping: float) -> Array:
-        return -slopes / (shifted + np.exp(log_damping))
-
-    least = float(np.log(1e-16))
-    step = step_at(least)
-    if np.linalg.norm(step) > 1:
-        most = np.log(2 * float(np.linalg.norm(slopes)))
-        step = step_at(brentq(lambda t: np.linalg.norm(step_at(t)) - 1, least, most))
-    elif curvatures[0] < -1e-12:
-        # The hard case: no slope along the most negative curvature, so follow it to the edge.
-        step[0] = np.copysign(np.sqrt(max(1 - float(step[1:] @ step[1:]), 0.0)), step[0])
-    return axes @ step
 
 
 def _into_unit_ball(target: Array, project: Projection) -> Array:

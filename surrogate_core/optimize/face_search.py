@@ -1,0 +1,85 @@
+"""Lowering a quadratic in the unit ball and a polyhedron, by an active-set method."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import nnls
+
+from surrogate_core.arrays import Array
+from surrogate_core.optimize.ball_step import minimise_in_unit_ball
+from surrogate_core.optimize.local_model import LocalModel
+from surrogate_core.optimize.polyhedron import Polyhedron
+
+TOUCHING = 1e-9
+
+
+def minimise_in_polyhedron(model: LocalModel, faces: Polyhedron) -> Array:
+    """A local minimiser. The polyhedron must hold the origin."""
+    step = np.zeros(len(model.gradient))
+    if not len(faces.limits):
+        return minimise_in_unit_ball(model)
+    for _ in range(2 * len(step) + 5):
+        gradient = model.gradient + model.hessian @ step
+        held, downhill = _holding_faces(gradient, step, faces)
+        if step.any() and np.abs(downhill).max() <= 1e-6 * np.abs(model.gradient).max():
+            break
+        reached = _walk(model, step, faces, held)
+        if not model.change(reached) < model.change(step) * (1 + 1e-9):
+            # A face's own minimum can lie the wrong way; steepest descent cannot.
+            reached = _steepest_descent(model, step, faces, downhill)
+        if not model.change(reached) < model.change(step):
+            break
+        step = reached
+    return step
+
+
+def _walk(model: LocalModel, step: Array, faces: Polyhedron, held: NDArray[np.bool_]) -> Array:
+    """Towards the lowest point on the held faces, holding each new one that is met."""
+    for _ in range(len(held) + 1):
+        move = _lowest_on_face(model, step, faces.normals[held]) - step
+        share, blocking = _room_along(move, step, faces)
+        step, held[blocking] = step + share * move, True
+        if share == 1:
+            break
+    return step
+
+
+def _holding_faces(
+    gradient: Array, step: Array, faces: Polyhedron
+) -> tuple[NDArray[np.bool_], Array]:
+    """The faces that steepest descent presses against, and what they leave of its direction."""
+    normals, held = faces.normals, faces.limits - faces.normals @ step <= TOUCHING
+    walls = np.vstack([normals[held], step]) if step @ step > 1 - TOUCHING else normals[held]
+    size = np.abs(gradient).max()
+    if not len(walls) or not size:
+        return np.zeros_like(held), -gradient
+    pressures = nnls(walls.T, -gradient / size, maxiter=30 * len(walls))[0]
+    held[held] = pressures[: np.count_nonzero(held)] > 0
+    return held, -gradient - size * pressures @ walls
+
+
+def _lowest_on_face(model: LocalModel, step: Array, normals: Array) -> Array:
+    if not len(normals):
+        return minimise_in_unit_ball(model)
+    _, strengths, axes = np.linalg.svd(normals)
+    along = axes[np.count_nonzero(strengths > 1e-10) :].T
+    foot = step - along @ (step @ along)
+    if not along.size or foot @ foot >= 1:
+        return step
+    along = along * np.sqrt(1 - foot @ foot)
+    return foot + along @ minimise_in_unit_ball(model.moved(foot).mapped(along))
+
+
+def _room_along(move: Array, step: Array, faces: Polyhedron) -> tuple[float, int]:
+    """The share of `move` that stays inside, and the face that ends it."""
+    rates, room = faces.normals @ move, faces.limits - faces.normals @ step
+    shares = np.where(rates > room + 1e-12, room.clip(min=0) / rates.clip(min=1e-12), 1.0)
+    return float(shares.min()), int(shares.argmin())
+
+
+def _steepest_descent(model: LocalModel, step: Array, faces: Polyhedron, downhill: Array) -> Array:
+    move = downhill / (np.abs(downhill).max() or 1.0)
+    move *= _room_along(move, step, faces)[0]
+    # Pulling a point towards the origin keeps it in the polyhedron.
+    points = step + np.outer(0.25 ** np.arange(10), move)
+    points /= np.linalg.norm(points, axis=1, keepdims=True).clip(min=1)
+    return min(points, key=model.change)

@@ -1,0 +1,120 @@
+"""The practical variant's model: an SVR correction to the last one, from the calls already made.
+
+Its kernel has terms up to order four. Those above the quadratic stand for the Taylor remainder,
+which neighbouring points share; taking that for independent error wastes most of the samples.
+"""
+
+from collections import deque
+from statistics import median
+
+import numpy as np
+
+from surrogate_core.arrays import Array
+from surrogate_core.optimize.cubic import Cubic
+from surrogate_core.optimize.local_model import LocalModel
+from surrogate_core.optimize.noise_estimate import NoiseEstimate
+from surrogate_core.optimize.region import Region
+from surrogate_core.optimize.samples import Samples
+from surrogate_core.optimize.weighted_svr import fit_weighted_svr, polynomial_gram
+
+# How far each term may be expected to change from one model to the next, in prediction errors.
+LEVEL, GRADIENT, HESSIAN, CUBIC, QUARTIC = 100.0, 15.0, 5.4, 0.44, 0.12
+FIRST_CHANGE = 24.0  # times as far, for the gradient and Hessian, when there is no last model
+CUBIC_MEMORY = 0.33  # the share of the cubic term that the next model starts from
+# Besides the noise, a point is off by NEAREST + FAR·distance⁴ prediction errors, and by a share
+# HEIGHT of its rise.
+NEAREST, FAR, HEIGHT = 0.004, 0.012, 0.002
+NOISE_FLOOR, TUBE = 0.59, 0.5  # the least prediction error, and ε, in deviations of the noise
+# The points in a fit: so many for each term of a quadratic, and some more.
+PER_TERM, NOISY_PER_TERM, EXTRA_POINTS = 1.4, 2.6, 28
+MOST_POINTS, MOST_NOISY_POINTS = 200, 500
+NOISY_REACH = 1.7  # in noise, all points within so many radii help to average
+ERROR_MEMORY, ERROR_ORDER = 5, 1.8
+TOLERANCE = 1e-2
+# In noise, prediction errors are too faint to size the remainder. It is a share of the curvature.
+NOISY_REMAINDER, MOST_CURVATURE = np.array([0, 0, 0, 0.18, 0.04]), 25.0
+
+
+class Regression:
+    """A function of the region's coordinates: `level` + `quadratic` + `cubic`."""
+
+    def __init__(self, region: Region, noise: NoiseEstimate, is_linear: bool) -> None:
+        self._region, self._noise, self._is_linear = region, noise, is_linear
+        self._errors: deque[tuple[float, float]] = deque(maxlen=ERROR_MEMORY)  # with their radii
+        self.samples, self.points_used, self.level = Samples(len(region.centre)), 0, 0.0
+        self.forget()
+
+    def forget(self) -> None:
+        self.quadratic = LocalModel.linear(np.zeros(self._region.dimension))
+        self.cubic = Cubic.zero(self._region.dimension)
+        self._errors.clear()
+
+    @property
+    def error(self) -> float:
+        """Of recent predictions, beyond the noise, for a step to the region's edge."""
+        radius = self._region.radius
+        recent = median(error * (radius / then) ** ERROR_ORDER for error, then in self._errors)
+        return recent + 1e-15 * abs(self.level) + 1e-290
+
+    def note_error(self, error: float) -> None:
+        self._errors.append((float(error), self._region.radius))
+
+    def change(self, u: Array) -> float:
+        return self.quadratic.change(u) + self.cubic.at(u)
+
+    def predict(self, u: Array) -> float:
+        return self.level + self.change(u)
+
+    def move_centre(self, x: Array) -> None:
+        u = self._region.local(x)
+        self.level, self._region.centre = self.predict(u), x
+        self.quadratic = self.cubic.added_to(self.quadratic, u).moved(u)
+
+    def resize(self, factor: float, to_old: Array | None = None) -> None:
+        """Scale the region, and follow it into the coordinates that `Region.reshape` gave it."""
+        to_old = factor * (np.eye(self._region.dimension) if to_old is None else to_old)
+        self._region.radius *= factor
+        self.quadratic, self.cubic = self.quadratic.mapped(to_old), self.cubic.mapped(to_old)
+
+    def fit(self, value: float) -> None:
+        """`value` is the best guess at the centre's."""
+        near, distances, values = self._nearest()
+        last, rises = self.quadratic, values - value
+        misfits = rises - np.einsum("ij,ij->i", near @ last.hessian / 2 + last.gradient, near)
+        misfits -= CUBIC_MEMORY * self.cubic.at_each(near)
+
+        # Dividing each row by its expected error gives every point its own C and ε.
+        unit = max(self.error, NOISE_FLOOR * self._noise.at(value))
+        noise = self._noise.absolute + self._noise.relative * np.abs(values).clip(min=abs(value))
+        expected = (noise + HEIGHT * np.abs(rises) * distances.clip(max=1)) / unit
+        expected = np.fmin(expected + NEAREST + FAR * distances**4, 1e100)
+        boost = FIRST_CHANGE if len(self._errors) == 1 else 1.0
+        variances = np.array([LEVEL, boost * GRADIENT, boost * HESSIAN / 2, CUBIC, QUARTIC]) ** 2
+        if self._noise:
+            variances += (NOISY_REMAINDER * min(last.curvature / unit, MOST_CURVATURE)) ** 2
+        variances[2:] *= not self._is_linear
+        targets = np.fmax(np.fmin(misfits / unit / expected, 1e4), -1e4)
+        gram, tubes = polynomial_gram(near, variances, expected), TUBE * noise / unit / expected
+        a = fit_weighted_svr(gram, targets, tubes, TOLERANCE) / expected * unit
+
+        self.points_used, self.level = len(near), float(value + variances[0] * a.sum())
+        self.quadratic = LocalModel(
+            last.gradient + variances[1] * (a @ near),
+            last.hessian + 2 * variances[2] * (near.T * a @ near),
+        )
+        self.cubic = self.cubic.plus(near, variances[3] * a, CUBIC_MEMORY)
+        if not self.quadratic.variation + abs(self.level) < 1e302:  # overflow
+            self.forget()
+            self.note_error(abs(value))
+            self.level = value
+
+    def _nearest(self) -> tuple[Array, Array, Array]:
+        near, values = self._region.local(self.samples.points), self.samples.values
+        distances, k = np.sqrt(np.einsum("ij,ij->i", near, near)), self._region.dimension
+        terms = k + 1 if self._is_linear else (k + 1) * (k + 2) // 2
+        count = min(int(PER_TERM * terms) + EXTRA_POINTS, max(MOST_POINTS, 3 * k))
+        if self._noise:
+            inside = int(np.count_nonzero(distances < NOISY_REACH))
+            count = min(max(int(NOISY_PER_TERM * terms) + EXTRA_POINTS, inside), MOST_NOISY_POINTS)
+        kept = np.argpartition(distances, count)[:count] if len(near) > count else slice(None)
+        return near[kept], distances[kept], values[kept]

@@ -1,0 +1,83 @@
+"""Where a descent stands: its region, the value at the centre, and the model around it."""
+
+import numpy as np
+from numpy.random import Generator
+
+from surrogate_core.arrays import Array
+from surrogate_core.optimize.gauge import Gauge
+from surrogate_core.optimize.polyhedron import Polyhedron
+from surrogate_core.optimize.region import Region
+from surrogate_core.optimize.regression import Regression
+from surrogate_core.optimize.stepper import Step, Stepper
+from surrogate_core.optimize.walls import find_wall
+
+SURPRISE = 4.8  # expected errors, beyond which a value is measured again
+
+
+class Standpoint:
+    """`value` is what was measured at the centre or, in noise, what the model gives there."""
+
+    def __init__(
+        self,
+        gauge: Gauge,
+        stepper: Stepper,
+        rng: Generator,
+        region: Region,
+        value: float,
+        is_linear: bool,
+    ) -> None:
+        self.gauge, self.stepper, self.rng = gauge, stepper, rng
+        self.region, self.value = region, value
+        self.fit = Regression(region, gauge.noise, is_linear)
+        self.fit.samples.add(region.centre, value)
+        self.misses = 0  # steps in a row that did not beat the centre
+
+    @property
+    def noise(self) -> float:
+        return self.gauge.noise.at(self.value)
+
+    def wall(self) -> Polyhedron | None:
+        if not len(self.gauge.failures):
+            return None
+        good, failed = self.fit.samples.points, self.gauge.failures.points
+        return find_wall(self.region.local(good), self.region.local(failed))
+
+    def random_direction(self) -> Array:
+        direction = self.rng.standard_normal(self.region.dimension)
+        return direction / np.linalg.norm(direction)
+
+    def move(self, x: Array, value: float) -> None:
+        self.fit.move_centre(x)
+        self.value, self.misses = value, 0
+
+    def sample(self, x: Array) -> float:
+        if not np.isnan(value := self.gauge.measure(x)):
+            self.fit.samples.add(x, value)
+        return value
+
+    def probe(self, step: Step) -> float:
+        """Sample, and learn how well the model predicted. A surprising value is confirmed."""
+        gauge, fit = self.gauge, self.fit
+        if np.isnan(value := gauge.measure(step.x)):
+            return value
+        expected, weight = fit.predict(step.u), max(step.length**2, 0.1)
+        noise = gauge.noise.at(expected)
+        # Each false alarm makes the next less likely, until a real outlier turns up.
+        leniency = 1.0 if gauge.outliers else 2.5 * 1.5 ** min(gauge.false_alarms, 100)
+        if abs(value - expected) > SURPRISE * leniency * (fit.error * weight + noise):
+            value = gauge.confirm(step.x, value)
+        miss = abs(value - expected)
+        fit.note_error(max(miss - noise, miss / 10) / weight)
+        fit.samples.add(step.x, value)
+        return value
+
+    def confirm_centre(self) -> bool:
+        """A low outlier would hold the centre for good. Returns whether the centre could stay."""
+        start, samples = self.region.centre, self.fit.samples
+        while not self.gauge.is_confirmed(centre := self.region.centre):
+            if (seen := samples.value_at(centre)) is None:  # the model put the centre there
+                break
+            samples.correct(centre, value := self.gauge.confirm(centre, seen))
+            if value != seen and not self.gauge.noise.is_random:
+                self.move(*samples.lowest())
+        return self.region.centre is start

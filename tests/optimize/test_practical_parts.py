@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+from scipy.optimize import LinearConstraint, minimize
+from sklearn.svm import SVC
+
+from surrogate_core.optimize.cubic import Cubic
+from surrogate_core.optimize.face_search import minimise_in_polyhedron
+from surrogate_core.optimize.gauge import Gauge
+from surrogate_core.optimize.history import History
+from surrogate_core.optimize.local_model import LocalModel
+from surrogate_core.optimize.noise_estimate import NoiseEstimate
+from surrogate_core.optimize.polyhedron import Polyhedron
+from surrogate_core.optimize.region import Region
+from surrogate_core.optimize.regression import Regression
+from surrogate_core.optimize.ripple import roughness
+from surrogate_core.optimize.samples import WINDOW, Samples
+from surrogate_core.optimize.walls import find_wall
+from surrogate_core.optimize.weighted_svr import fit_weighted_svr, polynomial_gram
+
+
+@pytest.fixture(params=range(6))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def test_the_weighted_svr_solves_its_primal_problem(rng):
+    features, y, tubes = rng.normal(size=(12, 5)), 3 * rng.normal(size=12), rng.random(12)
+    a = fit_weighted_svr(features @ features.T, y, tubes, 1e-10)
+    # The unknowns are w and one slack for each point.
+    rows = np.block([[features, np.eye(12)], [-features, np.eye(12)]])
+    primal = minimize(
+        lambda v: v[:5] @ v[:5] / 2 + v[5:].sum(),
+        np.zeros(17),
+        bounds=[(None, None)] * 5 + [(0, None)] * 12,
+        constraints=LinearConstraint(rows, np.concatenate([y - tubes, -y - tubes])),
+        tol=1e-12,
+    )
+    assert a @ features == pytest.approx(primal.x[:5], abs=1e-4)
+
+
+def test_the_kernel_is_a_polynomial_in_the_inner_product(rng):
+    points, variances, divisors = rng.normal(size=(6, 3)), rng.random(5), rng.uniform(1, 2, 6)
+    expected = np.polyval(variances[::-1], points @ points.T) / np.outer(divisors, divisors)
+    assert polynomial_gram(points, variances, divisors) == pytest.approx(expected)
+
+
+def test_the_cubic_term_under_a_change_of_coordinates(rng):
+    points, weights, matrix = rng.normal(size=(5, 3)), rng.normal(size=5), rng.normal(size=(3, 3))
+    cubic, u = Cubic.zero(3).plus(points, weights, 1.0), rng.normal(size=3)
+    assert [cubic.at(u), *cubic.at_each(u[None])] == pytest.approx(
+        [weights @ (points @ u) ** 3] * 2
+    )
+    assert cubic.mapped(matrix).at(u) == pytest.approx(cubic.at(matrix @ u))
+    slope = cubic.added_to(LocalModel.linear(np.zeros(3)), u).moved(u).gradient
+    assert slope == pytest.approx(3 * weights * (points @ u) ** 2 @ points)
+
+
+def test_the_regression_recovers_a_quadratic_past_an_outlier(rng):
+    true = LocalModel(rng.normal(size=3), np.diag([1.0, 5, -2]))
+    fit = Regression(Region(np.zeros(3), np.eye(3), 1.0), NoiseEstimate(), is_linear=False)
+    for index, x in enumerate(rng.normal(size=(40, 3)) / 2):
+        fit.samples.add(x, 7 + true.change(x) + 100 * (index == 0))
+    fit.note_error(1.0)
+    fit.fit(7.0)
+    assert fit.quadratic.gradient == pytest.approx(true.gradient, abs=0.02)
+    assert fit.quadratic.hessian == pytest.approx(true.hessian, abs=0.05)
+
+
+def test_the_region_takes_the_shape_in_which_the_model_is_round(rng):
+    root = rng.normal(size=(3, 3)) * [1, 10, 100]
+    region, model = Region(np.zeros(3), np.eye(3), 1.0), LocalModel(np.zeros(3), root @ root.T)
+    for _ in range(100):
+        model = model.mapped(region.reshape(model, 0.0))
+    assert np.linalg.cond(region.axes.T @ root @ root.T @ region.axes) < 1.01
+    assert abs(np.linalg.det(region.axes)) == pytest.approx(1)
+
+
+def test_steps_and_projections_in_a_polyhedron_match_slsqp(rng):
+    faces = Polyhedron.of(rng.normal(size=(9, 5)), rng.choice([0, 0.1, 0.4], 9))
+    inside, root = LinearConstraint(faces.normals, ub=faces.limits), rng.normal(size=(5, 5))
+    model, ball = LocalModel(4 * rng.normal(size=5), root @ root.T), lambda u: 1 - u @ u
+    sets = [inside, {"type": "ineq", "fun": ball}]
+    best = minimize(model.change, np.zeros(5), constraints=sets, tol=1e-12)
+    assert minimise_in_polyhedron(model, faces) == pytest.approx(best.x, abs=1e-4)
+    x = 3 * rng.normal(size=5)
+    nearest = minimize(lambda y: (y - x) @ (y - x), np.zeros(5), constraints=inside, tol=1e-12)
+    assert faces.nearest(x) == pytest.approx(nearest.x, abs=1e-5)
+
+
+def test_a_wall_is_the_support_vector_classifier(rng):
+    points = np.vstack([np.zeros(3), rng.normal(size=(40, 3)).clip(-2, 2)])
+    fails = points @ [1, 0.5, 0] > 0.5
+    normal = SVC(kernel="linear", C=1e8).fit(points, fails).coef_[0]
+    wall = find_wall(points[~fails], points[fails])
+    assert wall.normals[0] == pytest.approx(normal / np.linalg.norm(normal), abs=0.02)
+    assert ((points @ wall.normals[0] > wall.limits[0]) == fails).all()
+
+
+@pytest.mark.parametrize(("absolute", "relative"), [(0.5, 0), (0, 0.01)])
+def test_pairs_tell_absolute_from_relative_noise(rng, absolute, relative):
+    noise = NoiseEstimate()
+    for level in np.geomspace(1e5, 10, 15):
+        noise.learn_from_pair(*rng.normal(level, absolute + relative * level, 2))
+    assert (noise.absolute, noise.relative) == pytest.approx((absolute, relative), rel=0.7)
+
+
+def test_roughness_is_the_noise_and_not_the_trend_or_a_kink():
+    t, rng = np.linspace(-1, 1.3, 10), np.random.default_rng(0)
+    found = [roughness(t**2 + rng.normal(0, 1e-3, 10)) for _ in range(200)]
+    assert np.mean(np.array(found) > 0) > 0.8
+    assert np.median(found) == pytest.approx(1e-3, rel=0.3)
+    assert [roughness(smooth) for smooth in (np.exp(3 * t), t**4, np.abs(t), 0 * t)] == [0] * 4
+
+
+@pytest.mark.parametrize(
+    ("values", "found", "outliers", "is_random"),
+    [([5, 5], 5, 0, False), ([0.5, 5, 50, 5], 5, 1, False), ([5, 5.1, 4.9, 5.2, 4.8], 5, 0, True)],
+)
+def test_repeats_tell_outliers_from_noise(values, found, outliers, is_random):
+    calls, x = iter(values), np.zeros(1)
+    gauge = Gauge(History(lambda _: next(calls), len(values)), 1)
+    assert gauge.confirm(x, gauge.measure(x)) == found
+    assert (gauge.outliers, gauge.noise.is_random) == (outliers, is_random)
+
+
+def test_only_the_latest_samples_are_kept():
+    samples = Samples(1)
+    for index in range(5 * WINDOW + 7):
+        samples.add(np.array([index]), -index)
+    assert samples.points[:, 0].tolist() == list(range(4 * WINDOW + 7, 5 * WINDOW + 7))
+    assert samples.lowest()[1] == -(5 * WINDOW + 6)
