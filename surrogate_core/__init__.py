@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from surrogate_core.analysis.ranking import rank_methods
     from surrogate_core.models.auto import AutoSurrogate
     from surrogate_core.models.kriging import Kriging
     from surrogate_core.models.svr import SVR
     from surrogate_core.models.svr_gp import SVRGP
     from surrogate_core.optimize.trust_region import svr_trust_region
     from surrogate_core.problems.constraints import Ball, Simplex
-    from surrogate_core.storage.store import open_results
+    from surrogate_core.results import open_results
 
 __all__ = [
     "SVR",
@@ -20,6 +21,7 @@ __all__ = [
     "Kriging",
     "Simplex",
     "open_results",
+    "rank_methods",
     "svr_trust_region",
 ]
 
@@ -31,7 +33,8 @@ _MODULES = {
     "Kriging": "models.kriging",
     "Ball": "problems.constraints",
     "Simplex": "problems.constraints",
-    "open_results": "storage.store",
+    "open_results": "results",
+    "rank_methods": "analysis.ranking",
     "svr_trust_region": "optimize.trust_region",
 }
 

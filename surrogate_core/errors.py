@@ -37,6 +37,13 @@ def suggest(word: str, valid: Collection[str]) -> str:
     return " ".join(sentences)
 
 
+def printable(text: str) -> str:
+    """The text of an exception, a file or a simulator must not steer the terminal."""
+    return "".join(
+        mark if mark.isprintable() or mark == "\n" else repr(mark)[1:-1] for mark in text
+    )
+
+
 def require_choice(setting: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise SettingError(setting, f"cannot be {value!r}. {suggest(str(value), choices)}")

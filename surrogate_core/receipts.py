@@ -3,28 +3,37 @@
 import time
 
 from surrogate_core.execution.backlog import Shard
-from surrogate_core.report.file import report_stamp
+from surrogate_core.execution.stage import Stage
 from surrogate_core.steps import Pipeline
 from surrogate_core.storage.store import stored_stamp
+
+
+def receipt_folder(pipeline: Pipeline) -> str:
+    """The plan's name and, with simulators, the cores and megabytes that a job needs for a call.
+
+    Snakemake then knows them from a receipt's path, also inside a job on another node.
+    """
+    if not (simulators := pipeline.plan.study.simulators):
+        return pipeline.plan.name
+    cores = max(each.cores or 1 for each in simulators)
+    megabytes = max(each.memory or 0 for each in simulators) // 10**6
+    return f"{pipeline.plan.name}-{cores}-{megabytes}"
 
 
 def withdraw_untrue_receipts(pipeline: Pipeline, shards: int) -> None:
     """A receipt can outlive its work: a data file changed, or the user deleted the report."""
     folder = pipeline.folder
-    left = [each.block.keys[each.indices] for each in pipeline.trials().backlogs]
-    untrue = [
-        f"shard-{number}-of-{shards}"
-        for number in range(shards)
-        if any(Shard(number, shards).owns(keys).any() for keys in left)
-    ]
+    untrue = _unfinished("shard", pipeline.trials(), shards)
+    untrue += [name.replace("shard", "simulate-trials") for name in untrue]
+    untrue += _unfinished("simulate-calls", pipeline.calls(), shards)
     if pipeline.designs().backlogs:
         untrue.append("designs")
     if untrue or stored_stamp(folder.store) != pipeline.stamp:
         untrue.append("collect")
-    if untrue or report_stamp(folder.report) != pipeline.stamp:
+    if untrue or not pipeline.is_reported(pipeline.stamp):
         untrue.append("report")
     for step in untrue:
-        folder.receipt(pipeline.plan.name, step).unlink(missing_ok=True)
+        folder.receipt(receipt_folder(pipeline), step).unlink(missing_ok=True)
 
     # A missing receipt alone would not wake a user's rule whose own outputs exist. A new file does.
     due, last = folder.receipt("due"), folder.receipt("study")
@@ -32,3 +41,12 @@ def withdraw_untrue_receipts(pipeline: Pipeline, shards: int) -> None:
     if is_due and folder.root.exists():
         due.parent.mkdir(parents=True, exist_ok=True)
         due.write_text(f"{time.time_ns()}\n")  # Snakemake ignores a new time on the same contents
+
+
+def _unfinished(rule: str, stage: Stage, shards: int) -> list[str]:
+    left = [each.block.keys[each.indices] for each in stage.backlogs]
+    return [
+        f"{rule}-{number}-of-{shards}"
+        for number in range(shards)
+        if any(Shard(number, shards).owns(keys).any() for keys in left)
+    ]

@@ -1,30 +1,46 @@
 """The pipeline's steps. `surrogate run` and the Snakemake rules call the same ones.
 
-Dask, xarray and Plotly are imported only where there is work for them.
+Dask, xarray and the plotting libraries are imported only where there is work for them.
 """
 
+import os
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from surrogate_core.digests import digest
 from surrogate_core.errors import InputError
 from surrogate_core.execution.backlog import Backlog, Policy, Shard, find_backlogs
+from surrogate_core.execution.call_forecast import (
+    CallAccount,
+    CallForecast,
+    account_of,
+    forecast_calls,
+)
 from surrogate_core.execution.forecast import Forecast, forecast
 from surrogate_core.execution.messages import Limits
 from surrogate_core.execution.stage import Stage, Watcher, Where
-from surrogate_core.report.file import report_stamp, write_report
+from surrogate_core.report.file import (
+    VERDICTS,
+    exports_stamp,
+    publish_exports,
+    report_stamp,
+    write_report,
+)
+from surrogate_core.simulators.ledger import Ledger
 from surrogate_core.storage.fates import Fates, count_fates
 from surrogate_core.storage.folder import OutputFolder
 from surrogate_core.storage.journal import Journal
 from surrogate_core.storage.locks import publishing, working_on
 from surrogate_core.storage.record import Status
-from surrogate_core.storage.store import open_results, stored_stamp
-from surrogate_core.study.block import KEY
-from surrogate_core.study.digests import digest
+from surrogate_core.storage.store import open_tree, stored_stamp
+from surrogate_core.study.block import KEY, Block
 from surrogate_core.study.load import load_study
 from surrogate_core.study.plan import make_plan
 from surrogate_core.study.schema import DEFAULT_TIMEOUT
+from surrogate_core.trials.subject import simulator_of
 
 EVERYTHING = Shard()
 SAMPLE_SIZE = 4
@@ -34,18 +50,23 @@ class Pipeline:
     """A checked study and its output folder. Making one does no work and writes nothing."""
 
     def __init__(self, study: Path, out: Path | None, retry_failed: bool = False) -> None:
-        self.plan = make_plan(load_study(study))
         self.folder = OutputFolder.for_study(study, out)
+        self.plan = make_plan(load_study(study, self.folder.root))
         self._check_folder()
         self.journal = Journal(self.folder.journal, self.plan.study.folder)
         self._retry_failed = retry_failed
 
+    def calls(self, shard: Shard = EVERYTHING) -> Stage:
+        return self._preparing("Calls", self.plan.calls, shard)
+
     def designs(self) -> Stage:
+        return self._preparing("Designs", self.plan.designs, EVERYTHING)
+
+    def _preparing(self, title: str, blocks: list[Block], shard: Shard) -> Stage:
         # The study's limits are meant for its methods; a large design may rightly take more.
         limits = Limits(max(self.plan.study.timeout, DEFAULT_TIMEOUT))
         policy = Policy(limits, self._retry_failed)
-        backlogs = find_backlogs(self.plan.designs, self.journal, policy, EVERYTHING)
-        return Stage("Designs", backlogs, limits)
+        return Stage(title, find_backlogs(blocks, self.journal, policy, shard), limits)
 
     def trials(self, shard: Shard = EVERYTHING) -> Stage:
         limits = Limits(self.plan.study.timeout, self.plan.study.memory)
@@ -57,14 +78,23 @@ class Pipeline:
         return not any(Status.pending in each for each in statuses)
 
     def stages(self) -> list[Stage]:
-        return [self.designs(), self.trials()]
+        return [self.calls(), self.designs(), self.trials()]
 
     def sample(self) -> list[Stage]:
-        """A few tasks from each block whose cost is unknown, and the designs that they need."""
-        designs, trials = self.stages()
+        """A few tasks from each block whose cost is unknown, and the designs that they need.
+
+        Nothing that calls a simulator: `plan` must stay free.
+        """
+        designs, trials = self.designs(), self.trials()
         picked = []
+        costly = {
+            id(block)
+            for part in self.plan.experiments
+            if any(map(simulator_of, part.experiment.problems.values()))
+            for block in (*part.trials.values(), *part.validations.values())
+        }
         for backlog, _, seconds in forecast(trials.backlogs, self.journal):
-            if seconds is None:
+            if seconds is None and id(backlog.block) not in costly:
                 size = min(SAMPLE_SIZE, backlog.total)
                 indices = np.random.default_rng(0).choice(backlog.indices, size, replace=False)
                 picked.append(Backlog(backlog.block, indices))
@@ -79,6 +109,21 @@ class Pipeline:
 
     def forecast(self) -> list[Forecast]:
         return forecast([each for stage in self.stages() for each in stage.backlogs], self.journal)
+
+    def forecast_calls(self) -> list[CallForecast]:
+        if not self.plan.study.simulators:
+            return []
+        return forecast_calls(self.plan, self.trials().backlogs, self._retry_failed)
+
+    def call_accounts(self) -> list[CallAccount]:
+        return [account_of(Ledger(each), self.plan) for each in self.plan.study.simulators]
+
+    def reopen_failed_calls(self) -> None:
+        """Make pending the trials whose failed calls deserve another try."""
+        for simulator in self.plan.study.simulators:
+            Ledger(simulator).reopen_failures(self._retry_failed)
+        if self.plan.study.simulators:
+            self.journal.refresh()
 
     def compute(
         self,
@@ -117,13 +162,33 @@ class Pipeline:
             write_store(tree, self.stamp, self.folder.store, drafts)
 
     def report(self, force: bool = False) -> None:
-        """Bring report.html up to date with results.zarr."""
+        """Bring report.html and its files up to date with results.zarr."""
         with publishing(self.folder) as drafts:
-            if force or report_stamp(self.folder.report) != stored_stamp(self.folder.store):
-                from surrogate_core.report.page import render_page
+            if not force and self.is_reported(stored_stamp(self.folder.store)):
+                return
+            from surrogate_core.report.contents import Contents
+            from surrogate_core.report.exports import write_exports
+            from surrogate_core.report.page import render_page
 
-                page = render_page(open_results(self.folder.store))
-                write_report(page, self.folder.report, drafts)
+            contents = Contents(open_tree(self.folder.store))
+            (files := drafts / "files").mkdir()
+            write_exports(contents, files)
+            publish_exports(files, self.folder.exports, contents.tree.attrs["stamp"])
+            write_report(render_page(contents, self.replay_command), self.folder.report, drafts)
+
+    def is_reported(self, stamp: str | None) -> bool:
+        return report_stamp(self.folder.report) == exports_stamp(self.folder.exports) == stamp
+
+    def verdicts(self) -> str:
+        """As the last report worded them for the terminal."""
+        return (self.folder.exports / VERDICTS).read_text(encoding="utf-8").rstrip()
+
+    @property
+    def replay_command(self) -> str:
+        """It lacks only the trial. Its paths are relative, since reports are shown to others."""
+        study, out = (os.path.relpath(path) for path in (self.plan.study.path, self.folder.root))
+        is_usual = Path(out) == OutputFolder.for_study(Path(study), None).root
+        return shlex.join(["surrogate", "replay", study, *([] if is_usual else ["--out", out])])
 
     @property
     def stamp(self) -> str:
@@ -136,6 +201,7 @@ class Pipeline:
         try:
             stored_stamp(self.folder.store)
             report_stamp(self.folder.report)
+            exports_stamp(self.folder.exports)
         except InputError as error:
             raise InputError(
                 f"{error} It is left as it is; choose another output folder."

@@ -10,10 +10,16 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from surrogate_core.errors import printable
 from surrogate_core.execution.backlog import share_of_work_done
+from surrogate_core.execution.call_forecast import CallAccount, CallForecast
 from surrogate_core.execution.forecast import Forecast, wall_seconds
 from surrogate_core.execution.stage import Stage
+from surrogate_core.report.columns import aligned
 from surrogate_core.storage.fates import Fates
+from surrogate_core.study.study import Study
+from surrogate_core.tables.table import Table
+from surrogate_core.trials.subject import Posed
 
 LOG_SECONDS = 10
 CAUSES_SHOWN = 3
@@ -62,7 +68,7 @@ def show_outcome(fates: Sequence[Fates], replay_command: str) -> None:
     print(f"Trials: {', '.join(f'{count:,} {name}' for name, count in counts.items() if count)}.")
     for each in fates:
         for cause in each.causes[:CAUSES_SHOWN]:
-            text = _printable(cause.text)
+            text = printable(cause.text)
             print(f"  {each.experiment}/{each.label}: {cause.failures:,} failed: {text}")
             print(f"    {replay_command} {cause.short_example}")
         if len(each.causes) > CAUSES_SHOWN:
@@ -104,26 +110,47 @@ def show_forecast(forecasts: list[Forecast], workers: int) -> None:
     print("Add --sample to time a few of each; their results are kept.")
 
 
+def notices(study: Study, forecasts: Sequence[CallForecast]) -> Iterator[str]:
+    """What a user should know before a run: what it will cost, and what it leaves out."""
+    for account, _, _ in forecasts:
+        if account.void:
+            yield f"{account.label}: {account.void}, so its earlier calls no longer count."
+    for account, designs, runs in forecasts:
+        total = f"{'up to ' * bool(runs)}{designs + runs:,} calls to come"
+        total += f" ({designs:,} for designs)" if designs and runs else ""
+        if account.seconds is not None and designs + runs:
+            total += f", about {_duration(account.seconds * (designs + runs))} of its time"
+        yield f"{account.label}: {total}; {account.made:,} in the ledger."
+    tables = {
+        label: each
+        for experiment in study.experiments
+        for label, each in experiment.problems.items()
+        if isinstance(each, Table)
+    }
+    for label, table in tables.items():
+        failed = f"; {table.failed_rows:,} failed runs left out" if table.failed_rows else ""
+        yield f"{label}: {len(table.y):,} rows of {table.file}{failed}."
+
+
+def show_calls(accounts: Sequence[CallAccount]) -> None:
+    for account in accounts:
+        failed = f", {account.failed:,} failed and left out" if account.failed else ""
+        print(f"Calls of {account.label}: {account.made:,} in the ledger{failed}.")
+        if account.failed:
+            print(f"  The first failure: {printable(account.first_failure)}")
+
+
 def show_values(values: Mapping[str, Any]) -> None:
     """A task's arguments or results, less its long arrays."""
     for name, value in values.items():
+        if isinstance(value, Posed | Table):
+            value = f"{', '.join(value.names)} → {value.output or 'its value'}"
         if np.size(value) <= LONGEST_ARRAY and str(value):
             print(f"  {name}: {value}", flush=True)
 
 
 def _table(rows: list[list[str]], alignments: str) -> None:
-    """Never wrapped or cut, whatever the terminal's width, so that it can be searched."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = zip(row, alignments, widths, strict=True)
-        print(
-            _printable("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
-        )
-
-
-def _printable(text: str) -> str:
-    """An exception's text must not steer the terminal."""
-    return "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in text)
+    print(*aligned(rows, alignments), sep="\n")
 
 
 def _duration(seconds: float) -> str:

@@ -1,6 +1,9 @@
 """What is compared: each method with its sweep resolved, fairly."""
 
+import json
+import math
 from itertools import product
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -9,6 +12,14 @@ import xarray as xr
 def method_groups(experiment: xr.DataTree) -> dict[str, xr.Dataset]:
     """In the study's order."""
     return {label: experiment.children[label].to_dataset() for label in experiment.attrs["methods"]}
+
+
+def problem_facts(experiment: xr.DataTree) -> dict[str, dict[str, Any]]:
+    return json.loads(experiment.attrs["problems"])
+
+
+def at_largest_size(group: xr.Dataset) -> xr.Dataset:
+    return group.isel(train=int(group.train.values.argmax())) if "train" in group.dims else group
 
 
 def contenders(experiment: xr.DataTree, variables: list[str]) -> dict[str, xr.Dataset]:
@@ -31,18 +42,23 @@ def contenders(experiment: xr.DataTree, variables: list[str]) -> dict[str, xr.Da
     return found
 
 
-def leading_contenders(
-    experiment: xr.DataTree, variables: list[str], most: int
-) -> dict[str, xr.Dataset]:
-    """By label, in the study's order: up to `most` of each method's, those that score best."""
+def leading_contenders(experiment: xr.DataTree, most: int) -> dict[str, xr.Dataset]:
+    """By label, in the study's order: each model's group, or each solver's `most` best settings."""
+    if experiment.attrs["kind"] == "fit":
+        return method_groups(experiment)
     scores = experiment.children["summary"].to_dataset().score
     # Failures and pending trials count as no progress, so that the means stay finite.
-    means = scores.fillna(0).clip(max=0).mean([name for name in scores.dims if name != "label"])
+    means = scores.fillna(0).clip(max=0).mean(["problem", "seed"]).values
     found, first = {}, 0
-    for group in contenders(experiment, variables).values():
-        own = means.values[first : (first := first + group.sizes["label"])]
-        for position in sorted(np.argsort(own, kind="stable")[:most]):
-            found[str(group.label.values[position])] = group.isel(label=position, drop=True)
+    for group in method_groups(experiment).values():
+        sizes = {name: group.sizes[name] for name in group.attrs["swept"]}
+        count = math.prod(sizes.values())
+        for position in sorted(np.argsort(means[first : first + count], kind="stable")[:most]):
+            setting = dict(
+                zip(sizes, np.unravel_index(position, [*sizes.values()] or [1]), strict=False)
+            )
+            found[str(scores.label.values[first + position])] = group.isel(setting, drop=True)
+        first += count
     return found
 
 
@@ -50,12 +66,38 @@ def pick_by_cross_validation(
     group: xr.Dataset, dimensions: list[str], variables: list[str]
 ) -> xr.Dataset:
     """Reduce `dimensions` to the settings with the lowest `cv_rmse`, which become coordinates."""
-    fits = group[[*variables, "status"]].load()
     if not dimensions or "cv_rmse" not in group:
-        return fits.squeeze(dimensions)
-    best = group.cv_rmse.fillna(np.inf).argmin(dimensions)
-    assert isinstance(best, dict)
-    picked = fits.isel(best)
+        return group[[*variables, "status"]].load().squeeze(dimensions)
+    picked = group[[*variables, "status"]].load().isel(_lowest(group.cv_rmse, dimensions))
     status = picked.status.where((group.cv_status == "ok").any(dimensions), "error")
+    if "cv_fold_rmse" in group:
+        picked, status = _nested(group, dimensions, picked, status)
     status = status.where((group.cv_status != "pending").all(dimensions), "pending")
     return picked.assign(status=status)
+
+
+def _lowest(errors: xr.DataArray, dimensions: list[str]) -> dict[Any, xr.DataArray]:
+    best = errors.fillna(np.inf).argmin(dimensions)
+    assert isinstance(best, dict)
+    return best
+
+
+def _nested(
+    group: xr.Dataset, dimensions: list[str], picked: xr.Dataset, status: xr.DataArray
+) -> tuple[xr.Dataset, xr.DataArray]:
+    """Where scores are cross-validated, score each fold at the setting that the others pick."""
+    fits = group[["nrmse", "fold_nrmse", "fold_share", "status"]].load().drop_vars(dimensions)
+    plain = fits.isel(_lowest(group.cv_rmse, dimensions))
+    by_fold = fits.isel(_lowest(group.cv_fold_rmse, dimensions))
+    is_used, is_nested = plain.fold_share > 0, plain.fold_share.notnull().any("fold")
+    squares = (plain.fold_share * by_fold.fold_nrmse**2).where(is_used, 0)
+    factor = (np.sqrt(squares.sum("fold", skipna=False)) / plain.nrmse).where(is_nested).fillna(1)
+    scores = {name: picked[name] * factor for name in ("rmse", "nrmse") if name in picked}
+    if "fold_nrmse" in picked:
+        scores["fold_nrmse"] = by_fold.fold_nrmse
+    for fate, found in (
+        ("error", by_fold.status != "ok"),
+        ("pending", by_fold.status == "pending"),
+    ):
+        status = status.where(~(found & is_used).any("fold"), fate)
+    return picked.assign(scores), status

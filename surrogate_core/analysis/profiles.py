@@ -1,4 +1,6 @@
-"""Data profiles (Moré and Wild, 2009)."""
+"""Data profiles (Moré and Wild, 2009) and performance profiles (Dolan and Moré, 2002)."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import xarray as xr
@@ -6,17 +8,32 @@ import xarray as xr
 from surrogate_core.analysis.scores import failures_last
 from surrogate_core.arrays import Array
 
-PROFILE_VARIABLES = ["calls_to_solve", "inputs", "budget"]
+Steps = tuple[Array, Array]  # the corners of a step curve
 
 
-def data_profile(runs: xr.Dataset, tau: float) -> tuple[Array, Array]:
-    """The corners of the step curve: budgets in gradients, and the share of runs solved by then.
+def calls_to_solve(runs: xr.Dataset, tau: float) -> xr.DataArray:
+    """Inf for a run that failed or never got there; NaN for a pending one."""
+    return failures_last(runs.calls_to_solve.sel(tau=tau), runs.status)
 
-    A gradient is n + 1 calls. Failed runs count as unsolved; pending ones are left out.
+
+def data_profile(runs: xr.Dataset, tau: float) -> Steps:
+    """Budgets in gradients, each n + 1 calls, and the share of runs solved by then."""
+    costs = (calls_to_solve(runs, tau) / (runs.inputs + 1)).values.ravel()
+    return _shares(costs[~np.isnan(costs)], 0.0, float((runs.budget / (runs.inputs + 1)).max()))
+
+
+def performance_profiles(costs: Mapping[str, Array]) -> dict[str, Steps]:
+    """Ratios to the cheapest solver's cost, and the share of cases solved within each.
+
+    A case that no solver solves stays in the denominator; one that is pending for any does not.
     """
-    calls = failures_last(runs.calls_to_solve.sel(tau=tau), runs.status)
-    costs = (calls / (runs.inputs + 1)).values.ravel()
-    costs = np.sort(costs[~np.isnan(costs)])
-    whole_budget = float((runs.budget / (runs.inputs + 1)).max())
-    budgets = np.unique([0.0, *costs[np.isfinite(costs)], whole_budget])
-    return budgets, np.searchsorted(costs, budgets, side="right") / max(len(costs), 1)
+    table = np.array([np.ravel(each) for each in costs.values()], float)
+    table = table[:, ~np.isnan(table).any(axis=0)]
+    ratios = np.divide(table, table.min(axis=0), out=table.copy(), where=np.isfinite(table))
+    last = 2 * float(ratios[np.isfinite(ratios)].max(initial=1.0))
+    return {label: _shares(row, 1.0, last) for label, row in zip(costs, ratios, strict=True)}
+
+
+def _shares(costs: Array, first: float, last: float) -> Steps:
+    corners = np.unique([first, *costs[np.isfinite(costs)], last])
+    return corners, np.searchsorted(np.sort(costs), corners, side="right") / max(len(costs), 1)

@@ -2,7 +2,7 @@
 
 import typer
 
-from surrogate_core.cli import clusters, running, starting, workflow_steps
+from surrogate_core.cli import clusters, predicting, running, starting, workflow_steps
 
 app = typer.Typer(
     help="Compare surrogate models and derivative-free optimisers on equal terms.",
@@ -17,7 +17,9 @@ for command in (
     running.status,
     running.report,
     running.replay,
+    predicting.predict,
     starting.init,
+    starting.schema,
 ):
     app.command()(command)
 app.command(name="list")(starting.list_catalogue)

@@ -1,9 +1,8 @@
 """What the subcommands share: options, exit codes, and errors without a traceback."""
 
-import shlex
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from surrogate_core.errors import GO_ON, InputError, RunError
+from surrogate_core.errors import GO_ON, InputError, RunError, printable
 
 if TYPE_CHECKING:
     from surrogate_core.steps import Pipeline
@@ -52,7 +51,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (InputError, RunError) as error:
-        print(error, file=sys.stderr)
+        print(printable(str(error)), file=sys.stderr)
         raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else UNFINISHED) from None
     except OSError as error:
         bad_path = isinstance(
@@ -77,15 +76,22 @@ def open_pipeline(
         yield Pipeline(study, out, retry_failed)
 
 
-def show_fates(fates: list["Fates"], study: Path, out: Path | None) -> None:
-    from surrogate_core.terminal import show_outcome
+def announce(pipeline: "Pipeline", say: Callable[[str], None] = print) -> None:
+    from surrogate_core.terminal import notices
 
-    command = ["surrogate", "replay", str(study), *(["--out", str(out)] if out else [])]
-    show_outcome(fates, shlex.join(command))
+    for notice in notices(pipeline.plan.study, pipeline.forecast_calls()):
+        say(notice)
 
 
-def show_results(pipeline: "Pipeline", out: Path | None) -> list["Fates"]:
-    fates = pipeline.fates()
-    show_fates(fates, pipeline.plan.study.path, out)
+def show_fates(pipeline: "Pipeline", fates: list["Fates"]) -> None:
+    from surrogate_core.terminal import show_calls, show_outcome
+
+    show_calls(pipeline.call_accounts())
+    show_outcome(fates, pipeline.replay_command)
+
+
+def show_results(pipeline: "Pipeline") -> list["Fates"]:
+    show_fates(pipeline, fates := pipeline.fates())
     print(f"Results: {pipeline.folder.store}\nReport:  {pipeline.folder.report}")
+    print(f"\n{pipeline.verdicts()}")
     return fates

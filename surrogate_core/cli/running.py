@@ -15,12 +15,13 @@ from surrogate_core.cli.common import (
     SchedulerFile,
     StudyFile,
     Workers,
+    announce,
     open_pipeline,
     show_fates,
     show_results,
 )
+from surrogate_core.environment import ONE_THREAD
 from surrogate_core.errors import InputError, RunError
-from surrogate_core.execution.environment import ONE_THREAD
 
 NOTHING_TO_RUN = "Nothing to run: every trial is finished."
 
@@ -44,11 +45,13 @@ def run(
         if workers and scheduler_file:
             raise InputError("A running cluster has its own workers. Leave out --workers.")
         where = Where(workers, scheduler_file, dashboard)
+        pipeline.reopen_failed_calls()
+        announce(pipeline, TerminalWatcher().say)
         if not pipeline.compute(pipeline.stages, where, TerminalWatcher()):
             print(NOTHING_TO_RUN)
         pipeline.collect()
         pipeline.report()
-        fates = show_results(pipeline, out)
+        fates = show_results(pipeline)
         if any(each.statuses["pending"] for each in fates):
             changed = {reason for each in pipeline.forecast() for reason in each.reasons}
             raise RunError(f"During the run: {'; '.join(sorted(changed))}. Run again to go on.")
@@ -70,6 +73,7 @@ def plan(
         from surrogate_core.execution.stage import Where
         from surrogate_core.terminal import TerminalWatcher, show_forecast
 
+        announce(pipeline)
         if sample:  # `workers` may count those of a cluster, and is only an upper limit here
             pipeline.compute(pipeline.sample, Where(most_workers=workers), TerminalWatcher())
         if forecasts := pipeline.forecast():
@@ -88,7 +92,7 @@ def status(study: StudyFile, out: Out = None) -> None:
 
         fates = pipeline.fates()
         show_statuses(fates)
-        show_fates(fates, study, out)
+        show_fates(pipeline, fates)
         if is_worked_on(pipeline.folder):
             print("A run is working on it now.")
 
@@ -100,7 +104,7 @@ def report(study: StudyFile, out: Out = None) -> None:
             raise InputError(f"There is no journal in {pipeline.folder.root}. Run the study first.")
         pipeline.collect()
         pipeline.report(force=True)
-        show_results(pipeline, out)
+        show_results(pipeline)
 
 
 def replay(

@@ -1,5 +1,6 @@
 """The subcommands that help to write a study."""
 
+import json
 import shlex
 from importlib import resources
 from pathlib import Path
@@ -7,16 +8,45 @@ from typing import Annotated
 
 import typer
 
-from surrogate_core.cli.common import Out, StudyFile, open_pipeline, plain_errors
-from surrogate_core.errors import InputError
+from surrogate_core.cli.common import (
+    SOME_FAILED,
+    Out,
+    StudyFile,
+    announce,
+    open_pipeline,
+    plain_errors,
+)
+from surrogate_core.errors import InputError, printable
 
 
-def check(study: StudyFile, out: Out = None) -> None:
-    """Look for mistakes in a study, without running it."""
+def check(
+    study: StudyFile,
+    out: Out = None,
+    try_call: Annotated[bool, typer.Option("--try", help="Call each simulator once.")] = False,
+) -> None:
+    """Look for mistakes in a study, without running it.
+
+    With --try, exits 3 if a call fails.
+    """
     with open_pipeline(study, out) as pipeline:
         for part in pipeline.plan.experiments:
             print(f"{part.experiment.name}: {part.trial_count:,} trials")
+        announce(pipeline)
+        if try_call:
+            from surrogate_core.execution.trying import try_simulators
+
+            results = list(try_simulators(pipeline.plan))
+            print(*(printable(text) for _, text in results), sep="\n")
+            if not all(worked for worked, _ in results):
+                raise typer.Exit(SOME_FAILED)
         print(f"{study} is valid.")
+
+
+def schema() -> None:
+    """Print the study file's JSON Schema, for editors."""
+    from surrogate_core.study.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=2, ensure_ascii=False))
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
@@ -44,7 +74,8 @@ def list_catalogue() -> None:
         "Designs": dict.fromkeys(DESIGNS, ""),
         "Suites": {name: f"{len(members)} problems" for name, members in SUITES.items()},
         "Problems": {
-            name: f"{problem.inputs} inputs" + ("" if problem.bounds else ", for solvers only")
+            name: f"{problem.inputs} inputs"
+            + ("" if problem.bounds and not problem.constraints else ", for solvers only")
             for name, problem in PROBLEMS.items()
         },
     }

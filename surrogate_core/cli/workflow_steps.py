@@ -17,6 +17,7 @@ from surrogate_core.cli.common import (
     RetryFailed,
     SchedulerFile,
     StudyFile,
+    announce,
     open_pipeline,
     show_results,
 )
@@ -35,7 +36,7 @@ def _step(
 ) -> Iterator["Pipeline"]:
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     with open_pipeline(study, out, retry_failed) as pipeline:
-        if plan != pipeline.plan.name:
+        if plan.partition("-")[0] != pipeline.plan.name:
             raise InputError(f"{study} or its code changed during the workflow. Start it again.")
         yield pipeline
 
@@ -53,10 +54,13 @@ def prepare(
 ) -> None:
     """Check the study and the receipts, and print the plan's name."""
     with open_pipeline(study, out, retry_failed) as pipeline:
-        from surrogate_core.receipts import withdraw_untrue_receipts
+        from surrogate_core.receipts import receipt_folder, withdraw_untrue_receipts
+        from surrogate_core.terminal import TerminalWatcher
 
+        pipeline.reopen_failed_calls()
+        announce(pipeline, TerminalWatcher().say)
         withdraw_untrue_receipts(pipeline, shards)
-        print(f"\n{pipeline.plan.name}")  # on a line of its own, whatever a plug-in printed
+        print(f"\n{receipt_folder(pipeline)}")  # on a line of its own, whatever a plug-in printed
 
 
 @app.command()
@@ -67,6 +71,7 @@ def compute(
     threads: int = 1,
     shard: Annotated[int | None, typer.Option(help="Without it, the designs.")] = None,
     shards: int = 1,
+    stage: Annotated[str, typer.Option(help="For a shard: calls or trials.")] = "trials",
     scheduler_file: SchedulerFile = None,
     dashboard: Dashboard = False,
     retry_failed: RetryFailed = False,
@@ -80,9 +85,12 @@ def compute(
         if shard is None:
             pipeline.compute(lambda: [pipeline.designs()], where, watch)
             return
+        own = Shard(shard, shards)
+        if stage == "calls":
+            pipeline.compute(lambda: [pipeline.calls(own)], where, watch, own)
+            return
         if not pipeline.has_designs():
             raise InputError(f"{pipeline.folder.journal} lacks designs. Start the workflow again.")
-        own = Shard(shard, shards)
         pipeline.compute(lambda: [pipeline.trials(own)], where, watch, own)
 
 
@@ -96,4 +104,4 @@ def collect(study: StudyFile, plan: PlanName, out: Out = None) -> None:
 def report(study: StudyFile, plan: PlanName, out: Out = None) -> None:
     with _step(study, out, plan) as pipeline:
         pipeline.report()
-        show_results(pipeline, out)
+        show_results(pipeline)

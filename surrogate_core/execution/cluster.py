@@ -12,9 +12,9 @@ from typing import Any
 import dask
 from distributed import Client, LocalCluster, Security
 
+from surrogate_core.environment import ONE_THREAD
 from surrogate_core.execution import allocation
-from surrogate_core.execution.environment import ONE_THREAD
-from surrogate_core.execution.memory import Pool
+from surrogate_core.processes import Pool
 
 SETTINGS = {
     # Dask serves logs over plain HTTP even with the dashboard off. What is left is its own images.
@@ -31,9 +31,9 @@ LOOPBACK = "127.0.0.1"
 ANY_LOOPBACK_PORT = f"{LOOPBACK}:0"
 
 
-def worker_options(workers: int, scratch: str) -> dict[str, Any]:
-    """For each of `workers` that share this process's allocation."""
-    pool = Pool(os.getpid(), allocation.memory(), workers)
+def worker_options(workers: int, scratch: str, cores: int | None = None) -> dict[str, Any]:
+    """For each of `workers` that share this process's allocation, or some `cores` of it."""
+    pool = Pool(os.getpid(), allocation.memory(), workers, cores or allocation.cores())
     return {
         "memory_limit": None,  # the guard minds the trials' memory, which Dask cannot see
         "env": ONE_THREAD | pool.as_environment(),
@@ -42,7 +42,7 @@ def worker_options(workers: int, scratch: str) -> dict[str, Any]:
 
 
 @contextmanager
-def local_cluster(workers: int) -> Iterator[Client]:
+def local_cluster(workers: int, cores: int | None = None) -> Iterator[Client]:
     """One-thread workers on loopback. Its keys exist only in memory."""
     with dask.config.set(SETTINGS), ExitStack() as running:
         scratch = tempfile.TemporaryDirectory(prefix="surrogate-", ignore_cleanup_errors=True)
@@ -56,7 +56,7 @@ def local_cluster(workers: int) -> Iterator[Client]:
                 worker_dashboard_address=None,
                 scheduler_kwargs={"dashboard": False, "dashboard_address": ANY_LOOPBACK_PORT},
                 silence_logs=logging.CRITICAL,
-                **worker_options(workers, running.enter_context(scratch)),
+                **worker_options(workers, running.enter_context(scratch), cores),
             )
             running.enter_context(cluster)
         yield running.enter_context(Client(cluster, set_as_default=False))

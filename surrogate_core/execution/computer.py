@@ -35,8 +35,10 @@ def compute(
                 steps = _with_bars(steps, Bars(client, stage.backlogs))
             watch.follow(stage, steps)
             journal.refresh()
-            if halts := [f"{b.block.origin.name}: {b.halt}" for b in stage.backlogs if b.halt]:
-                raise RunError("\n".join([*halts, GO_ON]))
+            if halts := {b.halt: b.block.origin.name for b in stage.backlogs if b.halt}:
+                raise RunError(
+                    "\n".join([*(f"{name}: {why}" for why, name in halts.items()), GO_ON])
+                )
         if not where.scheduler_file:  # a shared cluster's may soon serve another shard
             with suppress(OSError):
                 client.run(close_guards, plan.name, plan.study.folder, on_error="ignore")
@@ -46,7 +48,8 @@ def _cluster(where: Where, plan: Plan, tasks: int) -> AbstractContextManager[Cli
     if where.scheduler_file:
         return connect(where.scheduler_file)
     workers = allocation.worker_count(where.workers, plan.study.memory)
-    return local_cluster(min(workers, where.most_workers or workers, tasks))
+    cores = min(allocation.cores(), where.most_workers or allocation.cores())
+    return local_cluster(min(workers, where.most_workers or workers, tasks), cores)
 
 
 def _with_bars(steps: Iterator[int], bars: Bars) -> Iterator[int]:

@@ -3,9 +3,7 @@
 import ast
 import os
 import re
-import site
 import sys
-import sysconfig
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -13,19 +11,18 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
-import surrogate_core
+from surrogate_core.digests import signature, syntax_tree
 from surrogate_core.execution.messages import Act, Event
-from surrogate_core.study.digests import signature, syntax_tree
+from surrogate_core.simulators.signals import NEEDS, UNHEARD, library_folders
 
 # Formats whose usual libraries open files in native code, where Python does not hear of it.
 _NATIVE = re.compile(
     r".+\.(h5|hdf5?|nc4?|cdf|mat|parquet|feather|arrow|onnx|pth?|safetensors|ubj|cgns|vt[kiprsu])",
     re.IGNORECASE,
 )
-_SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sys", "/usr")
 _NUMBA_CACHE = (".nbi", ".nbc")
 _SPAWNING = {"os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen"}
-_HEARD = _SPAWNING | {"open", "os.rename", "os.remove", "ctypes.dlopen"}
+_HEARD = _SPAWNING | {"open", "os.rename", "os.remove", "ctypes.dlopen", NEEDS, UNHEARD}
 _CLOCK_TICK_NS = 20_000_000  # a file's times lag the clock by up to this
 
 
@@ -33,12 +30,7 @@ class Listener:
     def __init__(self, study_folder: str, report: Callable[[Event], None]) -> None:
         self._report, self._process = report, os.getpid()
         self._study_folder = study_folder
-        libraries = [sysconfig.get_path("stdlib"), site.getusersitepackages()]
-        libraries += [*site.getsitepackages(), *surrogate_core.__path__]
-        system = [*_SYSTEM, sys.prefix, sys.base_prefix]
-        system += [str(Path.home() / name) for name in (".cache", ".config")]
-        system = [folder for folder in system if not Path(study_folder).is_relative_to(folder)]
-        self._ignored = tuple(folder + os.sep for folder in (*libraries, *system))
+        self._ignored, self._unheard = library_folders(study_folder), 0
         self._seen: set[tuple[Act, str]] | None = None
         self.read_source = False
         sys.addaudithook(self._hear)
@@ -56,7 +48,11 @@ class Listener:
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _HEARD or self._seen is None or os.getpid() != self._process:
             return
-        if event == "open":
+        if event == UNHEARD:
+            self._unheard += arguments[0]
+        elif event == NEEDS:
+            self._tell(Event(Act.need, os.path.normpath(Path(self._study_folder, arguments[0]))))
+        elif event == "open":
             changes = arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL)
             self._note(Act.write if changes else Act.read, arguments[0])
         elif event == "os.rename":
@@ -72,7 +68,7 @@ class Listener:
                     self._note(Act.mention, word)
 
     def _note(self, act: Act, file: Any) -> None:
-        if not isinstance(file, str | bytes | os.PathLike):
+        if self._unheard or not isinstance(file, str | bytes | os.PathLike):
             return
         path = os.path.abspath(os.fsdecode(file))  # noqa: PTH100 - links stay unresolved
         if path.startswith(self._ignored) or path.endswith(_NUMBA_CACHE):

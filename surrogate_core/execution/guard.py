@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Generator
 from typing import NamedTuple
 
-from surrogate_core.execution.memory import Family, MemoryRule, Pool, past_limit
+from surrogate_core.execution.memory import MemoryRule, past_limit, pool_of_this_worker
 from surrogate_core.execution.messages import (
     HEARTBEAT_SECONDS,
     LOADING_SECONDS,
@@ -20,6 +20,7 @@ from surrogate_core.execution.messages import (
     Request,
 )
 from surrogate_core.execution.process import Nursery, RunnerProcess
+from surrogate_core.processes import Family
 from surrogate_core.storage.basis import Basis
 from surrogate_core.storage.record import Record, Status
 from surrogate_core.study.block import Origin
@@ -49,7 +50,7 @@ class Guard:
         self._study_folder = study_folder
         self._nursery = Nursery(study_folder)
         self._runners: dict[tuple[str | None, bytes], RunnerProcess] = {}  # latest used last
-        self._memory = MemoryRule(Pool.of_this_worker())
+        self._memory = MemoryRule(pool_of_this_worker())
 
     def run(
         self, request: Request, attend: Attend = lambda _: None

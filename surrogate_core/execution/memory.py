@@ -1,56 +1,21 @@
 """Telling when a trial has taken more memory than it may."""
 
 import os
-import time
-from contextlib import suppress
-from typing import NamedTuple, Self
 
 import psutil
 
-_VARIABLE = "SURROGATE_MEMORY_POOL"
+from surrogate_core.processes import Family, Pool, size_text
+
 FULL = 0.9  # of a pool, which leaves time to act before Slurm or the kernel ends the whole job
 RESERVE = 0.05  # of the machine
-RELIST_SECONDS = 2.0  # finding a process's children means reading about every process
 
 
-class Family:
-    """A process and, if it may have any, its descendants."""
+def pool_of_this_worker() -> Pool:
+    if pool := Pool.inherited():
+        return pool
+    from surrogate_core.execution import allocation  # loads Dask
 
-    def __init__(self, pid: int, has_children: bool) -> None:
-        self._pid, self.has_children = pid, has_children
-        self._members: list[psutil.Process] = []
-        self._listed = -RELIST_SECONDS
-
-    def memory(self) -> int:
-        if time.monotonic() - self._listed > RELIST_SECONDS:
-            self._listed = time.monotonic()
-            with suppress(psutil.Error):
-                head = psutil.Process(self._pid)
-                self._members = [head, *(head.children(True) if self.has_children else [])]
-        total = 0
-        for member in self._members:
-            with suppress(psutil.Error):
-                total += member.memory_info().rss
-        return total
-
-
-class Pool(NamedTuple):
-    """Memory that the workers under one process share."""
-
-    owner: int  # a process id
-    size: int
-    workers: int
-
-    def as_environment(self) -> dict[str, str]:
-        return {_VARIABLE: " ".join(map(str, self))}
-
-    @classmethod
-    def of_this_worker(cls) -> Self:
-        if _VARIABLE in os.environ:
-            return cls(*map(int, os.environ[_VARIABLE].split()))
-        from surrogate_core.execution import allocation  # loads Dask
-
-        return cls(os.getpid(), allocation.memory(), allocation.cores())
+    return Pool(os.getpid(), allocation.memory(), allocation.cores(), allocation.cores())
 
 
 class MemoryRule:
@@ -77,7 +42,3 @@ class MemoryRule:
 
 def past_limit(limit: int) -> str:
     return f"The trial's process passed the memory limit of {size_text(limit)}."
-
-
-def size_text(size: float) -> str:
-    return f"{size / 1e9:.3g} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

@@ -8,9 +8,9 @@ Record. It ends with None, which may come before the last task, or with a Halt.
 from enum import Enum, auto
 from typing import NamedTuple
 
+from surrogate_core.digests import Signature
 from surrogate_core.storage.journal import Location
 from surrogate_core.study.block import Origin
-from surrogate_core.study.digests import Signature
 from surrogate_core.trials.task import Task
 
 BATCH_SECONDS = 1.0  # between two batches a worker waits about 15 ms for the driver
@@ -42,6 +42,7 @@ class Halt(NamedTuple):
 class Act(Enum):
     read = auto()
     mention = auto()  # a file that native code may read unseen
+    need = auto()  # a file that this task alone stands on
     write = auto()
     spawn = auto()
 

@@ -5,7 +5,6 @@ the runner dies, or when the worker closes its end of the lifeline, if only by b
 No plug-in's code runs in here, so there is no thread to make a fork unsafe.
 """
 
-import ctypes
 import os
 import signal
 import socket
@@ -20,9 +19,8 @@ from pathlib import Path
 import psutil
 
 from surrogate_core.execution.runner import Runner
+from surrogate_core.processes import CHILD_SUBREAPER, PARENT_DEATH_SIGNAL, set_process_option
 from surrogate_core.trials.plugins import load, look_beside
-
-_SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
 
 
 def serve(control: socket.socket, study_folder: str) -> None:
@@ -44,7 +42,7 @@ def serve(control: socket.socket, study_folder: str) -> None:
 def _keep(control: socket.socket, connection: int, lifeline: int, study_folder: str) -> None:
     control.close()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    _set_process_option(_SET_CHILD_SUBREAPER, 1)  # even a daemon then stays our descendant
+    set_process_option(CHILD_SUBREAPER, 1)  # even a daemon then stays our descendant
     runner = _fork(_run, connection, lifeline, study_folder)
     os.close(connection)
     signal.signal(signal.SIGTERM, lambda *_: _kill(runner))
@@ -72,7 +70,7 @@ def _keep(control: socket.socket, connection: int, lifeline: int, study_folder: 
 def _run(connection: int, lifeline: int, study_folder: str) -> None:
     os.close(lifeline)
     os.setsid()
-    _set_process_option(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    set_process_option(PARENT_DEATH_SIGNAL, signal.SIGKILL)
     with suppress(OSError):  # short of memory, the kernel should take a trial and not a worker
         Path("/proc/self/oom_score_adj").write_text("1000")
     os.chdir(study_folder)
@@ -96,11 +94,6 @@ def _fork(function: Callable[..., None], *arguments: object) -> int:
 def _kill(pid: int) -> None:
     with suppress(OSError):
         os.kill(pid, signal.SIGKILL)
-
-
-def _set_process_option(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
 
 
 if __name__ == "__main__":

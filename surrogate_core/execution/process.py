@@ -8,9 +8,9 @@ import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from surrogate_core.execution.environment import FIXED_HASHES, ONE_THREAD
-from surrogate_core.execution.memory import Family
+from surrogate_core.environment import FIXED_HASHES, ONE_THREAD
 from surrogate_core.execution.reads import Reads
+from surrogate_core.processes import Family
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import OURS
 

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from surrogate_core.digests import ABSENT, Signature, file_digest, signature
 from surrogate_core.execution.file_events import texts_in
 from surrogate_core.execution.messages import Act, Event
 from surrogate_core.storage.basis import Basis
 from surrogate_core.study.block import Origin
-from surrogate_core.study.digests import ABSENT, Signature, file_digest, signature
 from surrogate_core.trials.task import Task
 
 CHANGED = "changed while it was read"  # matches no file, so the record never counts
@@ -61,6 +61,9 @@ class Reads:
         }
         shared, own = {}, {}
         for event in self._events:
+            if event.act is Act.need:
+                own[event.path] = file_digest(Path(event.path))
+                continue
             if (digest := self._digest(event, failed)) is None:
                 continue
             if digest == ABSENT:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from surrogate_core.digests import KEY_BYTES
 from surrogate_core.errors import InputError
 from surrogate_core.execution.forecast import earlier_versions
 from surrogate_core.execution.runner import call
 from surrogate_core.storage.journal import Journal
 from surrogate_core.storage.record import Status
 from surrogate_core.study.block import Block, Keys
-from surrogate_core.study.digests import KEY_BYTES
 from surrogate_core.study.plan import Plan
 from surrogate_core.trials.task import Result, Task
 
@@ -61,7 +61,7 @@ def replay(plan: Plan, journal: Journal, block: Block, task: Task) -> Result:
 
 def _keys(plan: Plan, journal: Journal, is_current: bool) -> Iterator[tuple[Block, Keys]]:
     history = [] if is_current else journal.history()
-    for block in (*plan.designs, *plan.work):
+    for block in (*plan.calls, *plan.designs, *plan.work):
         if is_current:
             yield block, block.keys
         for code in earlier_versions(block.origin, history):

@@ -22,6 +22,7 @@ from surrogate_core.execution.messages import (
     Halt,
     Request,
 )
+from surrogate_core.simulators.simulator import CannotCall
 from surrogate_core.storage.journal import Location
 from surrogate_core.storage.record import Record, Status
 from surrogate_core.study.block import Origin
@@ -82,6 +83,8 @@ class Runner:
                 seconds = time.perf_counter() - started
         except BaseException as error:  # a plug-in's sys.exit() is its failure, not ours
             self._listener.stop()
+            if isinstance(error, CannotCall):
+                return Halt(str(error))
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 return Halt(f"A trial could not write its files: {error.strerror}.")
             status = Status.crashed if isinstance(error, MemoryError) else Status.error

@@ -11,6 +11,7 @@ from distributed import get_worker
 from surrogate_core.execution.guard import Guard, Halted
 from surrogate_core.execution.messages import Request
 from surrogate_core.storage.journal_file import JournalWriter
+from surrogate_core.storage.machines import note_this_machine
 
 IDLE_SECONDS = 30.0  # on a cluster that outlives the run, its processes then end
 
@@ -91,6 +92,7 @@ def run_batch(packed: bytes) -> Done:
     records = guard.run(batch.request, _Attendant(batch, seconds))
     try:
         with writer.opened(), closing(records):
+            note_this_machine(batch.journal)
             for index, (record, basis) in enumerate(records):
                 writer.append(batch.request.tasks[index].key, record, basis)
                 seconds.append(record.seconds)

@@ -149,7 +149,7 @@ class FeasibleSet:
             if np.abs(x - foot).max() > tolerance * np.abs(foot).max():
                 normal = (x - foot) * self.scales**2
                 normal /= np.abs(normal).max()
-                rows, limits = np.vstack([rows, normal]), [*limits, normal @ foot]
+                rows, limits = np.vstack([rows, normal]), [*limits, float(normal @ foot)]
         return Polyhedron.of(rows, np.array(limits))
 
     def _project_by_cuts(self, target: Array) -> Array:

@@ -1,8 +1,8 @@
 """By what factor the radius changes after a step."""
 
-GROW, SHRINK, SHRINK_FAST = 1.9, 0.66, 0.48
-GOOD, POOR = 0.74, 0.12  # actual over predicted decrease
-LONG, SHORT = 0.7, 0.14  # step lengths, in radii
+GROW, SHRINK, SHRINK_FAST = 2.0, 0.7, 0.48
+GOOD, POOR = 0.82, 0.12  # actual over predicted decrease
+LONG, SHORT = 0.7, 0.13  # step lengths, in radii
 # In deviations of the noise: how much the model should curve across the region, and the least
 # that it may vary.
 CURVATURE, LEAST_VARIATION = 7.8, 14.0

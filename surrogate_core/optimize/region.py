@@ -5,9 +5,9 @@ import numpy as np
 from surrogate_core.arrays import Array
 from surrogate_core.optimize.local_model import LocalModel
 
-SHAPING = 0.14  # the share of the way to a round model that one step goes
+SHAPING = 0.19  # the share of the way to a round model that one step goes
 LONGEST_RATIO = 1e6  # of two axes
-SLOPE_WEIGHT = 0.73  # curvature counts only beside this share of the slope
+SLOPE_WEIGHT = 0.62  # curvature counts only beside this share of the slope
 
 
 class Region:

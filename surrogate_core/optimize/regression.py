@@ -18,18 +18,18 @@ from surrogate_core.optimize.samples import Samples
 from surrogate_core.optimize.weighted_svr import fit_weighted_svr, polynomial_gram
 
 # How far each term may be expected to change from one model to the next, in prediction errors.
-LEVEL, GRADIENT, HESSIAN, CUBIC, QUARTIC = 100.0, 15.0, 5.4, 0.44, 0.12
+LEVEL, GRADIENT, HESSIAN, CUBIC, QUARTIC = 100.0, 21.0, 9.2, 0.32, 0.073
 FIRST_CHANGE = 24.0  # times as far, for the gradient and Hessian, when there is no last model
-CUBIC_MEMORY = 0.33  # the share of the cubic term that the next model starts from
+CUBIC_MEMORY = 0.38  # the share of the cubic term that the next model starts from
 # Besides the noise, a point is off by NEAREST + FAR·distance⁴ prediction errors, and by a share
 # HEIGHT of its rise.
-NEAREST, FAR, HEIGHT = 0.004, 0.012, 0.002
-NOISE_FLOOR, TUBE = 0.59, 0.5  # the least prediction error, and ε, in deviations of the noise
+NEAREST, FAR, HEIGHT = 0.0029, 0.0096, 0.0013
+NOISE_FLOOR, TUBE = 0.4, 0.5  # the least prediction error, and ε, in deviations of the noise
 # The points in a fit: so many for each term of a quadratic, and some more.
-PER_TERM, NOISY_PER_TERM, EXTRA_POINTS = 1.4, 2.6, 28
+PER_TERM, NOISY_PER_TERM, EXTRA_POINTS = 1.1, 2.6, 28
 MOST_POINTS, MOST_NOISY_POINTS = 200, 500
 NOISY_REACH = 1.7  # in noise, all points within so many radii help to average
-ERROR_MEMORY, ERROR_ORDER = 5, 1.8
+ERROR_MEMORY, ERROR_ORDER = 5, 1.4
 TOLERANCE = 1e-2
 # In noise, prediction errors are too faint to size the remainder. It is a share of the curvature.
 NOISY_REMAINDER, MOST_CURVATURE = np.array([0, 0, 0, 0.18, 0.04]), 25.0

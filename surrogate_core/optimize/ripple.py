@@ -7,7 +7,7 @@ import numpy as np
 from surrogate_core.arrays import Array
 from surrogate_core.optimize.standpoint import Standpoint
 
-COLLAPSE = 12.0  # the fall in the radius that calls for a look
+COLLAPSE = 16.0  # the fall in the radius that calls for a look
 PROGRESS = 0.5  # a change in value by this share excuses the fall
 POINTS, SPACING = 10, 0.3  # on the line, in radii before the fall; an even count misses the centre
 AGREEMENT = 3.0  # between three orders of differences

@@ -11,7 +11,7 @@ from surrogate_core.optimize.regression import Regression
 from surrogate_core.optimize.stepper import Step, Stepper
 from surrogate_core.optimize.walls import find_wall
 
-SURPRISE = 4.8  # expected errors, beyond which a value is measured again
+SURPRISE = 3.6  # expected errors, beyond which a value is measured again
 
 
 class Standpoint:

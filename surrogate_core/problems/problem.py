@@ -23,6 +23,7 @@ class Problem:
     bounds: tuple[tuple[float, float], ...] | None = None
     start: tuple[float, ...] | None = None
     constraints: tuple[Any, ...] = ()  # LinearConstraint or Ball
+    projection: Callable[[Array], Array] | None = None
     residuals: Residuals | None = None  # where the function is the sum of their squares
 
     @classmethod
@@ -51,7 +52,7 @@ class Problem:
         if self.bounds is None:
             return x
         lower, upper = np.array(self.bounds).T
-        return (x - lower) / (upper - lower)
+        return (x - lower) / np.where(upper > lower, upper - lower, 1.0)
 
     def nearby_minimiser(self, start: Array) -> Array:
         """Where a method with derivatives ends. Only for functions that cost nothing."""

@@ -12,8 +12,8 @@ from typing import Self
 
 import msgpack
 
+from surrogate_core.digests import KEY_BYTES, file_digest
 from surrogate_core.study.block import Origin
-from surrogate_core.study.digests import KEY_BYTES, file_digest
 from surrogate_core.study.fingerprint import Fingerprint
 
 

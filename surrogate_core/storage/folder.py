@@ -26,6 +26,11 @@ class OutputFolder:
         return self.root / "report.html"
 
     @property
+    def exports(self) -> Path:
+        """The report's figures, tables and words, as files for a paper."""
+        return self.root / "report-files"
+
+    @property
     def scratch(self) -> Path:
         """Receipts, locks and half-written outputs; nothing here is a result."""
         return self.root / ".surrogate"

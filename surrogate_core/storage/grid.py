@@ -11,11 +11,11 @@ import numpy as np
 import xarray as xr
 
 from surrogate_core.arrays import Array
+from surrogate_core.digests import KEY_BYTES
 from surrogate_core.storage.journal import Journal, Rows
 from surrogate_core.storage.record import Status
 from surrogate_core.storage.variables import dimension_names
 from surrogate_core.study.block import Block
-from surrogate_core.study.digests import KEY_BYTES
 from surrogate_core.study.study import Experiment, Method
 from surrogate_core.trials.task import Result
 

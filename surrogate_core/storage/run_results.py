@@ -1,5 +1,6 @@
 """The groups of an experiment that runs solvers."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from surrogate_core.arrays import Array
-from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.storage.grid import (
     Coordinates,
     Variable,
@@ -16,12 +16,14 @@ from surrogate_core.storage.grid import (
     sweep_coordinates,
 )
 from surrogate_core.storage.journal import Journal
+from surrogate_core.storage.record import Status
 from surrogate_core.study.block import Block
 from surrogate_core.study.plan import ExperimentPlan
 from surrogate_core.study.study import RunExperiment
+from surrogate_core.trials.subject import problem_of, simulator_of
 from surrogate_core.trials.task import Result
 
-SCALARS = ("f_final", "f_start", "evaluations", "evaluations_outside")
+SCALARS = ("f_final", "evaluations", "evaluations_outside", "evaluations_failed")
 TAUS = np.array([1e-1, 1e-3, 1e-5, 1e-7])
 EVERY_CALL_TO = 200
 CALLS_PER_DECADE = 100
@@ -38,23 +40,27 @@ def run_attributes(experiment: RunExperiment) -> dict[str, Any]:
 def run_groups(
     experiment: RunExperiment, plan: ExperimentPlan, journal: Journal
 ) -> dict[str, xr.Dataset]:
-    problems = [PROBLEMS[name] for name in experiment.problems.values()]
+    problems = [problem_of(each) for each in experiment.problems.values()]
+    references, starts = _yardsticks(experiment, plan, journal)
     budgets = [experiment.calls(name) for name in experiment.problems.values()]
     calls = _thinned_calls(budgets)
 
     def group(block: Block, coordinates: Coordinates) -> xr.Dataset:
-        trials_per_problem = len(block.keys) // len(problems)
+        def f_start(index: int, run: Result) -> float:
+            return starts.get(index // len(block.variations), float(run["f_start"]))
 
         def calls_to_solve(index: int, run: Result) -> Array:
-            return _calls_to_solve(run, problems[index // trials_per_problem].minimum)
+            reference = references[index // (len(block) // len(problems))]
+            return _calls_to_solve(run, reference, f_start(index, run))
 
         variables = dict.fromkeys(SCALARS, Variable()) | {
+            "f_start": Variable(derive=f_start),
             "best": Variable({"evaluation": calls}, lambda _, run: _best(run, calls)),
             "calls_to_solve": Variable({"tau": TAUS}, calls_to_solve),
             "x_final": Variable({"input": np.arange(max(each.inputs for each in problems))}),
         }
         return gather(block, journal, coordinates, variables).assign(
-            f_reference=("problem", [problem.minimum for problem in problems]),
+            f_reference=("problem", references),
             inputs=("problem", [problem.inputs for problem in problems]),
             budget=("problem", budgets),
         )
@@ -63,6 +69,35 @@ def run_groups(
         label: group(plan.trials[label], case_coordinates(experiment) | sweep_coordinates(method))
         for label, method in experiment.methods.items()
     }
+
+
+def _yardsticks(
+    experiment: RunExperiment, plan: ExperimentPlan, journal: Journal
+) -> tuple[list[float], dict[int, float]]:
+    """Each problem's lowest value and, by case, the starting values that must be pooled.
+
+    An unknown minimum is the best value found. A simulator's starting value is known from any
+    solver that called it there; if none did, their first values stand in.
+    """
+    references, starts, seeds = [], dict[int, float](), len(experiment.seeds)
+    for row, subject in enumerate(experiment.problems.values()):
+        references.append(minimum := problem_of(subject).minimum)
+        if not np.isnan(minimum) and not simulator_of(subject):
+            continue
+        found, at_start, first = [], defaultdict[int, list[float]](list), defaultdict[int, list[float]](list)
+        for block in plan.trials.values():
+            settings = len(block.variations)
+            rows = journal.find(block.keys[row * seeds * settings : (row + 1) * seeds * settings])
+            for index, record in journal.records(rows):
+                if record.status is Status.ok:
+                    run, case = record.result(), row * seeds + index // settings
+                    found += [run["f_final"], *run["improved_to"][-1:]]
+                    first[case] += [*run["improved_to"][:1]] or [run["f_final"]]
+                    at_start[case] += [] if np.isnan(run["f_start"]) else [run["f_start"]]
+        starts |= {case: float(max(at_start[case] or first[case])) for case in first}
+        if np.isnan(minimum):
+            references[row] = float(np.fmin.reduce([np.nan, *found]))
+    return references, starts
 
 
 def _thinned_calls(budgets: list[int]) -> NDArray[np.int64]:
@@ -77,7 +112,7 @@ def _best(run: Result, calls: NDArray[np.int64]) -> Array:
     return np.concatenate(([np.nan], run["improved_to"]))[improvements]
 
 
-def _calls_to_solve(run: Result, minimum: float) -> Array:
-    thresholds = minimum + TAUS * (run["f_start"] - minimum)
+def _calls_to_solve(run: Result, minimum: float, start: float) -> Array:
+    thresholds = minimum + TAUS * (start - minimum)
     improvements = (-run["improved_to"]).searchsorted(-thresholds)
     return np.concatenate((run["improved_at"], [np.inf]))[improvements]

@@ -15,15 +15,19 @@ FORMAT_NAME = "surrogate-core results"
 FORMAT_VERSION = 1
 
 
-def open_results(path: str | os.PathLike[str]) -> "xr.DataTree":
-    """Open a study's results lazily, given its output folder or the results.zarr in it."""
-    import xarray as xr  # slow to import, and a finished study does not need it
-
+def find_store(path: str | os.PathLike[str]) -> Path:
+    """Given a study's output folder, or the results.zarr in it."""
     inside = OutputFolder(Path(path)).store
     store = inside if inside.exists() else Path(path)
     if stored_stamp(store) is None:
         raise InputError(f"There are no results at {path}. Run the study first.")
-    return xr.open_datatree(store, engine="zarr", zarr_format=2)
+    return store
+
+
+def open_tree(path: str | os.PathLike[str]) -> "xr.DataTree":
+    import xarray as xr  # slow to import, and a finished study does not need it
+
+    return xr.open_datatree(find_store(path), engine="zarr", zarr_format=2)
 
 
 def stored_stamp(store: Path) -> str | None:

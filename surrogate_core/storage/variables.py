@@ -1,52 +1,72 @@
 """The names in the results, and what each means."""
 
-LONG_NAMES = {
+OUTPUT, INPUT, NUMBER = "output units", "input units", "1"
+
+# Each name's `long_name` and `units`.
+MEANINGS: dict[str, tuple[str, str | None]] = {
     # Dimensions
-    "problem": "problem",
-    "seed": "seed",
-    "train": "training points",
-    "point": "training point",
-    "test_point": "test point",
-    "input": "input",
-    "evaluation": "calls made",
-    "tau": "share of the starting gap left",
-    "label": "method",
+    "problem": ("problem", None),
+    "seed": ("seed", None),
+    "train": ("training size", "points"),
+    "point": ("training point", None),
+    "test_point": ("test point", None),
+    "fold": ("fold", None),
+    "input": ("input", None),
+    "evaluation": ("calls made", "calls"),
+    "tau": ("share of the starting gap left", NUMBER),
+    "label": ("method", None),
     # Designs
-    "x": "training input",
-    "y": "training output, with noise",
-    "x_test": "test input",
-    "y_test": "test output, noise-free",
+    "x": ("training input", INPUT),
+    "y": ("training output, with noise", OUTPUT),
+    "failed_calls": ("training points without a value", "calls"),
+    "x_test": ("test input", INPUT),
+    "y_test": ("test output, noise-free", OUTPUT),
     # Fits
-    "rmse": "root mean square error on the test points",
-    "nrmse": "RMSE over the standard deviation of the test outputs",
-    "r2": "coefficient of determination on the test points",
-    "max_error": "largest error on the test points",
-    "train_max_error": "largest error on the training points",
-    "predicted": "prediction at the first test points",
-    "cv_rmse": "cross-validated RMSE on the training points",
-    "cv_status": "how the cross-validation ended",
-    "cv_message": "why the cross-validation failed",
+    "rmse": ("root mean square error", OUTPUT),
+    "nrmse": ("RMSE over the outputs' standard deviation", NUMBER),
+    "r2": ("coefficient of determination", NUMBER),
+    "max_error": ("largest error", OUTPUT),
+    "train_max_error": ("largest error on the training points", OUTPUT),
+    "predicted": ("prediction at a point that was not fitted", OUTPUT),
+    "held_out": ("true value at a held-out point", OUTPUT),
+    "fold_nrmse": ("NRMSE on one fold", NUMBER),
+    "fold_share": ("share of the rows in one fold", NUMBER),
+    "cv_rmse": ("cross-validated RMSE on the training points", OUTPUT),
+    "cv_fold_rmse": ("cross-validated RMSE on the rows outside one fold", OUTPUT),
+    "cv_status": ("how the cross-validation ended", None),
+    "cv_message": ("why the cross-validation failed", None),
     # Runs
-    "best": "lowest noise-free value so far",
-    "calls_to_solve": "calls until only the share tau of the starting gap was left",
-    "x_final": "returned point",
-    "f_final": "noise-free value at the returned point",
-    "f_start": "noise-free value at the start",
-    "f_reference": "lowest known value",
-    "evaluations": "calls made",
-    "evaluations_outside": "calls outside the bounds",
-    "inputs": "number of inputs",
-    "budget": "calls allowed",
+    "best": ("lowest value so far", OUTPUT),
+    "calls_to_solve": ("calls until only the share tau of the starting gap was left", "calls"),
+    "x_final": ("returned point", INPUT),
+    "f_final": ("value at the returned point", OUTPUT),
+    "f_start": ("value at the start", OUTPUT),
+    "f_reference": ("lowest known value", OUTPUT),
+    "evaluations": ("calls made", "calls"),
+    "evaluations_outside": ("calls outside the feasible set", "calls"),
+    "evaluations_failed": ("calls that gave no value", "calls"),
+    "inputs": ("number of inputs", NUMBER),
+    "budget": ("calls allowed", "calls"),
+    # Summaries
+    "score": ("log10 of the error", NUMBER),
+    "fold_score": ("log10 of NRMSE on one fold", NUMBER),
+    "varies": ("whether seeds give different trials", None),
     # Every trial
-    "seconds": "wall time",
-    "status": "how the trial ended",
-    "message": "why the trial failed, or a note on how it was scored",
-    "warnings": "warnings that the method raised",
-    "trial": "the trial's key",
+    "seconds": ("wall time", "s"),
+    "status": ("how the trial ended", None),
+    "message": ("why the trial failed, or a note on how it was scored", None),
+    "warnings": ("warnings that the method raised", None),
+    "trial": ("the trial's key", None),
 }
 
 # `.sel` takes the last four as its own keywords.
-_TAKEN = {*LONG_NAMES, "score", "indexers", "method", "tolerance", "drop"}
+_TAKEN = {*MEANINGS, "experiment", "indexers", "method", "tolerance", "drop"}
+
+
+def described(name: str) -> dict[str, str]:
+    """A variable's attributes. A swept setting is known only by its name."""
+    long_name, units = MEANINGS.get(name, (name, None))
+    return {"long_name": long_name} | ({"units": units} if units else {})
 
 
 def dimension_names(settings: list[str]) -> list[str]:

@@ -6,33 +6,35 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from surrogate_core.errors import suggest
-from surrogate_core.problems.registry import PROBLEMS, SUITES
+from surrogate_core.problems.registry import SUITES
 from surrogate_core.study import schema
 from surrogate_core.study.methods import Kind, resolve_method
+from surrogate_core.study.problems import resolve_problem
+from surrogate_core.study.simulators import Setting
 from surrogate_core.study.source import Mistake, Source
 from surrogate_core.study.study import FitExperiment, Method, RunExperiment, Study, plugin_folder
+from surrogate_core.study.suitability import check_fits, check_runs
 from surrogate_core.trials.plugins import look_beside
+from surrogate_core.trials.subject import Subject
 
 MOST_TRIALS = 10_000_000
 
 
-def load_study(path: Path) -> Study:
-    """Raises InputError, naming the line and the cause."""
+def load_study(path: Path, out: Path = Path()) -> Study:
+    """Raises InputError, naming the line and the cause. Simulators keep their calls in `out`."""
     source = Source(path)
     parsed = schema.parse(source)
-    trials = sum(_trial_count(entry, parsed.seeds) for entry in parsed.experiments.values())
+    trials = sum(_trial_count(each, parsed.seeds_of(each)) for each in parsed.experiments.values())
     if trials > MOST_TRIALS:
         message = f"This makes {trials:,} trials; the limit is {MOST_TRIALS:,}."
         raise source.error(Mistake(message, "experiments"))
-    folder = plugin_folder(path)
-    look_beside(folder)
+    setting = Setting(path, plugin_folder(path), out.absolute(), parsed.timeout)
+    look_beside(setting.folder)
 
     experiments, mistakes = [], []
     for name, entry in parsed.experiments.items():
         try:
-            with chdir(folder):  # plug-ins find their files there, as they do in a trial
-                experiments.append(_experiment(name, entry, entry.seeds or parsed.seeds, folder))
+            experiments.append(_experiment(name, entry, parsed.seeds_of(entry), setting))
         except Mistake as mistake:
             mistakes.append(mistake.under("experiments", name))
     if mistakes:
@@ -43,55 +45,50 @@ def load_study(path: Path) -> Study:
 
 def _trial_count(entry: schema.ExperimentEntry, seeds: Sequence[int]) -> int:
     """Known before any plug-in is imported or any range expanded."""
-    uses = [problem.use or label for label, problem in entry.problems.items()]
-    problems = sum(len(SUITES.get(use, [use])) for use in uses)
+    problems = sum(
+        len(problem.output) or len(SUITES.get(problem.use or label, [label]))
+        for label, problem in entry.problems.items()
+    )
     methods = (entry.models or entry.solvers).values()
     settings = sum(math.prod(map(len, method.sweep.values())) for method in methods)
-    return problems * len(entry.seeds or seeds) * len(entry.train.counts) * settings
+    return problems * len(seeds) * (len(entry.train.counts) if entry.train else 1) * settings
 
 
 def _experiment(
-    name: str, entry: schema.ExperimentEntry, seeds: Sequence[int], folder: str
+    name: str, entry: schema.ExperimentEntry, seeds: Sequence[int], setting: Setting
 ) -> FitExperiment | RunExperiment:
-    common: dict[str, Any] = {
-        "name": name,
-        "problems": _problems(entry),
-        "methods": _methods(entry, folder),
-        "seeds": seeds,
-        "noise": {kind: level for kind, level in entry.noise.model_dump().items() if level},
-    }
+    problems, entries = _problems(entry, setting)
+    with chdir(setting.folder):  # plug-ins find their files there, as they do in a trial
+        methods = _methods(entry, setting.folder)
+    noise = {kind: level for kind, level in entry.noise.model_dump().items() if level}
+    common = (name, problems, methods, seeds, noise)
     if entry.solvers:
-        runs = RunExperiment(**common, budget=entry.budget)
-        if max(map(runs.calls, runs.problems.values())) > schema.MOST_CALLS:
-            raise Mistake(f"A run makes at most {schema.MOST_CALLS:,} calls.", "budget")
+        check_runs(runs := RunExperiment(*common, budget=entry.budget), entries)
         return runs
-    fits = FitExperiment(**common, design=entry.design, train=entry.train, test=entry.test)
-    if max(max(fits.training_points(p)) for p in fits.problems.values()) > schema.MOST_POINTS:
-        raise Mistake(f"A design holds at most {schema.MOST_POINTS:,} points.", "train")
+    check_fits(fits := FitExperiment(*common, entry.design, entry.train, entry.test), entries)
     return fits
 
 
-def _problems(entry: schema.ExperimentEntry) -> dict[str, str]:
-    problems: dict[str, str] = {}
+def _problems(
+    entry: schema.ExperimentEntry, setting: Setting
+) -> tuple[dict[str, Subject], dict[str, str]]:
+    """By label: each problem, and the entry that it comes from."""
+    problems: dict[str, Subject] = {}
+    entries: dict[str, str] = {}
+    seen: dict[str | bytes, str] = {}
     for label, problem in entry.problems.items():
-        use = problem.use or label
-        place = ("problems", label, "use") if problem.use else ("problems", label)
-        if use in SUITES:
-            members = {member: member for member in SUITES[use]}
-        elif use in PROBLEMS:
-            members = {label: use}
-        else:
-            hint = suggest(use, [*SUITES, *PROBLEMS]) or "`surrogate list` shows them all."
-            raise Mistake(f"Unknown problem {use!r}. {hint}", *place)
-
-        for member_label, member in members.items():
+        try:
+            members = resolve_problem(label, problem, entry.score_calls or 0, setting)
+        except Mistake as mistake:
+            raise mistake.under("problems", label) from None
+        for name, member in members.items():
             # A repeat would count twice as evidence.
-            if member in problems.values() or member_label in problems:
-                raise Mistake(f"'{member}' is in this experiment twice.", *place)
-            if entry.models and PROBLEMS[member].bounds is None:
-                raise Mistake(f"'{use}' has no bounds to sample, so it suits solvers only.", *place)
-            problems[member_label] = member
-    return problems
+            identity = member if isinstance(member, str) else member.identity
+            if identity in seen or name in problems:
+                twice = member if isinstance(member, str) else seen.get(identity, name)
+                raise Mistake(f"'{twice}' is in this experiment twice.", "problems", label)
+            problems[name], entries[name], seen[identity] = member, label, name
+    return problems, entries
 
 
 def _methods(entry: schema.ExperimentEntry, folder: str) -> dict[str, Method]:

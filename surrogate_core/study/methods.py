@@ -1,16 +1,9 @@
 """Finding a study's models and solvers, and checking their settings before any work starts."""
 
 import inspect
-import pkgutil
-import re
 import sys
-import traceback
 from collections.abc import Callable, Sequence
-from glob import glob
-from importlib.machinery import PathFinder
 from importlib.util import find_spec
-from os.path import normpath
-from pathlib import Path
 from typing import Any, Literal
 
 from surrogate_core.errors import SettingError, suggest
@@ -18,11 +11,11 @@ from surrogate_core.study.catalogue import MODELS, SOLVERS
 from surrogate_core.study.schema import MethodEntry
 from surrogate_core.study.source import Mistake
 from surrogate_core.study.study import Method
-from surrogate_core.trials.plugins import is_estimator_object, load, settings_of
+from surrogate_core.study.targets import TARGET, imported, matching_files, refuse_file_name
+from surrogate_core.trials.plugins import is_estimator_object, settings_of
 
 Kind = Literal["model", "solver"]
 
-_TARGET = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 # What scipy.optimize.minimize passes to every custom method, after the function and the start.
 _MINIMIZE_ARGUMENTS = ("args", "jac", "hess", "hessp", "bounds", "constraints", "callback")
 
@@ -32,30 +25,15 @@ def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> M
     use = entry.use or label
     try:
         target = _target(use, kind)
-        plugin = _imported(target, folder)
+        plugin = imported(target, folder)
         _check_interface(plugin, use, kind)
     except Mistake as mistake:
         raise (mistake.under("use") if entry.use else mistake) from None
-    method = Method(use, target, entry.params, entry.sweep, _files(entry.depends, folder))
+    method = Method(use, target, entry.params, entry.sweep, matching_files(entry.depends, folder))
     _check_names(method, kind)
     if check := _own_check(plugin, kind):
         _check_values(method, check)
     return method
-
-
-def _files(patterns: tuple[str, ...], folder: str) -> tuple[str, ...]:
-    """The files that names, wildcards and folders stand for."""
-    files: set[Path] = set()
-    for index, pattern in enumerate(patterns):
-        path = Path(folder, pattern)
-        # Path.glob takes no absolute pattern.
-        found = glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-        matches = [path] if path.exists() else [Path(folder, name) for name in found]
-        if not matches:
-            raise Mistake(f"There is no file {pattern!r} in {folder}.", "depends", index)
-        files.update(file for match in matches for file in (match, *match.rglob("*")))
-    names = (normpath(file) for file in files if file.is_file())
-    return tuple(sorted({name.removeprefix(f"{folder}/") for name in names}))
 
 
 def _target(use: str, kind: Kind) -> str:
@@ -69,51 +47,13 @@ def _target(use: str, kind: Kind) -> str:
         return catalogue[use].target
     if use in other:
         raise Mistake(f"'{use}' is not a {kind}. {suggest(use, catalogue)}")
-    if ".py:" in use:
-        raise Mistake(f"Name the module, not its file: '{use.replace('.py:', ':')}'.")
-    if not _TARGET.fullmatch(use):
+    refuse_file_name(use)
+    if not TARGET.fullmatch(use):
         raise Mistake(
             f"Unknown {kind} {use!r}. {suggest(use, catalogue)} "
             'For your own, write use: "module:attribute".'
         )
     return use
-
-
-def _imported(target: str, folder: str) -> Any:
-    module, _, attribute = target.partition(":")
-    _check_not_shadowed(module.partition(".")[0], folder)
-    try:
-        loaded = load(f"{module}:")
-    except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
-            raise Mistake(_no_such_module(str(error.name), folder)) from None
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        where = (
-            "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
-        )
-        raise Mistake(
-            f"Importing '{module}' failed with {type(error).__name__}: {error}{where}."
-        ) from None
-    try:
-        return load(target)
-    except (AttributeError, ImportError):
-        public = [name for name in dir(loaded) if not name.startswith("_")]
-        raise Mistake(f"'{module}' has no '{attribute}'. {suggest(attribute, public)}") from None
-
-
-def _no_such_module(name: str, folder: str) -> str:
-    parent, _, last = name.rpartition(".")
-    search = getattr(sys.modules[parent], "__path__", []) if parent else None
-    known = [found.name for found in pkgutil.iter_modules(search)]
-    return f"There is no module '{name}', in {folder} or installed. {suggest(last, known)}"
-
-
-def _check_not_shadowed(module: str, folder: str) -> None:
-    local = PathFinder.find_spec(module, [folder])
-    if local and local.origin and (used := find_spec(module)) and used.origin != local.origin:
-        raise Mistake(
-            f"Python has another module '{module}' ({used.origin}). Rename {local.origin}."
-        )
 
 
 def _check_interface(plugin: Any, use: str, kind: Kind) -> None:
@@ -144,7 +84,9 @@ def _check_interface(plugin: Any, use: str, kind: Kind) -> None:
 
 def _check_names(method: Method, kind: Kind) -> None:
     settings = settings_of(method.target, 2 if kind == "solver" else 0)
-    supplied = ("fun", "x0", "maxfev", *_MINIMIZE_ARGUMENTS) if kind == "solver" else ()
+    supplied = (
+        ("fun", "x0", "maxfev", "projection", *_MINIMIZE_ARGUMENTS) if kind == "solver" else ()
+    )
     valid = [name for name in settings.defaults if name not in supplied]
 
     given: dict[tuple[str, str], Sequence[Any]]

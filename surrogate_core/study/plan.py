@@ -3,21 +3,24 @@
 A key hashes all that determines a result and nothing else: no label, no position in the file.
 """
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
+from surrogate_core.digests import digest
 from surrogate_core.study.block import Block, Case, Origin, Product
-from surrogate_core.study.digests import digest
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.study.study import FitExperiment, Method, RunExperiment, Study
+from surrogate_core.tables.table import Table
 from surrogate_core.trials.plugins import module_of
+from surrogate_core.trials.subject import Posed, Subject, simulator_of, stream_name
 
 KEPT_PREDICTIONS = 100
 TEST_DESIGN = "maximin_lhs"  # fixed, so that training designs compare on the same test points
 
 _DESIGN = "surrogate_core.trials.design:make_design"
+_CALL = "surrogate_core.trials.design:make_call"
 _FIT = "surrogate_core.trials.fit:fit_and_score"
 _CROSS_VALIDATE = "surrogate_core.trials.fit:cross_validate"
 _RUN = "surrogate_core.trials.run:run_solver"
@@ -31,6 +34,7 @@ class ExperimentPlan:
     trials: dict[str, Block]
     validations: dict[str, Block] = field(default_factory=dict)  # where a setting must be picked
     designs: dict[str, Block] = field(default_factory=dict)  # "train" and "test"
+    calls: list[Block] = field(default_factory=list)  # the points of simulators' designs
 
     @property
     def trial_count(self) -> int:
@@ -41,6 +45,10 @@ class ExperimentPlan:
 class Plan:
     study: Study
     experiments: list[ExperimentPlan]
+
+    @property
+    def calls(self) -> list[Block]:
+        return [block for part in self.experiments for block in part.calls]
 
     @property
     def designs(self) -> list[Block]:
@@ -59,7 +67,13 @@ class Plan:
     def name(self) -> str:
         """Changes whenever the stored results would."""
         code = [block.origin.code.version for block in (*self.designs, *self.work)]
-        return digest(self.study.path.stem, self.study.text, code, version("surrogate-core")).hex()
+        problems = [
+            (each, each.failed_rows) if isinstance(each, Table) else each
+            for part in self.study.experiments
+            for each in part.problems.values()
+        ]
+        study = self.study.path.stem, self.study.text, problems
+        return digest(study, code, version("surrogate-core")).hex()
 
 
 def make_plan(study: Study) -> Plan:
@@ -75,7 +89,7 @@ def make_plan(study: Study) -> Plan:
 
 
 def _plan_runs(experiment: RunExperiment, folder: str) -> ExperimentPlan:
-    def case(problem: str, seed: int) -> Case:
+    def case(problem: Subject, seed: int) -> Case:
         conditions = {"noise": experiment.noise, "budget": experiment.calls(problem)}
         return Case({"problem": problem, "seed": seed} | conditions, {})
 
@@ -90,21 +104,30 @@ def _plan_runs(experiment: RunExperiment, folder: str) -> ExperimentPlan:
 
 
 def _plan_fits(experiment: FitExperiment, folder: str) -> ExperimentPlan:
-    train, test = _design_blocks(experiment)
+    problems, sizes = list(experiment.problems.values()), range(len(experiment.sizes.counts))
+    tested = {each: row for row, each in enumerate(filter(experiment.test_points, problems))}
+    points = {each: experiment.training_points(each) for each in problems}
+    train, test = _design_blocks(experiment, points)
+    places = Product(lambda *place: place, problems, range(len(experiment.seeds)), sizes)
 
     def validation_case(index: int) -> Case:
-        design = train.cases[index].arguments
-        names = {"problem": design["problem"], "seed": design["seed"]}
-        return Case(names, {"train": train.key(index)})
+        problem, seed, size = places[index]
+        arguments = {"problem": stream_name(problem), "seed": experiment.seeds[seed]}
+        if isinstance(problem, Table):
+            arguments["rows"] = points[problem][size]
+        nested = {} if problem in tested else {"nested": True}
+        return Case(arguments | nested, {"train": train.key(index)})
 
     def fit_case(index: int) -> Case:
-        names, inputs = validation_case(index)
-        inputs["test"] = test.key(index // len(experiment.train.counts))
-        return Case(names | {"kept_predictions": KEPT_PREDICTIONS}, inputs)
+        (arguments, inputs), (problem, seed, _) = validation_case(index), places[index]
+        if not arguments.pop("nested", False):
+            inputs["test"] = test.key(tested[problem] * len(experiment.seeds) + seed)
+        return Case(arguments | {"kept_predictions": KEPT_PREDICTIONS}, inputs)
 
-    fit_cases = Product(fit_case, range(len(train.cases)))
-    validation_cases = Product(validation_case, range(len(train.cases)))
-    plan = ExperimentPlan(experiment, {}, {}, {"train": train, "test": test})
+    fit_cases = Product(fit_case, range(len(places)))
+    validation_cases = Product(validation_case, range(len(places)))
+    designs = {"train": train, "test": test} if tested else {"train": train}
+    plan = ExperimentPlan(experiment, {}, {}, designs, _call_blocks(experiment))
     for label, method in experiment.methods.items():
         origin = _origin(f"{experiment.name}/{label}", _FIT, method, folder)
         settings = _settings(method)
@@ -116,26 +139,49 @@ def _plan_fits(experiment: FitExperiment, folder: str) -> ExperimentPlan:
     return plan
 
 
-def _design_blocks(experiment: FitExperiment) -> tuple[Block, Block]:
+def _design_origin(name: str, function: str) -> Origin:
     # Library versions are left out: upgrading SciPy must not replace a stored design.
-    code = fingerprint(module_of(_DESIGN))._replace(libraries={})
+    return Origin(name, function, None, fingerprint(module_of(function))._replace(libraries={}))
 
-    def block(name: str, sizes: dict[str, list[int]], **variation: Any) -> Block:
-        def case(problem: str, seed: int, size: int) -> Case:
-            return Case({"problem": problem, "seed": seed, "points": sizes[problem][size]}, {})
 
-        each_size = range(len(next(iter(sizes.values()))))
-        origin = Origin(f"{experiment.name}/{name}", _DESIGN, None, code)
-        cases = Product(case, list(sizes), experiment.seeds, each_size)
+def _design_blocks(
+    experiment: FitExperiment, train: dict[Subject, list[int]]
+) -> tuple[Block, Block]:
+    def block(name: str, sizes: dict[Subject, list[int]], count: int, **variation: Any) -> Block:
+        def case(problem: Subject, seed: int, size: int) -> Case:
+            points = len(problem.y) if isinstance(problem, Table) else sizes[problem][size]
+            return Case({"problem": problem, "seed": seed, "points": points}, {})
+
+        origin = _design_origin(f"{experiment.name}/{name}", _DESIGN)
+        cases = Product(case, list(sizes), experiment.seeds, range(count))
         return Block(origin, cases, Product(lambda: variation))
 
-    train = {name: experiment.training_points(name) for name in experiment.problems.values()}
-    test = {name: [experiment.test] for name in train}
-    design, noise = experiment.design, experiment.noise
+    test = {each: [points] for each in train if (points := experiment.test_points(each))}
+    design, noise, count = experiment.design, experiment.noise, len(experiment.sizes.counts)
     return (
-        block("training designs", train, purpose="train", design=design, noise=noise),
-        block("test designs", test, purpose="test", design=TEST_DESIGN, noise={}),
+        block("training designs", train, count, purpose="train", design=design, noise=noise),
+        block("test designs", test, 1, purpose="test", design=TEST_DESIGN, noise={}),
     )
+
+
+def _call_blocks(experiment: FitExperiment) -> list[Block]:
+    def case(problem: Posed, purpose: str, design: str, seed: int, point: int) -> Case:
+        where = {"purpose": purpose, "design": design, "point": point}
+        return Case({"problem": problem, "seed": seed} | where, {})
+
+    blocks = []
+    for problem in experiment.problems.values():
+        if isinstance(problem, Posed) and (simulator := simulator_of(problem)):
+            origin = _design_origin(f"{experiment.name}/{simulator.label} (calls)", _CALL)
+            any_output = replace(problem, output=None, start=None, score_calls=0)
+            for purpose, design, points in (
+                ("train", experiment.design, max(experiment.training_points(problem))),
+                ("test", TEST_DESIGN, experiment.test_points(problem)),
+            ):
+                make = partial(case, any_output, purpose, design)
+                cases = Product(make, experiment.seeds, range(points))
+                blocks += [Block(origin, cases, Product(dict))] if points else []
+    return blocks
 
 
 def _origin(name: str, function: str, method: Method, folder: str) -> Origin:

@@ -1,21 +1,17 @@
 """The keys of a study file, and the form of each."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    Field,
-    PlainValidator,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic.json_schema import GenerateJsonSchema
+from typing_extensions import TypedDict  # pydantic reads typing's own only from Python 3.12
 
 from surrogate_core.errors import suggest
 from surrogate_core.problems.designs import DESIGNS
 from surrogate_core.study import values
+from surrogate_core.study.problem_schema import ProblemEntry, ScoreCalls
+from surrogate_core.study.section import Files, Memory, Number, Section, labelled, read_by
 from surrogate_core.study.source import Mistake, Source
 from surrogate_core.study.values import Size
 
@@ -23,37 +19,23 @@ MOST_POINTS = 100_000
 MOST_CALLS = 10_000_000
 DEFAULT_TIMEOUT = 3600.0
 
-Number = Annotated[float, BeforeValidator(lambda value: values.number(value))]
-Seeds = Annotated[Sequence[int], PlainValidator(values.seeds)]
-Entries = BeforeValidator(values.entries)
+# These only describe forms to the JSON Schema.
+Range = TypedDict("Range", {"from": float, "to": float, "step": float})
+PerInput = dict[Literal["per_input"], int | list[int]]
 
-
-class Section(BaseModel):
-    """A mapping with known keys. Left blank, it takes its defaults."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        keys = list(cls.model_fields)
-        if data is None:
-            return {}
-        if not isinstance(data, dict):
-            raise Mistake(
-                f"Expected 'key: value' pairs here ({', '.join(keys)}), not {values.shown(data)}."
-            )
-        values.refuse_unknown_keys(data, keys)
-        return data
-
-
-class ProblemEntry(Section):
-    use: str | None = None
+Seeds = Annotated[Sequence[int], read_by(values.seeds, int | list[int])]
+Swept = Annotated[Sequence[Any], read_by(values.swept_values, list[Any] | Range)]
 
 
 class MethodEntry(Section):
     use: str | None = None
+    """A built-in name, or module:attribute. The default is the label."""
     params: Annotated[dict[str, Any], BeforeValidator(lambda v: {} if v is None else v)] = {}
-    sweep: dict[str, Annotated[Sequence[Any], PlainValidator(values.swept_values)]] = {}
-    depends: Annotated[tuple[str, ...], PlainValidator(values.file_names)] = ()
+    """Fixed settings."""
+    sweep: dict[str, Swept] = {}
+    """Settings to try in every combination, each a list or {from, to, step}."""
+    depends: Files = ()
+    """Files whose change reruns the method, if trials cannot be seen to read them."""
 
     @field_validator("sweep", mode="before")
     @classmethod
@@ -72,11 +54,17 @@ class MethodEntry(Section):
 
 class NoiseEntry(Section):
     relative: Number = Field(default=0.0, ge=0)
+    """Standard deviation, as a share of the value."""
     absolute: Number = Field(default=0.0, ge=0)
+    """Standard deviation, in the output's units."""
     outliers: Number = Field(default=0.0, ge=0, le=1)
+    """The chance that a value is off by up to a factor of 10."""
     failures: Number = Field(default=0.0, ge=0, le=1)
+    """The chance that a call fails."""
     ripple: Number = Field(default=0.0, ge=0, le=1)
+    """The amplitude, as a share of the value, of an error that repeats at the same point."""
     failure_region: Number = Field(default=0.0, ge=0, lt=1)
+    """The share of the way from start to minimum that a ball of failing calls blocks."""
 
 
 def _design(name: Any) -> str:
@@ -90,7 +78,8 @@ def _train(value: Any) -> Size:
 
 
 def _test(value: Any) -> int:
-    return values.whole_number(value, 2, MOST_POINTS)
+    is_none = value is None or value in (0, "none", "None")
+    return 0 if is_none else values.whole_number(value, 2, MOST_POINTS)
 
 
 def _budget(value: Any) -> Size:
@@ -101,15 +90,23 @@ def _budget(value: Any) -> Size:
 
 
 class ExperimentEntry(Section):
-    problems: Annotated[dict[str, ProblemEntry], Entries]
-    models: Annotated[dict[str, MethodEntry], Entries] = {}
-    solvers: Annotated[dict[str, MethodEntry], Entries] = {}
+    problems: Annotated[dict[str, ProblemEntry], labelled(ProblemEntry)]
+    models: Annotated[dict[str, MethodEntry], labelled(MethodEntry)] = {}
+    solvers: Annotated[dict[str, MethodEntry], labelled(MethodEntry)] = {}
     seeds: Seeds = ()
+    """A count or a list. The default is the study's."""
     noise: NoiseEntry = NoiseEntry()
-    design: Annotated[str, PlainValidator(_design)] = "maximin_lhs"
-    train: Annotated[Size, PlainValidator(_train)] = Size((10,), proportional=True)
-    test: Annotated[int, PlainValidator(_test)] = 2000
-    budget: Annotated[Size, PlainValidator(_budget)] = Size((100,), proportional=True)
+    design: Annotated[str, read_by(_design, Literal[tuple(DESIGNS)])] = "maximin_lhs"
+    train: Annotated[Size | None, read_by(_train, int | PerInput | list[int | PerInput])] = None
+    """Training points; a list gives learning curves. The default is 10 per input, or all rows."""
+    test: Annotated[int | None, read_by(_test, int | Literal["none"] | None)] = None
+    """Test points, or none to cross-validate. The default is 2000 for built-in problems only."""
+    budget: Annotated[Size, read_by(_budget, int | dict[Literal["gradients"], int])] = Size(
+        (100,), proportional=True
+    )
+    """Calls for each run. {gradients: 100}, the default, is 100 × (inputs + 1)."""
+    score_calls: ScoreCalls = 3
+    """Fresh calls that score the returned point on a function or a command."""
 
     @model_validator(mode="after")
     def _fits_or_optimises(self) -> Self:
@@ -117,7 +114,7 @@ class ExperimentEntry(Section):
             raise Mistake("An experiment has models or solvers, not both. Make two.", "solvers")
         if not self.models and not self.solvers:
             raise Mistake("An experiment needs 'models' or 'solvers'.")
-        for key in ["budget"] if self.models else ["design", "train", "test"]:
+        for key in ["budget", "score_calls"] if self.models else ["design", "train", "test"]:
             if key in self.model_fields_set:
                 other = "solvers" if self.models else "models"
                 raise Mistake(f"'{key}' applies only to an experiment with {other}.", key)
@@ -125,10 +122,30 @@ class ExperimentEntry(Section):
 
 
 class StudyEntry(Section):
-    experiments: Annotated[dict[str, ExperimentEntry], Entries]
-    seeds: Seeds = range(10)
+    experiments: Annotated[dict[str, ExperimentEntry], labelled(ExperimentEntry)]
+    seeds: Seeds = ()
+    """A count or a list. The default is 10, or 1 where a function or a command is called."""
     timeout: Number = Field(default=DEFAULT_TIMEOUT, gt=0)
-    memory: Annotated[int | None, PlainValidator(values.memory)] = None
+    """Seconds that a trial may go without a fit ending or a call returning."""
+    memory: Memory = None
+    """The most that one trial's process may hold, such as 4GB."""
+
+    def seeds_of(self, entry: ExperimentEntry) -> Sequence[int]:
+        is_costly = any(each.is_costly(label) for label, each in entry.problems.items())
+        return entry.seeds or self.seeds or range(1 if is_costly else 10)
+
+
+def json_schema() -> dict[str, Any]:
+    """For editors."""
+    about = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "Study"}
+    return StudyEntry.model_json_schema(schema_generator=_WithoutDefaults) | about
+
+
+class _WithoutDefaults(GenerateJsonSchema):
+    """Defaults are held in the form that the program uses, not as a study would write them."""
+
+    def default_schema(self, schema: Any) -> Any:
+        return self.generate_inner(schema["schema"])
 
 
 def parse(source: Source) -> StudyEntry:

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from surrogate_core.problems.registry import PROBLEMS
+from surrogate_core.simulators.simulator import Simulator
 from surrogate_core.study.values import Size
+from surrogate_core.tables.table import Table
+from surrogate_core.trials.subject import Subject, input_names, simulator_of
+
+POINTS_PER_INPUT, TEST_POINTS = 10, 2000
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Method:
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    problems: dict[str, str]  # label -> built-in name
+    problems: dict[str, Subject]  # by label
     methods: dict[str, Method]
     seeds: Sequence[int]
     noise: dict[str, float]
@@ -37,21 +41,35 @@ class Experiment:
 @dataclass(frozen=True)
 class FitExperiment(Experiment):
     design: str
-    train: Size
-    test: int
+    train: Size | None
+    test: int | None
 
-    def training_points(self, problem: str) -> list[int]:
-        factor = PROBLEMS[problem].inputs if self.train.proportional else 1
-        return [count * factor for count in self.train.counts]
+    @property
+    def sizes(self) -> Size:
+        return self.train or Size((POINTS_PER_INPUT,), proportional=True)
+
+    def training_points(self, problem: Subject) -> list[int]:
+        """For a table, the most rows in one fit."""
+        if isinstance(problem, Table) and not self.train:
+            return [len(problem.y)]
+        factor = len(input_names(problem)) if self.sizes.proportional else 1
+        return [count * factor for count in self.sizes.counts]
+
+    def test_points(self, problem: Subject) -> int:
+        """0 where the score is cross-validated."""
+        if isinstance(problem, Table):
+            return 0
+        default = 0 if simulator_of(problem) else TEST_POINTS
+        return default if self.test is None else self.test
 
 
 @dataclass(frozen=True)
 class RunExperiment(Experiment):
     budget: Size
 
-    def calls(self, problem: str) -> int:
+    def calls(self, problem: Subject) -> int:
         # One finite-difference gradient costs n + 1 calls.
-        factor = PROBLEMS[problem].inputs + 1 if self.budget.proportional else 1
+        factor = len(input_names(problem)) + 1 if self.budget.proportional else 1
         return self.budget.counts[0] * factor
 
 
@@ -62,6 +80,11 @@ class Study:
     timeout: float
     memory: int | None  # bytes for one trial
     experiments: tuple[FitExperiment | RunExperiment, ...]
+
+    @property
+    def simulators(self) -> list[Simulator]:
+        found = (simulator_of(each) for part in self.experiments for each in part.problems.values())
+        return list({simulator.key: simulator for simulator in found if simulator}.values())
 
     @property
     def folder(self) -> str:

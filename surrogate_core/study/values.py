@@ -62,7 +62,7 @@ def shown(value: Any) -> str:
     return "empty" if value is None else repr(value)[:60]
 
 
-def _distinct(values: list[Any], what: str) -> tuple[Any, ...]:
+def distinct(values: list[Any], what: str) -> tuple[Any, ...]:
     if not values:
         raise Mistake(f"This {what} is empty. Give at least one value.")
     seen = set()
@@ -78,7 +78,7 @@ def _distinct(values: list[Any], what: str) -> tuple[Any, ...]:
 def seeds(value: Any) -> Sequence[int]:
     if isinstance(value, list):
         listed = [whole_number(seed, 0, 2**63 - 1, index) for index, seed in enumerate(value)]
-        return _distinct(listed, "list")
+        return distinct(listed, "list")
     return range(whole_number(value, 1, MOST_SEEDS))
 
 
@@ -99,7 +99,7 @@ def size(value: Any, proportional_key: str, least: int, most: int) -> Size:
     if not isinstance(value, list):
         return Size((whole_number(value, least, most),), proportional=False)
     parts = [size(item, proportional_key, least, most) for item in value]
-    counts = _distinct([count for part in parts for count in part.counts], "list")
+    counts = distinct([count for part in parts for count in part.counts], "list")
     if len({part.proportional for part in parts}) > 1:
         raise Mistake(f"Use plain counts or {proportional_key} throughout the list, not both.")
     return Size(counts, parts[0].proportional, listed=True)
@@ -128,7 +128,7 @@ def swept_values(value: Any) -> Sequence[Any]:
             f"A sweep is a list or {{from, to, step}}, not {shown(value)}. "
             "Put a fixed setting under params."
         )
-    return _distinct(value or [], "sweep")
+    return distinct(value or [], "sweep")
 
 
 def _range(limits: dict[str, Any]) -> Sequence[float]:

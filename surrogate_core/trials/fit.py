@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import clone
 
 from surrogate_core.arrays import Array
+from surrogate_core.simulators.signals import needs
+from surrogate_core.trials.folds import FOLDS, Folds, Indices, split
 from surrogate_core.trials.plugins import is_estimator_object, load
-from surrogate_core.trials.streams import seed_method, stream
+from surrogate_core.trials.streams import seed_method
 from surrogate_core.trials.task import Progress, Result
-
-FOLDS = 5
 
 
 def fit_and_score(
@@ -20,23 +20,22 @@ def fit_and_score(
     target: str,
     settings: dict[str, Any],
     train: Result,
-    test: Result,
-    kept_predictions: int,
-    progress: Progress,
+    test: Result | None = None,
+    kept_predictions: int = 0,
+    progress: Progress = lambda: None,
+    rows: int | None = None,
 ) -> Result:
-    X, y = _successful_calls(train)
-    model = _fitted(target, settings, seed_method(problem, seed), X, y)
-    progress()
+    """On the test points or, without any, by cross-validation with at most `rows` in each fit."""
+    data = _Data(problem, seed, target, settings, train, progress)
+    if test is None:
+        return _cross_validated(data, kept_predictions, rows)
+    _stand_on(test)
+    model = data.fit(everything := np.arange(len(data.y)))
     predicted = _predict(model, test["unit"])
-    errors = predicted - test["y"]
-    rmse = np.sqrt(np.mean(errors**2))
-    nrmse = rmse / test["y"].std()
-    return {
-        "rmse": rmse,
-        "nrmse": nrmse,
-        "r2": 1 - nrmse**2,
-        "max_error": np.abs(errors).max(),
-        "train_max_error": np.abs(_predict(model, X) - y).max(),
+    if not (known := np.isfinite(test["y"])).any():
+        raise ValueError("Every call of the test design failed, so there is nothing to score on.")
+    return _scores(predicted[known], test["y"][known]) | {
+        "train_max_error": data.largest_error(model, everything),
         "predicted": predicted[:kept_predictions],
     }
 
@@ -48,27 +47,107 @@ def cross_validate(
     settings: dict[str, Any],
     train: Result,
     progress: Progress,
+    nested: bool = False,
+    rows: int | None = None,
 ) -> Result:
-    """The error on held-out training points. Every model and setting meets the same folds."""
-    X, y = _successful_calls(train)
-    folds = stream(problem, seed, "folds").permutation(len(y)) % FOLDS
-    errors = np.empty(len(y))
-    for fold in np.unique(folds):
-        held = folds == fold
-        model = _fitted(target, settings, seed_method(problem, seed), X[~held], y[~held])
-        progress()
-        errors[held] = _predict(model, X[held]) - y[held]
-    return {"rmse": np.sqrt(np.mean(errors**2))}
+    """The error on held-out training points, by which a setting is picked.
+
+    Where the score itself is cross-validated this is `nested`: each fold's setting is picked on the
+    other folds alone.
+    """
+    data = _Data(problem, seed, target, settings, train, progress)
+    folds = data.folds()
+    known: dict[bytes, Array] = {}  # leaving out folds i and j is one fit, in either order
+
+    def squared_errors(allowed: Indices) -> Array:
+        errors = []
+        for fold in np.unique(folds.of_row[allowed]):
+            is_held = folds.of_row[allowed] == fold
+            if (used := allowed[~is_held]).tobytes() not in known:
+                known[used.tobytes()] = _predict(data.fit(used), data.X) - data.y
+            errors.append(known[used.tobytes()][allowed[is_held]] ** 2)
+        return np.concatenate(errors)
+
+    if not nested:
+        return {"rmse": np.sqrt(squared_errors(np.arange(len(data.y))).mean())}
+    squares = np.array([squared_errors(folds.training(k, rows)).mean() for k in folds.numbers])
+    return {"rmse": np.sqrt(squares.mean()), "fold_rmse": np.sqrt(squares)}
 
 
-def _successful_calls(design: Result) -> tuple[Array, Array]:
-    succeeded = np.isfinite(design["y"])
-    if not succeeded.any():
-        raise ValueError("Every call of the training design failed, so there is nothing to fit.")
-    return design["unit"][succeeded], design["y"][succeeded]
+class _Data:
+    """A design's successful calls, and one model to fit to some of them."""
+
+    def __init__(
+        self,
+        problem: str,
+        seed: int,
+        target: str,
+        settings: dict[str, Any],
+        design: Result,
+        progress: Progress,
+    ) -> None:
+        _stand_on(design)
+        self._names, self._model, self._progress = (problem, seed), (target, settings), progress
+        if not (worked := np.isfinite(design["y"])).any():
+            raise ValueError(
+                "Every call of the training design failed, so there is nothing to fit."
+            )
+        self.X, self.y = design["unit"][worked], design["y"][worked]
+        self.clean = design["clean" if "clean" in design else "y"][worked]
+        self._clusters = design.get("clusters", np.arange(len(worked)))[worked]
+
+    def folds(self) -> Folds:
+        if len(self.y) < 2:
+            raise ValueError("Only one call of the design worked: too few to cross-validate.")
+        return split(*self._names, self._clusters)
+
+    def fit(self, rows: Indices) -> Any:
+        model = fitted(*self._model, seed_method(*self._names), self.X[rows], self.y[rows])
+        self._progress()
+        return model
+
+    def largest_error(self, model: Any, rows: Indices) -> float:
+        return np.abs(_predict(model, self.X[rows]) - self.y[rows]).max()
 
 
-def _fitted(target: str, settings: dict[str, Any], seed: int, X: Array, y: Array) -> Any:
+def _cross_validated(data: _Data, kept_predictions: int, rows: int | None) -> Result:
+    folds, predicted, worst = data.folds(), np.empty(len(data.y)), 0.0
+    for fold in folds.numbers:
+        model = data.fit(training := folds.training(fold, rows))
+        predicted[folds.held(fold)] = _predict(model, data.X[folds.held(fold)])
+        worst = max(worst, data.largest_error(model, training))
+    scores, sizes = _scores(predicted, data.clean), np.bincount(folds.of_row, minlength=FOLDS)
+    squares = np.bincount(folds.of_row, (predicted - data.clean) ** 2)
+    kept = np.sort(folds.order[:kept_predictions])
+    return scores | {
+        "train_max_error": worst,
+        "predicted": predicted[kept],
+        "held_out": data.clean[kept],
+        "fold_nrmse": np.sqrt(squares / sizes[: len(squares)]) / data.clean.std(),
+        "fold_share": sizes / sizes.sum(),
+    }
+
+
+def _scores(predicted: Array, true: Array) -> Result:
+    if not true.std():
+        raise ValueError(f"The output is {true[0]:g} at every point, so no model can be scored.")
+    rmse = np.sqrt(np.mean((predicted - true) ** 2))
+    nrmse = rmse / true.std()
+    return {
+        "rmse": rmse,
+        "nrmse": nrmse,
+        "r2": 1 - nrmse**2,
+        "max_error": np.abs(predicted - true).max(),
+    }
+
+
+def _stand_on(design: Result) -> None:
+    """A design is made again under its key when failed calls are retried; so must its fits be."""
+    for path in design.get("needs", ()):
+        needs(path)
+
+
+def fitted(target: str, settings: dict[str, Any], seed: int, X: Array, y: Array) -> Any:
     plugin = load(target)
     settings = deepcopy(settings)
     if is_estimator_object(plugin):

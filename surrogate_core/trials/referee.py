@@ -32,9 +32,11 @@ class Referee:
     ) -> None:
         self._problem, self._noise, self._flaws, self._luck = problem, noise, flaws, luck
         self._budget, self._progress = budget, progress
-        self._set = FeasibleSet.of(problem.inputs, problem.bounds, problem.constraints)
+        self._set = FeasibleSet.of(
+            problem.inputs, problem.bounds, problem.constraints, problem.projection
+        )
         self._lowest_seen = math.inf
-        self.calls = self.calls_outside = 0
+        self.calls = self.calls_outside = self.calls_failed = 0
         # The calls that lowered the noise-free best, and the values they lowered it to.
         self.improved_at: list[int] = []
         self.improved_to: list[float] = []
@@ -63,6 +65,7 @@ class Referee:
         true_value = self._problem(point)
         repeatable = self._noise.distort(true_value, self._problem.place(point), self._flaws)
         seen = self._noise.disturb(repeatable, self._luck)
+        self.calls_failed += not math.isfinite(seen)
         self._progress()
 
         if not self.is_feasible(point):

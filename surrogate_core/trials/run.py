@@ -7,16 +7,19 @@ import numpy as np
 from scipy.optimize import minimize
 
 from surrogate_core.arrays import Array
+from surrogate_core.optimize.feasible_set import FeasibleSet
 from surrogate_core.problems.noise import Flaws, Noise
-from surrogate_core.problems.registry import PROBLEMS
+from surrogate_core.problems.problem import Problem
+from surrogate_core.simulators.caller import Caller, value_of
 from surrogate_core.trials.plugins import load, settings_of
 from surrogate_core.trials.referee import BudgetSpent, Referee
 from surrogate_core.trials.streams import seed_method, stream
+from surrogate_core.trials.subject import Posed, Subject, problem_of, simulator_of, stream_name
 from surrogate_core.trials.task import Progress, Result
 
 
 def run_solver(
-    problem: str,
+    problem: Subject,
     seed: int,
     target: str,
     settings: dict[str, Any],
@@ -25,15 +28,21 @@ def run_solver(
     progress: Progress,
 ) -> Result:
     """Of the solver's own result only `x` is used; the referee supplies every value and count."""
-    function, start = PROBLEMS[problem], _start(problem, seed)
-    luck = stream(problem, seed, "run noise")
+    function, name, caller = problem_of(problem), stream_name(problem), None
+    if isinstance(problem, Posed) and (simulator := simulator_of(problem)):
+        caller = Caller(simulator, problem.output, progress)
+        function = problem.with_function(caller)
+    start = starting_point(function, name, seed)
+    luck = stream(name, seed, "run noise")
     disturbance = Noise(**noise)
     goal = function.nearby_minimiser(start) if disturbance.failure_region else start
     way = function.place(start), function.place(goal)
-    flaws = Flaws.between(*way, disturbance.failure_region, stream(problem, seed, "flaws"))
+    flaws = Flaws.between(*way, disturbance.failure_region, stream(name, seed, "flaws"))
     referee = Referee(function, start, disturbance, flaws, luck, budget, progress)
-    offered = {"maxfev": budget, "seed": seed_method(problem, seed)}
-    options = {name: value for name, value in offered.items() if settings_of(target, 2).takes(name)}
+    offered: dict[str, Any] = {"maxfev": budget, "seed": seed_method(name, seed)}
+    options = {key: value for key, value in offered.items() if settings_of(target, 2).takes(key)}
+    if function.projection:
+        options["projection"] = function.projection
     if "noisy" in settings_of(target, 2).defaults:
         options["noisy"] = bool(noise.keys() - {"failures", "failure_region"})
 
@@ -60,10 +69,13 @@ def run_solver(
     elif np.isnan(disturbance.distort(0.0, function.place(final), flaws)):
         final, note = referee.best_looking, "Ended where calls fail; scored at its lowest call."
 
-    return {
+    if caller and isinstance(problem, Posed):
+        values = _measured(caller, problem, start, final)
+    else:
+        values = {"f_final": function(final), "f_start": function(start)}
+    return values | {
         "x_final": final,
-        "f_final": function(final),
-        "f_start": function(start),
+        "evaluations_failed": referee.calls_failed,
         "evaluations": referee.calls,
         "evaluations_outside": referee.calls_outside,
         "improved_at": np.array(referee.improved_at, dtype=float),
@@ -72,9 +84,21 @@ def run_solver(
     }
 
 
-def _start(problem: str, seed: int) -> Array:
+def starting_point(function: Problem, name: str, seed: int) -> Array:
     """The problem's own start or, without one, a random point that all solvers share."""
-    function = PROBLEMS[problem]
     if function.start is not None:
-        return np.array(function.start)
-    return function.from_unit_cube(stream(problem, seed, "start").random(function.inputs))
+        start = np.array(function.start)
+    else:
+        start = function.from_unit_cube(stream(name, seed, "start").random(function.inputs))
+    sets = function.bounds, function.constraints, function.projection
+    return FeasibleSet.of(function.inputs, *sets).project(start)
+
+
+def _measured(caller: Caller, problem: Posed, start: Array, final: Array) -> Result:
+    """A simulator has no noise-free value, and the one that the solver saw may be a lucky one."""
+    f_start = caller.value(start) if caller.has_called(start) else np.nan
+    fresh = [caller(final) for _ in range(problem.score_calls)] or [caller.value(final)]
+    if np.isnan(fresh).all():
+        caller.stop_if_hopeless(lambda call: value_of(call, problem.output)[1])
+        raise RuntimeError(f"Calls fail at the returned point. {caller.first_error}")
+    return {"f_final": np.nanmean(fresh), "f_start": f_start}

@@ -3,7 +3,8 @@
 from surrogate_core.workflow.settings import Settings
 
 settings = Settings(config)
-PLAN = "{plan,[0-9a-f]+}"
+PLAN = "{plan,[0-9a-f-]+}"
+SHARD = "{shard,[0-9]+}-of-{shards,[0-9]+}"
 
 
 def command(step):
@@ -41,6 +42,8 @@ checkpoint inputs:
 
 
 rule designs:
+    input:
+        lambda wildcards: settings.shard_receipts(wildcards.plan, "calls"),
     output:
         touch(settings.receipt(PLAN, "designs")),
     params:
@@ -54,7 +57,7 @@ rule shard:
     input:
         settings.receipt("{plan}", "designs"),
     output:
-        touch(settings.receipt(PLAN, "shard-{shard,[0-9]+}-of-{shards,[0-9]+}")),
+        touch(settings.receipt(PLAN, "shard-" + SHARD)),
     params:
         command=command("compute"),
     threads: settings.threads(workflow.cores, settings.shards)
@@ -63,12 +66,25 @@ rule shard:
         " --shard {wildcards.shard} --shards {wildcards.shards}"
 
 
+# In place of `shard` where a study has simulators. Its jobs are sized for their calls.
+rule simulate:
+    input:
+        lambda wildcards: settings.stage_inputs(wildcards.plan, wildcards.stage),
+    output:
+        touch(settings.receipt(PLAN, "simulate-{stage,calls|trials}-" + SHARD)),
+    params:
+        command=command("compute"),
+    threads: lambda wildcards: settings.simulator_threads(wildcards.plan, workflow.cores)
+    resources:
+        mem_mb=lambda wildcards: settings.simulator_megabytes(wildcards.plan),
+    shell:
+        "exec {params.command} --plan {wildcards.plan} --threads {threads}"
+        " --shard {wildcards.shard} --shards {wildcards.shards} --stage {wildcards.stage}"
+
+
 rule collect:
     input:
-        [
-            settings.receipt("{plan}", f"shard-{shard}-of-{settings.shards}")
-            for shard in range(settings.shards)
-        ],
+        lambda wildcards: settings.shard_receipts(wildcards.plan, "trials"),
     output:
         touch(settings.receipt(PLAN, "collect")),
     params:

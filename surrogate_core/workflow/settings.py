@@ -12,6 +12,7 @@ from surrogate_core.errors import suggest
 from surrogate_core.storage.folder import OutputFolder
 
 MOST_SHARDS = 1000
+OWN_MEGABYTES = 2000  # of a job, beside its simulator's
 _KEYS = ("study", "out", "shards", "scheduler_file", "dashboard", "retry_failed", "inputs")
 
 
@@ -43,6 +44,22 @@ class Settings:
     def threads(self, cores: int, jobs: int = 1) -> int:
         """For each of `jobs` that compute. On a shared cluster they only hand out work."""
         return 1 if self._shared else max(cores // jobs, 1)
+
+    def simulator_threads(self, plan: str, cores: int) -> int:
+        return 1 if self._shared else max(self.threads(cores, self.shards), int(plan.split("-")[1]))
+
+    def simulator_megabytes(self, plan: str) -> int:
+        return OWN_MEGABYTES + (0 if self._shared else int(plan.split("-")[2]))
+
+    def shard_receipts(self, plan: str, stage: str) -> list[str]:
+        """Those that end a stage. Only the name of a plan with simulators has a dash."""
+        if "-" not in plan and stage == "calls":
+            return []
+        rule = f"simulate-{stage}" if "-" in plan else "shard"
+        return [self.receipt(plan, f"{rule}-{n}-of-{self.shards}") for n in range(self.shards)]
+
+    def stage_inputs(self, plan: str, stage: str) -> list[str]:
+        return [self.receipt(plan, "designs")] if stage == "trials" else []
 
     def receipt(self, *name: str) -> str:
         return str(self.folder.receipt(*name))

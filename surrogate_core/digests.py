@@ -12,7 +12,13 @@ from typing import Any, NamedTuple
 KEY_BYTES = 12
 ABSENT = "absent"
 
-_canonical = json.JSONEncoder(sort_keys=True, default=bytes.hex).encode
+
+def _as_text(value: Any) -> str:
+    """An object other than plain data stands for its `identity`."""
+    return (value if isinstance(value, bytes) else value.identity).hex()
+
+
+_canonical = json.JSONEncoder(sort_keys=True, default=_as_text).encode
 
 
 def digest(*facts: Any) -> bytes:

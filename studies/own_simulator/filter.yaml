@@ -1,0 +1,19 @@
+# Sizing a low-pass filter with the circuit simulator ngspice (apt install ngspice).
+# The textbook answer is c1 = c2 = 3.183 nF and l = 15.92 uH.
+experiments:
+  sizing:
+    problems:
+      filter: &ngspice
+        command: [./simulate, filter.cir]
+        template: filter.cir
+        bounds: {c1_nf: [1, 6], l_uh: [5, 30], c2_nf: [1, 6]}
+        output: misfit
+        timeout: 30
+        max_parallel: 2
+    budget: 80
+    solvers: [svr_trust_region, cobyqa, nelder_mead]
+  emulation:
+    problems:
+      filter: {<<: *ngspice, output: [misfit, loss_db]}    # one call gives both
+    train: 40
+    models: [auto, kriging, quadratic]

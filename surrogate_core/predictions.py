@@ -1,0 +1,69 @@
+"""Filling a table of new points with predictions."""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from surrogate_core.analysis.answers import ChosenModel
+from surrogate_core.analysis.contenders import problem_facts
+from surrogate_core.errors import InputError
+from surrogate_core.report.spreadsheet import as_text
+from surrogate_core.results import Results
+from surrogate_core.tables.columns import Columns
+from surrogate_core.tables.numbers import number
+from surrogate_core.tables.sheet import read_sheet
+
+
+def chosen_models(
+    results: Results, experiment: str | None, problem: str | None, model: str | None
+) -> list[ChosenModel]:
+    """For one problem or, unless one is named, for all the outputs of one table or simulator."""
+    fits = [name for name, part in results.children.items() if part.attrs["kind"] == "fit"]
+    problems = [problem]
+    if problem is None and (name := experiment or (len(fits) == 1 and fits[0])) in fits:
+        facts = problem_facts(results.children[str(name)])
+        inputs, outputs = (
+            {str(each[key]) for each in facts.values()} for key in ("inputs", "output")
+        )
+        problems = list(facts) if len(inputs) == 1 and len(outputs) == len(facts) else problems
+    return [results.best_model(experiment, each, model) for each in problems]
+
+
+def filled_table(path: Path, models: Sequence[ChosenModel], decimal: str | None) -> str:
+    """CSV, in the file's own separator and decimal mark: its columns, then each model's."""
+    inputs = models[0].inputs
+    sheet = read_sheet(path, inputs)
+    if not sheet.rows:
+        raise InputError(f"{sheet.name}: There are no rows under the header.")
+    columns = Columns(sheet, inputs, decimal)
+    points = {name: columns.values(name) for name in inputs}
+    for name, values in points.items():
+        columns.require(name, (~np.isnan(values)).tolist())
+
+    def written(values: Sequence[float]) -> list[str]:
+        return [f"{value:.10g}".replace(".", columns.decimal) for value in values]
+
+    added = {}
+    for model in models:
+        values, deviations = model.predict(points, return_std=True)
+        added[f"{model.output}_predicted"] = written(values)
+        added[f"{model.output}_std"] = written(deviations)
+    is_outside = np.any([model.is_outside(points) for model in models], axis=0)
+    added["outside_data"] = ["true" if each else "false" for each in is_outside]
+    # An earlier prediction's columns are replaced.
+    kept = [index for index, name in enumerate(sheet.header) if name not in added]
+
+    text = io.StringIO()
+    writer = csv.writer(
+        text, delimiter=(sheet.separator or ",").replace(" ", "\t"), lineterminator="\n"
+    )
+    writer.writerow(map(as_text, [*(sheet.header[index] for index in kept), *added]))
+    for cells, *new in zip(sheet.rows.values(), *added.values(), strict=True):
+        old = (cells[index] if index < len(cells) else "" for index in kept)
+        writer.writerow(
+            [*(as_text(c) if number(c, columns.decimal) is None else c for c in old), *new]
+        )
+    return text.getvalue()

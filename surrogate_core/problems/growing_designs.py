@@ -1,0 +1,39 @@
+"""Designs whose first points do not depend on how many follow."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.distance import cdist
+
+from surrogate_core.arrays import Array
+from surrogate_core.problems.designs import DESIGNS, MAXIMIN_CANDIDATES
+
+NEIGHBOURS = 2000  # the latest points, from which a candidate keeps its distance
+
+
+def growing_lhs(points: int, inputs: int, rng: Generator, candidates: int = 1) -> Array:
+    """Each point takes slices that no other holds. The slices are halved whenever all are taken.
+
+    So at every power of two it is a Latin hypercube. Of its candidates, a point is the one
+    furthest from the others.
+    """
+    design, columns, slices = np.empty((points, inputs)), np.arange(inputs), 1
+    free = np.zeros((1, inputs), int)
+    for row in range(points):
+        if row == slices:
+            slices *= 2
+            free = (design[:row] * slices).astype(int) ^ 1  # the other half of each point's slice
+        picks = rng.integers(slices - row, size=(candidates, inputs))
+        options = (free[picks, columns] + rng.uniform(0, 1 - 1e-9, picks.shape)) / slices
+        room = cdist(options, design[max(row - NEIGHBOURS, 0) : row]).min(axis=1, initial=np.inf)
+        design[row] = options[room.argmax()]
+        free[picks[room.argmax()], columns] = free[slices - row - 1]
+    return design
+
+
+GROWING_DESIGNS: dict[str, Callable[[int, int, Generator], Array]] = DESIGNS | {
+    "lhs": growing_lhs,
+    "maximin_lhs": partial(growing_lhs, candidates=MAXIMIN_CANDIDATES),
+}

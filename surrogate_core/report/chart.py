@@ -1,0 +1,137 @@
+"""A figure, described once for the page, the notebook and print."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+import xarray as xr
+
+from surrogate_core.analysis.comparison import Comparison
+from surrogate_core.arrays import Array
+
+# Okabe and Ito's colours, which readers with colour blindness can tell apart, less the yellow.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+LOOKS = 4  # of dashes and of markers, which keep methods apart in grey and past seven colours
+GUIDE = "#55606b"
+PANELS_IN_A_CHART = 6
+LONGEST_TEXT = 44
+
+
+class Axis(NamedTuple):
+    title: str
+    is_log: bool = False
+    limits: tuple[float, float] | None = None
+    ticks: dict[float, str] | None = None
+
+
+class Series(NamedTuple):
+    """NaN leaves a gap."""
+
+    label: str | None  # a method, or None for a guide
+    style: Literal["line", "steps", "marked line", "points", "dot", "bar"]
+    x: Any
+    y: Any
+    band: tuple[Array, Array] | None = None
+
+
+class Panel(NamedTuple):
+    title: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series] = ()
+    heat: Array | None = None  # (rows, columns), at whole-number positions
+
+
+class Chart(NamedTuple):
+    name: str  # in `Results.figure` and in file names
+    title: str
+    caption: str
+    panels: Sequence[Panel]
+    columns: int = 3
+    row_height: int = 290  # in pixels
+    is_extra: bool = False  # folded away on the page, and not exported
+    has_legend: bool = True
+    heat_title: str = ""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        columns = 2 if len(self.panels) == 4 == self.columns + 1 else self.columns
+        return -(-len(self.panels) // columns), min(columns, len(self.panels))
+
+    @property
+    def labels(self) -> list[str]:
+        found = (each.label for panel in self.panels for each in panel.series if each.label)
+        return list(dict.fromkeys(found)) if self.has_legend else []
+
+    @property
+    def heat_range(self) -> tuple[float, float]:
+        values = np.concatenate([np.ravel(p.heat) for p in self.panels if p.heat is not None])
+        values = values[np.isfinite(values)]
+        return (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
+
+    def in_parts(self) -> Iterator["Chart"]:
+        """With a panel for each problem, all but the first few are extra."""
+        for part, start in enumerate(range(0, len(self.panels), PANELS_IN_A_CHART), 1):
+            panels = self.panels[start : start + PANELS_IN_A_CHART]
+            title = self.title
+            if len(self.panels) > PANELS_IN_A_CHART:
+                title += f", problems {start + 1} to {start + len(panels)}"
+            name, is_extra = (
+                f"{self.name}-{part}" if start else self.name,
+                self.is_extra or start > 0,
+            )
+            yield self._replace(name=name, title=title, panels=panels, is_extra=is_extra)
+
+
+class Palette:
+    """Gives each method one look for the whole study."""
+
+    def __init__(self, comparisons: Iterable[Comparison]) -> None:
+        labels = (label for comparison in comparisons for label in comparison.contenders)
+        self._order = {label: index for index, label in enumerate(dict.fromkeys(labels))}
+
+    @classmethod
+    def of(cls, tree: xr.DataTree) -> Self:
+        return cls(Comparison(tree.children[name]) for name in tree.attrs["experiments"])
+
+    def colour(self, label: str | None) -> str:
+        return GUIDE if label is None else COLOURS[self.place(label) % len(COLOURS)]
+
+    def place(self, label: str | None) -> int:
+        return 0 if label is None else self._order[label]
+
+    def look(self, label: str | None) -> int:
+        return self.place(label) % LOOKS
+
+
+def shortened(text: str) -> str:
+    """Both ends stay, since a swept solver's label ends in its setting."""
+    half = LONGEST_TEXT // 2
+    return text if len(text) <= LONGEST_TEXT else f"{text[:half]}…{text[1 - half :]}"
+
+
+def thinned(count: int, most: int) -> Any:
+    """Evenly spread positions, with the first and the last."""
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+
+
+def finite(values: Any) -> Array:
+    values = np.asarray(values, dtype=float)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def fitting_axis(title: str, values: Iterable[Any], span: float = 30) -> Axis:
+    """Logarithmic if the values are all positive and cover more than `span`."""
+    known = np.concatenate([[np.nan], *map(np.ravel, values)])
+    known = known[np.isfinite(known)]
+    return Axis(title, bool(len(known) and known.min() > 0 and known.max() > span * known.min()))
+
+
+def outline(series: Series) -> Iterator[tuple[Array, Array]]:
+    """A closed shape for each unbroken stretch of a band, so that none bridges a failure."""
+    if series.band is None:
+        return
+    (low, high), x = series.band, np.asarray(series.x)
+    known = np.flatnonzero(np.isfinite(low + high))
+    for part in filter(len, np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)):
+        yield np.append(x[part], x[part[::-1]]), np.append(low[part], high[part[::-1]])

@@ -1,0 +1,89 @@
+"""The report as files for a paper: PDF figures, LaTeX tables, CSV and text."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from surrogate_core.analysis.ranking import PAIR_COLUMNS
+from surrogate_core.analysis.tidy import tidy_columns, tidy_parts
+from surrogate_core.report import latex
+from surrogate_core.report.columns import aligned
+from surrogate_core.report.contents import Contents, Section
+from surrogate_core.report.file import VERDICTS
+from surrogate_core.report.spreadsheet import write_csv
+from surrogate_core.report.to_matplotlib import write_pdf
+
+LINE_WIDTH, MOST_STANDINGS = 100, 10
+
+
+def write_exports(contents: Contents, folder: Path) -> None:
+    """Into an empty folder."""
+    for section in contents.sections:
+        for chart in section.charts:
+            if not chart.is_extra:
+                write_pdf(
+                    chart, contents.palette, _new_file(folder, section.name, chart.name, "pdf")
+                )
+        for table in section.tables.values():
+            _new_file(folder, section.name, table.name, "tex").write_text(latex.tabulars(table))
+    (folder / "methods.tex").write_text(latex.paragraphs(contents.methods, contents.references))
+    texts = {
+        "methods.txt": [*contents.methods, "\n".join(contents.references)],
+        VERDICTS: ["\n".join(_for_terminal(section)) for section in contents.sections],
+    }
+    for name, parts in texts.items():
+        (folder / name).write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+
+    names = [section.name for section in contents.sections]
+    trials = map(_without_tracebacks, tidy_parts(contents.tree, names))
+    write_csv(trials, tidy_columns(contents.tree, names), folder / "trials.csv")
+    scores = ["experiment", "method", "problem", "seed", "score", "status"]
+    write_csv(map(_scores, contents.sections), scores, folder / "scores.csv")
+    tests = (part for section in contents.sections for part in _tests(section))
+    write_csv(tests, ["experiment", "problem", *PAIR_COLUMNS], folder / "tests.csv")
+
+
+def _new_file(folder: Path, experiment: str, name: str, suffix: str) -> Path:
+    """Named in letters, digits and dashes, which no shell, file system or LaTeX minds."""
+    parts = (
+        re.sub(r"[^a-z0-9]+", "-", each.lower()).strip("-")[:60] for each in (experiment, name)
+    )
+    stem = "-".join(filter(None, parts))
+    path, copies = folder / f"{stem}.{suffix}", 1
+    while path.exists():
+        path = folder / f"{stem}-{(copies := copies + 1)}.{suffix}"
+    return path
+
+
+def _for_terminal(section: Section) -> Iterator[str]:
+    table = section.tables["standings"]
+    yield textwrap.fill(f"{section.name}: {section.verdict.headline}", LINE_WIDTH)
+    for line in section.verdict.details:
+        yield textwrap.fill(line, LINE_WIDTH, initial_indent="  ", subsequent_indent="    ")
+    rows = [table.headings, *table.rows[:MOST_STANDINGS]]
+    yield from (f"    {line}" for line in aligned(rows, "<" + ">" * (len(table.headings) - 1)))
+
+
+def _without_tracebacks(trials: pd.DataFrame) -> pd.DataFrame:
+    names = [name for name in ("message", "cv_message", "warnings") if name in trials]
+    return trials.assign(
+        **{name: trials[name].map(lambda t: t.partition("\n")[0]) for name in names}
+    )
+
+
+def _scores(section: Section) -> pd.DataFrame:
+    scores = section.comparison.shown[["score", "status"]].to_dataframe().reset_index()
+    return scores.rename(columns={"label": "method"}).assign(experiment=section.name)
+
+
+def _tests(section: Section) -> Iterator[pd.DataFrame]:
+    """Those across problems have no `problem`."""
+    comparison = section.comparison
+    if len(comparison.medians) > 1:
+        yield comparison.across.pairs.assign(experiment=section.name)
+    if comparison.within:
+        pairs = pd.concat(ranking.pairs for ranking in comparison.within.values())
+        yield pairs.assign(experiment=section.name)

@@ -1,0 +1,157 @@
+"""The figures of an experiment that fits models."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from surrogate_core.analysis.comparison import Comparison
+from surrogate_core.analysis.contenders import at_largest_size, pick_by_cross_validation
+from surrogate_core.analysis.scores import FLOOR, failures_last, quantile
+from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, fitting_axis, thinned
+
+MOST_POINTS, MOST_CELLS = 100, 30  # along a curve, and along a side of a heat map
+MOST_TICKS, MODELS_SCATTERED = 8, 3
+BANDS = "Lines are medians over seeds, and bands hold the middle half. Failed fits count as the worst, and leave a gap."
+
+
+def fit_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
+    groups = {label: g.isel(problem=problems) for label, g in comparison.contenders.items()}
+    largest = {label: at_largest_size(group) for label, group in groups.items()}
+    swept = (name for g in groups.values() for name in g.attrs["swept"] if g.sizes[name] > 1)
+    for setting in dict.fromkeys(swept):
+        yield from _sweeps(largest, setting)
+    for label, group in largest.items():
+        if len(sides := [name for name in group.attrs["swept"] if group.sizes[name] > 1]) > 1:
+            yield _heat_map(label, group, sides[0], sides[1])
+    if next(iter(groups.values())).sizes.get("train", 1) > 1:
+        yield _learning_curves(comparison, problems)
+    yield _predictions(comparison, largest)
+
+
+def _spread(values: xr.DataArray, along: str) -> Any:
+    """(problems, 3, along): the quartiles over seeds."""
+    levels = [quantile(values, level, ["seed"]) for level in (0.25, 0.5, 0.75)]
+    levels = [each if along in each.dims else each.expand_dims(along) for each in levels]
+    return finite(np.stack([each.transpose("problem", along).values for each in levels], axis=1))
+
+
+def _banded(label: str, x: Any, quartiles: Any) -> Series:
+    low, median, high = np.broadcast_to(quartiles, (3, len(x)))
+    return Series(
+        label, "marked line" if quartiles.shape[1] > 1 else "line", x, median, (low, high)
+    )
+
+
+def _sweeps(groups: dict[str, xr.Dataset], setting: str) -> Iterator[Chart]:
+    grids = {label: g[setting].values for label, g in groups.items() if setting in g.dims}
+    x_axis = fitting_axis(setting, [])
+    if all(grid.dtype.kind in "if" for grid in grids.values()):
+        x_axis = fitting_axis(setting, grids.values(), span=99)
+    else:
+        texts = dict.fromkeys(str(value) for grid in grids.values() for value in grid)
+        places = {text: place for place, text in enumerate(texts)}
+        grids = {label: np.array([places[str(v)] for v in grid]) for label, grid in grids.items()}
+        x_axis = Axis(setting, ticks=_ticks(list(texts)))
+    ends = np.array([min(map(np.min, grids.values())), max(map(np.max, grids.values()))])
+
+    curves = {}
+    for label, group in groups.items():
+        x = grids.get(label, ends)
+        shown = np.argsort(x)[thinned(len(x), MOST_POINTS)]
+        group = group.isel({setting: shown}) if label in grids else group
+        others = [name for name in group.attrs["swept"] if name != setting]
+        curves[label] = (
+            x[shown],
+            pick_by_cross_validation(group, others, ["rmse", "train_max_error"]),
+        )
+
+    caption = f"{BANDS} A model without this setting is a level line; other swept settings are picked by cross-validation."
+    for variable, name, title in (
+        ("rmse", "sweep", "RMSE"),
+        ("train_max_error", "training-error", "Largest training error"),
+    ):
+        spreads = {
+            label: _spread(failures_last(fits[variable], fits.status), setting)
+            for label, (_, fits) in curves.items()
+        }
+        panels = []
+        for row, problem in enumerate(next(iter(groups.values())).problem.values):
+            series = [
+                _banded(label, curves[label][0], each[row]) for label, each in spreads.items()
+            ]
+            # An interpolating model's training error is 0, which a log axis cannot show.
+            span = 30 if variable == "rmse" else math.inf
+            y_axis = fitting_axis(title, (each.y for each in series), span)
+            panels.append(Panel(str(problem), x_axis, y_axis, series))
+        heading = f"{title} against {setting}"
+        yield Chart(f"{name}-{setting}", heading, caption, panels, is_extra=variable != "rmse")
+
+
+def _heat_map(label: str, group: xr.Dataset, across: str, up: str) -> Chart:
+    group = group.isel({name: thinned(group.sizes[name], MOST_CELLS) for name in (across, up)})
+    others = [name for name in group.attrs["swept"] if name not in (across, up)]
+    fits = pick_by_cross_validation(group, others, ["nrmse"])
+    medians = quantile(failures_last(fits.nrmse, fits.status), 0.5, ["seed"])
+    logs = finite(np.log10(medians.transpose("problem", up, across).values.clip(min=FLOOR)))
+    axes = [Axis(name, ticks=_ticks(group[name].values.tolist())) for name in (across, up)]
+    panels = [
+        Panel(str(problem), axes[0], axes[1], heat=heat)
+        for problem, heat in zip(group.problem.values, logs, strict=True)
+    ]
+    caption = "Medians over seeds; darker is better. A blank cell failed, or is pending."
+    title = f"{label}: error against {across} and {up}"
+    return Chart(f"heat-map-{label}", title, caption, panels, heat_title="log10 NRMSE")
+
+
+def _learning_curves(comparison: Comparison, problems: slice) -> Chart:
+    scores = comparison.experiment.children["summary"].to_dataset().score.isel(problem=problems)
+    scores = 10 ** scores.sortby("train")
+    x, units = scores.train.values, comparison.experiment.attrs["train_units"]
+    spreads = {label: _spread(scores.sel(label=label), "train") for label in comparison.contenders}
+    ticks = {float(x[place]): str(x[place]) for place in thinned(len(x), MOST_TICKS)}
+    x_axis, panels = fitting_axis(f"Training {units}", [x], span=5)._replace(ticks=ticks), []
+    for row, problem in enumerate(scores.problem.values):
+        series = [_banded(label, x, each[row]) for label, each in spreads.items()]
+        y_axis = fitting_axis("NRMSE", (each.y for each in series), span=10)
+        panels.append(Panel(str(problem), x_axis, y_axis, series))
+    return Chart("learning-curves", "Learning curves", BANDS, panels)
+
+
+def _predictions(comparison: Comparison, groups: dict[str, xr.Dataset]) -> Chart:
+    designs = comparison.experiment.children["designs"].to_dataset().isel(seed=0)
+    fits = {}
+    for label, group in groups.items():
+        variables = [name for name in ("predicted", "held_out") if name in group]
+        fits[label] = pick_by_cross_validation(group.isel(seed=0), group.attrs["swept"], variables)
+
+    panels = []
+    for row, problem in enumerate(next(iter(groups.values())).problem.values):
+        order = (
+            comparison.medians.loc[problem].sort_values().index
+            if problem in comparison.cases
+            else fits
+        )
+        series: list[Series] = []
+        for label in list(order)[:MODELS_SCATTERED]:
+            predicted = fits[label].predicted.values[row]
+            true = fits[label].held_out.values[row] if "held_out" in fits[label] else [np.nan]
+            if np.isnan(true).all() and "y_test" in designs:
+                true = np.append(designs.y_test[row, : len(predicted)], predicted * np.nan)
+            true = np.resize(true, len(predicted))
+            if (known := np.isfinite(true + predicted)).any():
+                series.insert(0, Series(label, "points", true[known], predicted[known]))
+        ends = [f(series[0].x) for f in (np.min, np.max)] if series else []
+        guide = Series(None, "line", ends, ends)
+        panels.append(Panel(str(problem), Axis("True"), Axis("Predicted"), [guide, *series]))
+    caption = "Up to 100 points that were not fitted, for the first seed and the three best models."
+    return Chart("predictions", "Predicted against true", caption, panels)
+
+
+def _ticks(values: list[Any]) -> dict[float, str]:
+    texts = [f"{value:g}" if type(value) is float else str(value) for value in values]
+    return {
+        float(place): texts[place] for place in range(0, len(texts), -(-len(texts) // MOST_TICKS))
+    }

@@ -1,0 +1,117 @@
+"""Charts for print."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from surrogate_core.report.chart import Axis, Chart, Palette, Panel, Series, outline, shortened
+
+DASHES = ("-", "--", ":", "-.")
+MARKERS = ("o", "s", "D", "^")
+SIZES = {"marked line": 2.5, "points": 2.5, "dot": 6}
+WIDTH, CHARACTER = 6.5, 0.062  # in inches
+STYLE = {
+    "font.size": 7.5,
+    "axes.titlesize": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e8e8e8",
+    "text.usetex": False,
+    "text.parse_math": False,  # labels stay text
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+}
+
+
+def write_pdf(chart: Chart, palette: Palette, path: Path) -> None:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing|.* no positive values")
+        as_matplotlib(chart, palette).savefig(path, metadata={"CreationDate": None})
+
+
+def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
+    """With margins worked out here, since Matplotlib's own layout draws everything twice."""
+    (rows, columns), labels = chart.shape, sorted(chart.labels, key=palette.place)
+    names = [shortened(text) for panel in chart.panels for text in (panel.y.ticks or {}).values()]
+    left = max(0.62, 0.15 + CHARACTER * max(map(len, names), default=0))
+    width = WIDTH if columns > 1 else 0.7 * WIDTH
+    across = max(
+        int(width / (0.5 + CHARACTER * max((len(shortened(m)) for m in labels), default=0))), 1
+    )
+    top, row = 0.22 + 0.16 * -(-len(labels) // across), chart.row_height / 145
+    height, right = rows * row + top, 0.8 if chart.heat_title else 0.12
+    panel_width = (width - right) / columns - left
+    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+        figure, handles = Figure((width, height)), dict[str | None, Any]()
+        for index, panel in enumerate(chart.panels):
+            down, column = divmod(index, columns)
+            corner = (left + column * (panel_width + left), height - top - (down + 1) * row + 0.42)
+            box = np.divide(
+                [*corner, max(panel_width, 0.3), row - 0.45 - 0.15 * (rows > 1)],
+                [width, height] * 2,
+            )
+            axes = figure.add_axes(tuple(box))
+            handles |= {each.label: _draw(axes, each, palette) for each in panel.series}
+            _frame(axes, panel)
+            if panel.heat is not None:
+                low, high = chart.heat_range
+                places = (np.arange(size + 1) - 0.5 for size in panel.heat.shape[::-1])
+                mesh = axes.pcolormesh(*places, panel.heat, vmin=low, vmax=high)
+        if chart.heat_title:
+            bar = figure.add_axes((1 - 0.68 / width, 0.2, 0.1 / width, 0.6))
+            figure.colorbar(mesh, bar, label=chart.heat_title).solids.set_rasterized(False)  # type: ignore[union-attr]
+        if labels:
+            texts, shown = list(map(shortened, labels)), [handles[label] for label in labels]
+            figure.legend(
+                shown, texts, loc="upper center", ncols=across, frameon=False, borderaxespad=0
+            )
+    return figure
+
+
+def _draw(axes: Any, series: Series, palette: Palette) -> Any:
+    colour, look = palette.colour(series.label), palette.look(series.label)
+    for x, y in outline(series):
+        axes.fill(x, y, color=colour, alpha=0.15, linewidth=0)
+    return axes.plot(
+        series.x,
+        series.y,
+        color=colour,
+        linestyle="none" if series.style in ("points", "dot") else DASHES[look],
+        linewidth=3 if series.style == "bar" else 1.2 if series.label else 0.6,
+        drawstyle="steps-post" if series.style == "steps" else "default",
+        marker=MARKERS[look] if series.style in SIZES else "",
+        markersize=SIZES.get(series.style, 0),
+    )[0]
+
+
+def _frame(axes: Any, panel: Panel) -> None:
+    # A title with a set height spares Matplotlib a pass over all the ticks.
+    axes.set_title(shortened(panel.title), y=1.0, pad=3)
+    axes.grid(panel.heat is None)
+    for name, axis in (("x", panel.x), ("y", panel.y)):
+        _scale(axes, name, axis)
+
+
+def _scale(axes: Any, name: str, axis: Axis) -> None:
+    side = getattr(axes, f"{name}axis")
+    low, high = side.get_data_interval()
+    is_log = axis.is_log and 0 < low <= high < np.inf
+    axes.set(
+        **{f"{name}label": shortened(axis.title), f"{name}scale": "log" if is_log else "linear"}
+    )
+    side.set_minor_locator(NullLocator())
+    if axis.ticks:
+        side.set_ticks(list(axis.ticks), list(map(shortened, axis.ticks.values())))
+    else:
+        steps = (1.0,) if is_log and high > 100 * low else (1.0, 2.0, 5.0)
+        side.set_major_locator(LogLocator(subs=steps, numticks=6) if is_log else MaxNLocator(4))
+        side.set_major_formatter(
+            FuncFormatter(lambda value, _: f"{value:.6g}".replace("e-0", "e-"))
+        )
+    if axis.limits:
+        axes.set(**{f"{name}lim": axis.limits})

@@ -1,0 +1,1 @@
+"""Reading users' tables: CSV, TSV, whitespace columns and xlsx."""

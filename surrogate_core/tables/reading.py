@@ -1,0 +1,60 @@
+"""Reading a study's table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from surrogate_core.errors import InputError
+from surrogate_core.tables.columns import Columns
+from surrogate_core.tables.numbers import number
+from surrogate_core.tables.sheet import read_sheet
+from surrogate_core.tables.table import Table, clusters_of
+
+LEAST_CLUSTERS = 3  # one to test on, one to pick a setting by, and one to fit
+
+
+def read_tables(
+    path: Path,
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    groups: Sequence[str] = (),
+    sheet: str | None = None,
+    decimal: str | None = None,
+) -> list[Table]:
+    """One for each output."""
+    cells = read_sheet(path, [*inputs, *outputs, *groups], sheet)
+    places = [cells.column(name) for name in (*inputs, *outputs)]
+    if len(set(places)) < len(places):
+        twice = cells.header[max(places, key=places.count)]
+        raise InputError(f"{cells.name}: The column {twice!r} is used twice, as input or output.")
+    columns = Columns(cells, [*inputs, *outputs], decimal)
+    values = {name: columns.values(name) for name in (*inputs, *outputs)}
+    is_unused = np.isnan([values[name] for name in outputs]).all(axis=0)
+    for name in inputs:
+        columns.require(name, (is_unused | ~np.isnan(values[name])).tolist())
+    labels = [columns.texts(name) for name in groups]
+    for name, texts in zip(groups, labels, strict=True):
+        columns.require(name, (is_unused | (np.array(texts) != "")).tolist())
+
+    def group(texts: Sequence[str]) -> tuple[object, ...]:
+        """1 and 1.0 are one group, and so are 'Hull A' and 'hull a'."""
+        found = ((number(text, columns.decimal), text) for text in texts)
+        return tuple(text.casefold() if value is None else repr(value) for value, text in found)
+
+    tables, x = [], np.column_stack([values[name] for name in inputs]) + 0.0
+    for output in outputs:
+        kept = np.flatnonzero(~np.isnan(values[output]))
+        y, marks = values[output][kept], [group([each[row] for each in labels]) for row in kept]
+        clusters = clusters_of(x[kept], marks if groups else None) if len(kept) else y
+        if (count := len(set(clusters))) < LEAST_CLUSTERS:
+            raise InputError(
+                f"{cells.name}, column {output!r}: Cross-validation needs values for at least "
+                f"{LEAST_CLUSTERS} different {'groups' if groups else 'inputs'}; there are {count}."
+            )
+        if y.min() == y.max():
+            raise InputError(f"{cells.name}, column {output!r}: Every value is {y[0]:g}.")
+        tables.append(
+            Table(tuple(inputs), output, x[kept], y, clusters, path.name, len(x) - len(y))
+        )
+    return tables

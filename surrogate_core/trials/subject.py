@@ -1,0 +1,96 @@
+"""What a trial works on: a built-in problem by name, a problem that a study poses, or a table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy.optimize import LinearConstraint
+
+from surrogate_core.arrays import Array
+from surrogate_core.digests import digest
+from surrogate_core.problems.constraints import Ball, Simplex
+from surrogate_core.problems.problem import Problem
+from surrogate_core.problems.registry import PROBLEMS
+from surrogate_core.simulators.points import design_points
+from surrogate_core.simulators.simulator import Simulator
+from surrogate_core.tables.table import Table
+from surrogate_core.trials.plugins import load
+from surrogate_core.trials.streams import stream
+
+
+@dataclass(frozen=True, eq=False)
+class Posed:
+    """A simulator, or a built-in function, with a study's own bounds, start and constraints."""
+
+    source: Simulator | str
+    names: tuple[str, ...]
+    bounds: tuple[tuple[float, float], ...] | None
+    start: tuple[float, ...] | None
+    output: str | None
+    score_calls: int
+    linear: tuple[tuple[tuple[float, ...], float, float], ...]  # coefficients, lowest, highest
+    balls: tuple[tuple[tuple[float, ...], float], ...]
+    simplex: float | None
+    projection: tuple[str, bytes] | None  # module:attribute, and the version of its code
+    minimum: float  # NaN if unknown; it only scores, so it is no part of the identity
+
+    @cached_property
+    def identity(self) -> bytes:
+        source = self.source if isinstance(self.source, str) else self.source.key
+        sets = self.bounds, self.linear, self.balls, self.simplex, self.projection
+        return digest(source, self.names, self.start, self.output, self.score_calls, sets)
+
+    def with_function(self, function: Callable[[Array], float]) -> Problem:
+        constraints: list[Any] = [LinearConstraint(*each) for each in self.linear]
+        constraints += [Ball(*each) for each in self.balls]
+        constraints += [] if self.simplex is None else [Simplex(len(self.names), self.simplex)]
+        inputs, projection = len(self.names), self.projection and load(self.projection[0])
+        problem = Problem(function, inputs, self.minimum, self.bounds, self.start, (*constraints,))
+        return replace(problem, projection=projection)
+
+    def design(self, seed: int, purpose: str, design: str, points: int, keep: bool = True) -> Array:
+        """A simulator's, in the unit cube."""
+        assert isinstance(self.source, Simulator)
+        name = f"{digest(sorted(self.names), seed, purpose, design).hex()}.json"
+        rng = partial(stream, stream_name(self), seed, f"{purpose} points")
+        shape, path = (points, len(self.names)), self.source.out / "ledger" / "designs" / name
+        # Columns are stored in the names' order, so that reordering the bounds costs no calls.
+        return design_points(path, design, shape, rng, keep)[:, np.argsort(np.argsort(self.names))]
+
+
+Subject = str | Posed | Table
+
+
+def simulator_of(subject: Subject) -> Simulator | None:
+    source = subject.source if isinstance(subject, Posed) else None
+    return source if isinstance(source, Simulator) else None
+
+
+def stream_name(subject: Subject) -> str:
+    """All outputs of a simulator or a table share their points, starts and folds."""
+    if isinstance(subject, Table):
+        return "table"
+    source = subject.source if isinstance(subject, Posed) else subject
+    return source if isinstance(source, str) else "simulator"
+
+
+def problem_of(subject: Subject) -> Problem:
+    """That of a simulator or a table has its bounds and so on, but cannot be called."""
+    if isinstance(subject, str):
+        return PROBLEMS[subject]
+    if isinstance(subject, Table):
+        return Problem(_uncallable, len(subject.names), np.nan, subject.bounds)
+    is_built_in = isinstance(subject.source, str)
+    return subject.with_function(PROBLEMS[str(subject.source)] if is_built_in else _uncallable)
+
+
+def input_names(subject: Subject) -> tuple[str, ...]:
+    if isinstance(subject, str):
+        return tuple(f"x{number + 1}" for number in range(PROBLEMS[subject].inputs))
+    return subject.names
+
+
+def _uncallable(_: Array) -> float:
+    raise TypeError("This problem's values come from its simulator or its table.")
