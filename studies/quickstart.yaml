@@ -12,14 +12,20 @@ experiments:
       svr_gp: *widths
       kriging:
   optimisers:
-    seeds: 3
+    seeds: 2
     problems:
       - branin
       - mw07_rosenbrock
       - mw09_helical_valley
       - mw11_powell_singular
+      - mw13_freudenstein_roth
       - mw15_bard
+      - mw17_kowalik_osborne
+      - mw19_watson
+      - mw25_box_3d
+      - mw26_jennrich_sampson
       - mw27_brown_dennis
-    noise: {relative: 0.001}
+      - mw29_chebyquad
+    noise: {relative: 0.01}
     budget: {gradients: 50}
     solvers: [svr_trust_region, cobyqa, nelder_mead]

@@ -108,8 +108,16 @@ class Comparison:
         return {name: self._cases(name, facts[name]) for name in self.medians.index}
 
     def leader(self, problem: str) -> str:
-        """On one problem: the winner of its tests or, without one, the best median."""
-        return self.within[problem].winner or str(self.medians.loc[problem].idxmin())
+        """On one problem: the winner of its tests or, without one, the best mean rank."""
+        ranking, medians = self.within[problem], self.medians.loc[problem]
+        return ranking.winner or min(self.labels, key=lambda m: (ranking.mean_ranks[m], medians[m]))
+
+    @cached_property
+    def mean_ranks(self) -> pd.Series:
+        """Over whatever the verdict counts: problems, or each problem's seeds or folds."""
+        if self.is_across:
+            return self.across.mean_ranks
+        return pd.DataFrame([each.mean_ranks for each in self.within.values()]).mean()
 
     def failures(self) -> pd.DataFrame:
         """Counts by method, of the trials that are compared."""

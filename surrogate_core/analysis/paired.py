@@ -84,6 +84,9 @@ def mean_with_interval(values: Array) -> Estimate:
 def effects(gaps: Array, log_ratio: Estimate) -> dict[str, float]:
     """The first's error over the second's, and its chance of being the lower, ties as halves."""
     wins = mean_with_interval((1 - np.sign(gaps)) / 2)
+    if wins.low == wins.high != 0.5:  # resampling a clean sweep shows no doubt; the binomial does
+        sure = (LEVEL / 2) ** (1 / len(gaps))
+        wins = Estimate(1.0, sure, 1.0) if wins.value else Estimate(0.0, 0.0, 1 - sure)
     names = [f"{name}{end}" for name in ("ratio", "p_beats") for end in ("", "_low", "_high")]
     return dict(zip(names, [*10 ** np.clip(log_ratio, -300, 300), *wins], strict=True))
 

@@ -74,13 +74,15 @@ def _within(comparison: Comparison) -> Verdict:
         )
         headline += "; no clear winner elsewhere." if len(winners) < len(rankings) else "."
     else:
-        headline = "No clear winner."
+        ranks = comparison.mean_ranks
+        first = listed(ranks.index[ranks == ranks.min()].tolist())
+        headline = f"No clear winner; the best mean rank is that of {first}."
     missing = fewest_cases(family_size(len(comparison.labels) + comparison.left_out)) - len(
         rankings
     )
     details.append(
         f"This holds for {'that problem' if len(rankings) == 1 else 'these problems'} only. "
-        f"A verdict across problems needs at least {missing} more."
+        f"A verdict across problems needs at least {counted(missing, 'more problem')}."
     )
     return Verdict(headline, details, winners)
 
@@ -102,7 +104,9 @@ def _on_one_problem(comparison: Comparison, problem: str) -> str:
     if pair.cases == 1 and len(cases.scores) > 1:
         more = "Seeds change nothing here, so this is one observation and no test is possible."
     elif pair.cases == 1 and comparison.experiment.attrs["kind"] == "run":
-        more = _more(pair.cases_needed - 1, "seed").replace("real,", "real and seeds change the runs,")
+        more = _more(pair.cases_needed - 1, "seed").replace(
+            "real,", "real and seeds change the runs,"
+        )
     elif cases.overlap and math.isinf(pair.cases_needed):
         more = "More seeds would not settle it; more data might."
     else:

@@ -106,7 +106,8 @@ class Descent:
         sample_around(here)
         part = here.stepper.towards(NOISY_SHARE * step.u, here.region)
         expected = here.fit.predict(part.u)
-        is_safe = part.length < UNCHECKED and not len(here.gauge.failures)
+        is_safe = part.length < UNCHECKED and here.fit.error < here.noise
+        is_safe &= not len(here.gauge.failures)
         if is_safe or here.probe(part) < expected + 3 * here.noise:
             here.fit.move_centre(part.x)
             here.value = expected

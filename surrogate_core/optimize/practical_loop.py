@@ -18,6 +18,7 @@ from surrogate_core.optimize.stop import Stop
 
 # Second looks start this many starting radii from the best point, with this radius.
 LOOKS = ((0.0, 3.0), (1.0, 1.0), (3.0, 1.0))
+HINT_POWER, LEAST_SHARE = 0.75, 0.03  # how far x0 is trusted as a guide to scales; see _own_scales
 SAME_PLACE = 0.03  # of a look's radius: so near the best point, it has nothing new to find
 NOISY_PATIENCE = 60  # gradients' worth of calls in which the value moves by less than the noise
 
@@ -38,6 +39,7 @@ class PracticalLoop:
         self._radius, self._rng = radius, np.random.default_rng(seed)
         self._gauge, self._stepper = Gauge(history, len(x0)), Stepper(feasible)
         self._directions = hull_directions(x0, radius, feasible.project)
+        self._shape = np.linalg.norm(self._directions.T * _own_scales(x0, feasible), axis=1)
         self._leader: Standpoint | None = None  # of the descent that holds the incumbent
         self.x, self.value, self.stop = x0, np.nan, Stop.FAILING
 
@@ -58,7 +60,9 @@ class PracticalLoop:
         if not self._directions.size:  # the set is one point
             self.stop = Stop.CONVERGED
             return
-        descent = self._start(Landing(self.x, self.value, self._radius), self._directions)
+        if self._gauge.noise:  # a narrow axis would drown in it, were the hint wrong
+            self._shape = np.ones_like(self._shape)
+        descent = self._start(Landing(self.x, self.value, self._radius))
         self._leader = descent.here
         yield from self._descend(descent, smallest_radius)
         if len(descent.here.fit.samples) == 1:
@@ -78,14 +82,13 @@ class PracticalLoop:
                 start = Landing(x, self._gauge.measure(x) if distance else self.value, radius)
             if np.isnan(start.value):
                 continue
-            turn = np.linalg.qr(self._rng.standard_normal(2 * self._directions.shape[1:]))[0]
-            descent, before = self._start(start, self._directions @ turn), self.value
+            descent, before = self._start(start), self.value
             yield from self._descend(descent, smallest_radius)
             if self.value < before - 1e-6 * abs(before) and self._leader is descent.here:
                 looks, allowed = list(LOOKS), 2 * self._history.calls
 
-    def _start(self, start: Landing, directions: Array) -> Descent:
-        region = Region(start.x, directions, start.radius)
+    def _start(self, start: Landing) -> Descent:
+        region = Region(start.x, self._directions, start.radius * self._shape)
         tools = self._gauge, self._stepper, self._rng
         return Descent(Standpoint(*tools, region, start.value, self._is_linear))
 
@@ -131,5 +134,13 @@ class PracticalLoop:
     def _nearby(self, x: Array, distance: float) -> Array:
         if not distance:
             return x
-        way = self._directions @ self._rng.standard_normal(self._directions.shape[1])
-        return self._set.project(x + distance * way / (np.linalg.norm(way) or 1.0))
+        way = self._rng.standard_normal(len(self._shape))
+        way *= distance * self._shape / (np.linalg.norm(way) or 1.0)
+        return self._set.project(x + self._directions @ way)
+
+
+def _own_scales(x0: Array, feasible: FeasibleSet) -> Array:
+    """Shares of the starting radius. Without bounds, a small guess hints at a sensitive input."""
+    is_hint = (x0 != 0) & np.isinf(feasible.upper - feasible.lower)
+    shares = np.abs(x0) / (np.abs(x0[is_hint]).max(initial=0.0) or 1.0)
+    return np.where(is_hint, shares.clip(min=LEAST_SHARE) ** HINT_POWER, 1.0)

@@ -13,10 +13,10 @@ SLOPE_WEIGHT = 0.62  # curvature counts only beside this share of the slope
 class Region:
     """The points centre + axes @ u with ‖u‖ ≤ 1. It spans the feasible set's affine hull."""
 
-    def __init__(self, centre: Array, directions: Array, radius: float) -> None:
-        """`directions` (n, k) are orthonormal."""
-        self.centre, self.radius = centre, radius  # the geometric mean of the half axes
-        self.directions, self._shape = directions, np.ones(directions.shape[1])
+    def __init__(self, centre: Array, directions: Array, lengths: Array) -> None:
+        """`directions` (n, k) are orthonormal, and `lengths` (k,) are the half axes along them."""
+        self.radius = float(np.exp(np.log(lengths).mean()))
+        self.centre, self.directions, self._shape = centre, directions, lengths / self.radius
 
     @property
     def dimension(self) -> int:

@@ -9,7 +9,7 @@ from surrogate_core.optimize.standpoint import Standpoint
 
 POISED, REACH = 0.42, 2.7  # the least spread, in any direction, of the samples within so many radii
 DISTANCES = (0.6, 1.0, 1.4)  # in radii
-PAIR_COST = 25_000  # a fit to m points is shared by 1 + m² / PAIR_COST pairs of calls
+PAIR_COST = 20_000  # a fit to m points is shared by 1 + m² / PAIR_COST pairs of calls
 
 
 def first_design(here: Standpoint) -> None:

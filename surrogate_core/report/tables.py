@@ -36,7 +36,7 @@ def standings(comparison: Comparison) -> Table:
     is_fit, counts = comparison.experiment.attrs["kind"] == "fit", comparison.failures()
     ranks, medians = pd.Series(dtype=float), pd.Series(dtype=float)
     if not comparison.medians.empty:
-        ranks, medians = comparison.across.mean_ranks, 10 ** comparison.medians.median()
+        ranks, medians = comparison.mean_ranks, 10 ** comparison.medians.median()
     rows, taus = [], {} if is_fit else TAUS
     for label in sorted(counts.index, key=lambda m: (ranks.get(m, math.inf), medians.get(m, 0))):
         scores = comparison.shown.score.sel(label=label).values
@@ -47,9 +47,7 @@ def standings(comparison: Comparison) -> Table:
         rows.append([label, rank, error, *solved, _unfinished(*counts.loc[label])])
     measure = "NRMSE" if is_fit else "Gap left"
     headings = ["Method", "Mean rank", measure, *(f"Solved {t}" for t in taus.values()), "Failed"]
-    caption = (
-        f"Ranks are over problems, and {measure.replace('Gap', 'the gap')} is the median problem's."
-    )
+    caption = f"Rank 1 is best, and {measure.replace('Gap', 'the gap')} is the median problem's."
     caption += (
         ""
         if is_fit

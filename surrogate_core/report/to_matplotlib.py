@@ -38,7 +38,7 @@ def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
     """With margins worked out here, since Matplotlib's own layout draws everything twice."""
     (rows, columns), labels = chart.shape, sorted(chart.labels, key=palette.place)
     names = [shortened(text) for panel in chart.panels for text in (panel.y.ticks or {}).values()]
-    left = max(0.62, 0.15 + CHARACTER * max(map(len, names), default=0))
+    left = max(0.68, 0.15 + CHARACTER * max(map(len, names), default=0))
     width = WIDTH if columns > 1 else 0.7 * WIDTH
     across = max(
         int(width / (0.5 + CHARACTER * max((len(shortened(m)) for m in labels), default=0))), 1
@@ -109,9 +109,15 @@ def _scale(axes: Any, name: str, axis: Axis) -> None:
         side.set_ticks(list(axis.ticks), list(map(shortened, axis.ticks.values())))
     else:
         steps = (1.0,) if is_log and high > 100 * low else (1.0, 2.0, 5.0)
-        side.set_major_locator(LogLocator(subs=steps, numticks=6) if is_log else MaxNLocator(4))
-        side.set_major_formatter(
-            FuncFormatter(lambda value, _: f"{value:.6g}".replace("e-0", "e-"))
+        side.set_major_locator(
+            LogLocator(subs=steps, numticks=6) if is_log else MaxNLocator(5, steps=[1, 2, 5, 10])
         )
+        side.set_major_formatter(FuncFormatter(_tick))
     if axis.limits:
         axes.set(**{f"{name}lim": axis.limits})
+
+
+def _tick(value: float, _: int) -> str:
+    if value and not 1e-3 <= abs(value) < 1e5:
+        return np.format_float_scientific(value, 3, trim="-", exp_digits=1).replace("+", "")
+    return f"{value:.6g}"

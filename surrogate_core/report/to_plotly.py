@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from surrogate_core.report.chart import Axis, Chart, Palette, Series, outline, shortened
+from surrogate_core.report.chart import (
+    Axis,
+    Chart,
+    Palette,
+    Series,
+    fitting_axis,
+    outline,
+    shortened,
+)
 
 DASHES = ("solid", "dash", "dot", "dashdot")
 MARKERS = ("circle", "square", "diamond", "triangle-up")
@@ -36,8 +44,14 @@ def as_plotly(chart: Chart, palette: Palette) -> dict[str, Any]:
     for index, panel in enumerate(chart.panels):
         suffix, (row, column) = str(index + 1) if index else "", divmod(index, columns)
         across, down = _span(column, columns, column_gap), _span(rows - 1 - row, rows, row_gap)
-        layout[f"xaxis{suffix}"] = _axis(panel.x) | {"domain": across, "anchor": f"y{suffix}"}
-        layout[f"yaxis{suffix}"] = _axis(panel.y) | {"domain": down, "anchor": f"x{suffix}"}
+        layout[f"xaxis{suffix}"] = _axis(panel.x, [each.x for each in panel.series]) | {
+            "domain": across,
+            "anchor": f"y{suffix}",
+        }
+        layout[f"yaxis{suffix}"] = _axis(panel.y, [each.y for each in panel.series]) | {
+            "domain": down,
+            "anchor": f"x{suffix}",
+        }
         place = {"xref": "paper", "yref": "paper", "x": sum(across) / 2, "y": down[1]}
         look = {"xanchor": "center", "yanchor": "bottom", "showarrow": False, "font": {"size": 13}}
         layout["annotations"].append(place | look | {"text": _plain(panel.title)})
@@ -60,7 +74,7 @@ def _span(position: int, count: int, gap: float) -> list[float]:
     return [position * (size + gap), min(position * (size + gap) + size, 1.0)]
 
 
-def _axis(axis: Axis) -> dict[str, Any]:
+def _axis(axis: Axis, values: list[Any]) -> dict[str, Any]:
     found: dict[str, Any] = {
         "title": {"text": _plain(axis.title), "standoff": 6},
         "type": "log" if axis.is_log else "linear",
@@ -70,6 +84,8 @@ def _axis(axis: Axis) -> dict[str, Any]:
         "minorloglabels": "complete",
         "automargin": True,
     }
+    if axis.is_log and not fitting_axis("", values, span=100).is_log:
+        found["dtick"] = "D2"  # 1, 2, 5: Plotly's own choice of every digit overlaps
     if axis.limits:
         found["range"] = list(axis.limits)
     if axis.ticks:

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from surrogate_core.execution.guard import Guard, Halted
-from surrogate_core.execution.memory import Pool
+from surrogate_core.processes import Pool
 from surrogate_core.execution.messages import Limits, Request
 from surrogate_core.storage.record import Status
 from surrogate_core.study.block import Origin
@@ -115,7 +115,7 @@ def test_memory_that_earlier_tasks_leaked_is_not_held_against_one(start):
 @pytest.mark.parametrize(("size", "status"), [(5e8, Status.crashed), (2e10, Status.ok)])
 def test_a_trial_may_pass_its_share_only_while_the_pool_has_room(start, monkeypatch, size, status):
     share = 1e8
-    for name, value in Pool(os.getpid(), int(size), int(size / share)).as_environment().items():
+    for name, value in Pool(os.getpid(), int(size), int(size / share), 2).as_environment().items():
         monkeypatch.setenv(name, value)
     (record,) = start()("swells", limits=Limits(60))
     assert record.status is status

@@ -57,7 +57,7 @@ def test_the_cubic_term_under_a_change_of_coordinates(rng):
 
 def test_the_regression_recovers_a_quadratic_past_an_outlier(rng):
     true = LocalModel(rng.normal(size=3), np.diag([1.0, 5, -2]))
-    fit = Regression(Region(np.zeros(3), np.eye(3), 1.0), NoiseEstimate(), is_linear=False)
+    fit = Regression(Region(np.zeros(3), np.eye(3), np.ones(3)), NoiseEstimate(), is_linear=False)
     for index, x in enumerate(rng.normal(size=(40, 3)) / 2):
         fit.samples.add(x, 7 + true.change(x) + 100 * (index == 0))
     fit.note_error(1.0)
@@ -68,7 +68,10 @@ def test_the_regression_recovers_a_quadratic_past_an_outlier(rng):
 
 def test_the_region_takes_the_shape_in_which_the_model_is_round(rng):
     root = rng.normal(size=(3, 3)) * [1, 10, 100]
-    region, model = Region(np.zeros(3), np.eye(3), 1.0), LocalModel(np.zeros(3), root @ root.T)
+    region, model = (
+        Region(np.zeros(3), np.eye(3), np.ones(3)),
+        LocalModel(np.zeros(3), root @ root.T),
+    )
     for _ in range(100):
         model = model.mapped(region.reshape(model, 0.0))
     assert np.linalg.cond(region.axes.T @ root @ root.T @ region.axes) < 1.01

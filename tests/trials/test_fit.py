@@ -82,7 +82,7 @@ def test_on_friedman_the_hybrid_beats_wide_svr_and_kriging_beats_both():
         data = design("train", 42, "friedman", seed), design("test", 300, "friedman", seed)
         errors.append(
             [
-                fit_and_score("friedman", seed, f"surrogate_core:{name}", given, *data, 0, int)
+                fit_and_score("friedman", seed, f"surrogate_core:{name}", given, *data)
                 for name, given in models.items()
             ]
         )
