@@ -14,7 +14,7 @@ OURS, TAUS = "svr_trust_region", (1e-3, 1e-5)
 
 
 def is_tuned_on(experiment: str, count: int) -> np.ndarray:
-    """Neighbours share a function, so the halves alternate in pairs; a set comes in three shapes."""
+    """Neighbours share a function, so the halves alternate in pairs, or in a set's three shapes"""
     together = {"constrained": 3, "large": 1}.get(experiment, 2)
     return np.arange(count) // together % 2 == 0
 

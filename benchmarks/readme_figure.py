@@ -1,4 +1,4 @@
-"""Photographs the README's figure in the report of studies/svr_gp_paper.yaml. Needs Chromium."""
+"""Photographs the README's picture in the report of `make demo`. Needs Chromium."""
 
 import shutil
 from pathlib import Path
@@ -7,8 +7,9 @@ from playwright.sync_api import sync_playwright
 
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport={"width": 1100, "height": 800}, device_scale_factor=1.5)
-    page.goto(Path("results/svr_gp_paper/report.html").absolute().as_uri())
-    figure = page.locator("figure", has_text="friedman")
-    figure.locator(".legendtext").first.wait_for()
-    figure.screenshot(path="docs/friedman.png")
+    page = browser.new_page(viewport={"width": 1130, "height": 1200}, device_scale_factor=1.25)
+    page.goto(Path("results/quickstart/report.html").absolute().as_uri())
+    page.wait_for_function("unfolded().length === 0")
+    ranks = page.locator("figure").first.bounding_box()
+    area = {"x": 0, "y": 0, "width": 1130, "height": ranks["y"] + ranks["height"] + 10}
+    page.screenshot(path="docs/report.png", clip=area)

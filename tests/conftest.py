@@ -101,26 +101,34 @@ def tree(finished):
     return xr.open_datatree(finished[0] / "results" / "study" / "results.zarr").load()
 
 
+@pytest.fixture(scope="session")
+def needs():
+    def needs(program):
+        if not (found := shutil.which(program)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+        return found
+
+    return needs
+
+
 @pytest.fixture(scope="module")  # Playwright's event loop must not outlive the tests that use it
-def browser():
+def browser(needs):
     from playwright.sync_api import sync_playwright
 
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    chromium = shutil.which("google-chrome") or needs("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
 
 class Lab:
-    """A copy of the gated study, and the processes that a test starts on it."""
+    """A copy of a study, and the processes that a test starts on it."""
 
     TRIALS = 24
     RUN = ("surrogate", "run", "study.yaml")
     SNAKEMAKE = ("snakemake", "--snakefile", ROOT / "Snakefile", "--config", "study=study.yaml")
 
-    def __init__(self, folder):
-        self.folder = shutil.copytree(ROOT / "tests" / "gated", folder)
+    def __init__(self, folder, study="gated"):
+        self.folder = shutil.copytree(ROOT / "tests" / study, folder)
         self.prefix = ()  # put before every command
         self.env = {"PATH": f"{BIN}:{os.environ['PATH']}", "LAB": uuid.uuid4().hex}
         self._started = []
@@ -199,6 +207,14 @@ class Lab:
 @pytest.fixture
 def lab(tmp_path):
     lab = Lab(tmp_path / "lab")
+    yield lab
+    lab.close()
+
+
+@pytest.fixture
+def metered(tmp_path):
+    """A study of a command that logs its calls."""
+    lab = Lab(tmp_path / "my lab", "metered")
     yield lab
     lab.close()
 

@@ -25,12 +25,10 @@ default-resources:
 set-threads:
   designs: 4
   shard: 4
-  # The cores of one call, as the study states them. Multiply it for several calls in one job.
-  simulate: int(wildcards.plan.split("-")[1])
 
 set-resources:
   shard:
     mem_mb: 8000
     runtime: 240
-  simulate:
+  simulate: # its cores and memory are those that the study states for one call
     runtime: 240 # longer than one call, or none can finish

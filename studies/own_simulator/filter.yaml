@@ -1,5 +1,5 @@
 # Sizing a low-pass filter with the circuit simulator ngspice (apt install ngspice).
-# The textbook answer is c1 = c2 = 3.183 nF and l = 15.92 uH.
+# The textbook answer is 1.59 nF, 10.6 uH and 4.77 nF.
 experiments:
   sizing:
     problems:

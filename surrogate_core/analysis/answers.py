@@ -63,7 +63,7 @@ class ChosenModel:
 
     def is_outside(self, points: Any) -> Any:
         """Whether any input lies beyond the range of the data, where predictions are guesses."""
-        rows, known = self._rows(points), self.data[self.inputs]
+        rows, known = self._rows(points), self.data.iloc[:, :-1]
         return ((rows < known.min().to_numpy()) | (rows > known.max().to_numpy())).any(axis=1)
 
     def _rows(self, points: Any) -> Array:
@@ -115,9 +115,7 @@ def chosen_model(
         except ModuleNotFoundError as error:
             raise InputError(f"'{label}' needs the module {error.name}, from {folder}.") from None
     output, rmse = facts["output"] or problem, float(np.median(scored.rmse.values[worked]))
-    data = pd.DataFrame(x, columns=facts["inputs"]).join(
-        pd.Series(y, name=output), rsuffix="_value"
-    )
+    data = pd.DataFrame(np.column_stack([x, y]), columns=[*facts["inputs"], output])
     return ChosenModel(
         label, settings, facts["inputs"], output, rmse, data, estimator, lower, sides
     )

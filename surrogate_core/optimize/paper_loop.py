@@ -1,6 +1,6 @@
 """The published loop: Conejo et al. (2013), with the SVR models of Verdério et al.
 
-Step numbers refer to docs/methods.md, which also says how far this is a reconstruction.
+Step numbers refer to docs/solvers.md, which also says how far this is a reconstruction.
 """
 
 from collections.abc import Iterator

@@ -5,12 +5,11 @@ from functools import partial
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.distance import cdist
 
 from surrogate_core.arrays import Array
 from surrogate_core.problems.designs import DESIGNS, MAXIMIN_CANDIDATES
 
-NEIGHBOURS = 2000  # the latest points, from which a candidate keeps its distance
+NEIGHBOURS = 500  # the latest points, from which a candidate keeps its distance
 
 
 def growing_lhs(points: int, inputs: int, rng: Generator, candidates: int = 1) -> Array:
@@ -27,7 +26,9 @@ def growing_lhs(points: int, inputs: int, rng: Generator, candidates: int = 1) -
             free = (design[:row] * slices).astype(int) ^ 1  # the other half of each point's slice
         picks = rng.integers(slices - row, size=(candidates, inputs))
         options = (free[picks, columns] + rng.uniform(0, 1 - 1e-9, picks.shape)) / slices
-        room = cdist(options, design[max(row - NEIGHBOURS, 0) : row]).min(axis=1, initial=np.inf)
+        # Distances wrap around the cube, or points would crowd its faces.
+        gaps = np.abs(options[:, None] - design[max(row - NEIGHBOURS, 0) : row])
+        room = (np.minimum(gaps, 1 - gaps) ** 2).sum(axis=2).min(axis=1, initial=np.inf)
         design[row] = options[room.argmax()]
         free[picks[room.argmax()], columns] = free[slices - row - 1]
     return design

@@ -33,7 +33,9 @@ class Flaws(NamedTuple):
         length, aside = float(np.linalg.norm(way)), rng.standard_normal(len(start))
         along = 0.5 + (1 - share) * rng.uniform(-0.25, 0.25)
         aside -= way * (aside @ way) / (length**2 or 1.0)
-        aside *= rng.uniform(0, 0.25) * share * length / (np.linalg.norm(aside) or 1.0)
+        aside *= (
+            (len(way) > 1) * rng.uniform(0, 0.25) * share * length / (np.linalg.norm(aside) or 1.0)
+        )
         return cls(shift, start + along * way + aside, share * length / 2)
 
 

@@ -18,13 +18,34 @@ DESIGNS = {
 }
 # By the words that cite each.
 REFERENCES = {
-    "Demšar, 2006": "J. Demšar. Statistical comparisons of classifiers over multiple data sets. Journal of Machine Learning Research 7, 1–30, 2006.",
-    "Dolan and Moré, 2002": "E. D. Dolan and J. J. Moré. Benchmarking optimization software with performance profiles. Mathematical Programming 91, 201–213, 2002.",
-    "Friedman, 1937": "M. Friedman. The use of ranks to avoid the assumption of normality implicit in the analysis of variance. Journal of the American Statistical Association 32, 675–701, 1937.",
-    "Holm, 1979": "S. Holm. A simple sequentially rejective multiple test procedure. Scandinavian Journal of Statistics 6, 65–70, 1979.",
-    "Moré and Wild, 2009": "J. J. Moré and S. M. Wild. Benchmarking derivative-free optimization algorithms. SIAM Journal on Optimization 20, 172–191, 2009.",
-    "Nadeau and Bengio, 2003": "C. Nadeau and Y. Bengio. Inference for the generalization error. Machine Learning 52, 239–281, 2003.",
-    "Wilcoxon, 1945": "F. Wilcoxon. Individual comparisons by ranking methods. Biometrics Bulletin 1, 80–83, 1945.",
+    "Demšar, 2006": (
+        "J. Demšar. Statistical comparisons of classifiers over multiple data sets. Journal of "
+        "Machine Learning Research 7, 1–30, 2006."
+    ),
+    "Dolan and Moré, 2002": (
+        "E. D. Dolan and J. J. Moré. Benchmarking optimization software with performance "
+        "profiles. Mathematical Programming 91, 201–213, 2002."
+    ),
+    "Friedman, 1937": (
+        "M. Friedman. The use of ranks to avoid the assumption of normality implicit in the "
+        "analysis of variance. Journal of the American Statistical Association 32, 675–701, 1937."
+    ),
+    "Holm, 1979": (
+        "S. Holm. A simple sequentially rejective multiple test procedure. Scandinavian Journal "
+        "of Statistics 6, 65–70, 1979."
+    ),
+    "Moré and Wild, 2009": (
+        "J. J. Moré and S. M. Wild. Benchmarking derivative-free optimization algorithms. SIAM "
+        "Journal on Optimization 20, 172–191, 2009."
+    ),
+    "Nadeau and Bengio, 2003": (
+        "C. Nadeau and Y. Bengio. Inference for the generalization error. Machine Learning 52, "
+        "239–281, 2003."
+    ),
+    "Wilcoxon, 1945": (
+        "F. Wilcoxon. Individual comparisons by ranking methods. Biometrics Bulletin 1, 80–83, "
+        "1945."
+    ),
 }
 
 
@@ -68,7 +89,9 @@ def _runs(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Itera
     if unknown := [name for name, each in facts.items() if not each["has_known_minimum"]]:
         yield f"No minimum is known for {listed(unknown)}, so gaps are to the best value found."
     for calls in sorted({each.get("score_calls", 0) for each in facts.values()} - {0}):
-        yield f"A simulator's returned point is scored by the mean of {counted(calls, 'fresh call')}."
+        yield (
+            f"A simulator's returned point is scored by the mean of {counted(calls, 'fresh call')}."
+        )
 
 
 def losses(comparison: Comparison) -> list[str]:
@@ -105,7 +128,8 @@ def losses(comparison: Comparison) -> list[str]:
 def methods_paragraphs(comparisons: Sequence[Comparison], versions: dict[str, str]) -> list[str]:
     software = listed([f"{name} {version}" for name, version in versions.items()], most=100)
     paragraphs = [
-        f"Experiment {each.experiment.name}. We compared {_methods(each)}. {setup(each)} {_tests(each)}"
+        f"Experiment {each.experiment.name}. We compared {_methods(each)}. {setup(each)} "
+        f"{_tests(each)}"
         for each in comparisons
     ]
     paragraphs.append(
@@ -135,7 +159,8 @@ def _tests(comparison: Comparison) -> str:
     sentences = []
     if comparison.experiment.attrs["kind"] == "run":
         sentences.append(
-            "We drew data profiles (Moré and Wild, 2009) and performance profiles (Dolan and Moré, 2002)."
+            "We drew data profiles (Moré and Wild, 2009) and performance profiles (Dolan and "
+            "Moré, 2002)."
         )
     elif any("cv_rmse" in group for group in comparison.contenders.values()):
         sentences.append(
@@ -145,8 +170,10 @@ def _tests(comparison: Comparison) -> str:
         return " ".join([*sentences, "No test was made."])
     if comparison.is_across:
         sentences.append(
-            "With the problem as the unit of evidence (Demšar, 2006), medians over seeds were compared "
-            "by Friedman's test (Friedman, 1937), then in pairs by the signed-rank test (Wilcoxon, 1945). "
+            "With the problem as the unit of evidence (Demšar, 2006), medians over seeds were "
+            "compared "
+            "by Friedman's test (Friedman, 1937), then in pairs by the signed-rank test "
+            "(Wilcoxon, 1945). "
             "Intervals are percentile bootstraps over problems."
         )
     else:
@@ -156,7 +183,8 @@ def _tests(comparison: Comparison) -> str:
             True: "over folds by the corrected resampled t test (Nadeau and Bengio, 2003)",
         }
         sentences.append(
-            f"On each problem, methods were compared in pairs {', or '.join(ways[k] for k in sorted(kinds))}."
+            "On each problem, methods were compared in pairs "
+            f"{', or '.join(ways[k] for k in sorted(kinds))}."
         )
     sentences.append(
         "Tests were two-sided, at a family-wise level of 5% in this experiment (Holm, 1979)."

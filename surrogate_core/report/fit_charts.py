@@ -14,7 +14,10 @@ from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, fitt
 
 MOST_POINTS, MOST_CELLS = 100, 30  # along a curve, and along a side of a heat map
 MOST_TICKS, MODELS_SCATTERED = 8, 3
-BANDS = "Lines are medians over seeds, and bands hold the middle half. Failed fits count as the worst, and leave a gap."
+BANDS = (
+    "Lines are medians over seeds, and bands hold the middle half. Failed fits count as the "
+    "worst, and leave a gap."
+)
 
 
 def fit_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
@@ -68,7 +71,10 @@ def _sweeps(groups: dict[str, xr.Dataset], setting: str) -> Iterator[Chart]:
             pick_by_cross_validation(group, others, ["rmse", "train_max_error"]),
         )
 
-    caption = f"{BANDS} A model without this setting is a level line; other swept settings are picked by cross-validation."
+    caption = (
+        f"{BANDS} A model without this setting is a level line; other swept settings are picked by "
+        "cross-validation."
+    )
     for variable, name, title in (
         ("rmse", "sweep", "RMSE"),
         ("train_max_error", "training-error", "Largest training error"),

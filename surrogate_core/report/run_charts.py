@@ -17,7 +17,10 @@ from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, thin
 
 TAUS = {1e-1: "1e-1", 1e-3: "1e-3", 1e-5: "1e-5"}  # each as the page writes it
 MOST_CORNERS, MOST_CALLS, MOST_SEEDS = 200, 60, 1000
-SOLVED = "A run has solved its problem once it has visited a point with at most τ of the starting gap left. Failed runs count as unsolved."
+SOLVED = (
+    "A run has solved its problem once it has visited a point with at most τ of the starting gap "
+    "left. Failed runs count as unsolved."
+)
 SHARE = Axis("Runs solved", limits=(-0.02, 1.02), ticks={n / 4: f"{n / 4:.0%}" for n in range(5)})
 
 
@@ -33,7 +36,10 @@ def run_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
         ratio = Axis("Calls / fewest calls of any solver", is_log=True)
         performance.append(_profile(written, ratio, performance_profiles(costs)))
     yield Chart("data-profiles", "Data profiles", SOLVED, data)
-    caption = "At 1, the share of runs in which a solver was the quickest; at the right, the share that it solved at all."
+    caption = (
+        "At 1, the share of runs in which a solver was the quickest; at the right, the share that "
+        "it solved at all."
+    )
     yield Chart("performance-profiles", "Performance profiles", caption, performance)
     yield _convergence(
         {m: runs.isel(problem=problems) for m, runs in comparison.contenders.items()}

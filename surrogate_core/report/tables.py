@@ -93,9 +93,15 @@ def pair_tests(comparison: Comparison) -> Table:
         ]
         for pair in all_pairs(comparison).head(MOST_ROWS).to_dict("records")
     ]
-    caption = "Brackets hold 95% intervals, each for its own pair. Ratios leave out failures; the tests and the chance of beating do not."
+    caption = (
+        "Brackets hold 95% intervals, each for its own pair. Ratios leave out failures; the tests "
+        "and the chance of beating do not."
+    )
     if comparison.is_across and (friedman := comparison.across.friedman):
-        caption = f"Friedman's statistic is {friedman.statistic:.3g}, p = {friedman.pvalue:.2g}. {caption}"
+        caption = (
+            f"Friedman's statistic is {friedman.statistic:.3g}, p = {friedman.pvalue:.2g}. "
+            f"{caption}"
+        )
     texts = [*map(str.capitalize, places), "A", "B", "Better"]
     headings = [*texts, "Cases", "Error of A / B", "A beats B", "p", "p (Holm)"]
     return Table("tests", "Pairwise tests", caption, headings, rows, len(texts))
@@ -133,7 +139,8 @@ def fit_details(comparison: Comparison) -> Table:
     texts = [*map(str.capitalize, places), "Model", "Setting picked most often"]
     caption = (
         "Medians over seeds, in the output's units. A swept model is scored at the setting that "
-        "cross-validation on its training points picks; the lowest point of its curve would flatter it."
+        "cross-validation on its training points picks; the lowest point of its curve would "
+        "flatter it."
     )
     by_place = [row for together in zip(*rows, strict=True) for row in together][:MOST_ROWS]
     headings = [*texts, *measures.values(), "Failed"]

@@ -112,7 +112,8 @@ class Caller:
             raise CannotCall(
                 f"Every call of '{self._simulator.label}' so far has failed. The first:\n  "
                 f"{described(first, error_of(first), self._simulator)}\n"
-                "If the cause lies outside the simulator's files, add --retry-failed once it is mended."
+                "If the cause lies outside the simulator's files, add --retry-failed once it is "
+                "mended."
             )
 
     def _make(self, x: dict[str, float], repeat: int, instead_of: Call | None) -> Call:

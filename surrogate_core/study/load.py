@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
-from typing import Any
 
 from surrogate_core.problems.registry import SUITES
 from surrogate_core.study import schema

@@ -9,9 +9,13 @@ experiments:
   # An experiment with `models` fits each of them to the same designs.
   surrogates:
     problems: [branin, friedman]
+    # Or your own, each under a label:
+    # problems:
+    #   drag: {table: runs.csv, inputs: [alpha, mach], output: cd}
+    #   mass: {use: "my_module:mass", bounds: {span: [8, 12], angle: [0, 30]}}
+    #   lift: {command: [./solver, "{span}"], bounds: {span: [8, 12]}}
     design: maximin_lhs         # or lhs, sobol, halton, random
     train: {per_input: 8}       # or a plain count; a list tries each size
-    test: 1000
     models:
       auto:                     # a built-in name with its default settings
       kriging:
@@ -25,6 +29,6 @@ experiments:
   # An experiment with `solvers` runs each of them from the same starts.
   optimisers:
     problems: [branin, mw07_rosenbrock, mw09_helical_valley]    # more_wild gives all 53
-    noise: {relative: 0.001}    # also absolute, outliers, failures
+    noise: {relative: 0.001}    # also absolute, outliers, failures, ripple, failure_region
     budget: {gradients: 50}     # 50 × (inputs + 1) calls; or a plain count
     solvers: [svr_trust_region, cobyqa, nelder_mead]

@@ -5,13 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
+from surrogate_core.arrays import Array
 from surrogate_core.errors import InputError
 from surrogate_core.tables.columns import Columns
 from surrogate_core.tables.numbers import number
-from surrogate_core.tables.sheet import read_sheet
+from surrogate_core.tables.sheet import Sheet, read_sheet
 from surrogate_core.tables.table import Table, clusters_of
 
 LEAST_CLUSTERS = 3  # one to test on, one to pick a setting by, and one to fit
+FOOTER_ROWS = 5
+_MEANS = {"mean", "average", "avg", "mittelwert", "moyenne", "media"}
 
 
 def read_tables(
@@ -33,6 +36,7 @@ def read_tables(
     is_unused = np.isnan([values[name] for name in outputs]).all(axis=0)
     for name in inputs:
         columns.require(name, (is_unused | ~np.isnan(values[name])).tolist())
+    _refuse_totals(cells, np.column_stack(list(values.values())))
     labels = [columns.texts(name) for name in groups]
     for name, texts in zip(groups, labels, strict=True):
         columns.require(name, (is_unused | (np.array(texts) != "")).tolist())
@@ -58,3 +62,22 @@ def read_tables(
             Table(tuple(inputs), output, x[kept], y, clusters, path.name, len(x) - len(y))
         )
     return tables
+
+
+def _refuse_totals(cells: Sheet, numbers: Array) -> None:
+    """A spreadsheet's row of sums or means would pass for a run.
+
+    A design's centre point can equal the means too, so those count only with their label.
+    """
+    rows = list(cells.rows.items())
+    for index in range(max(len(rows) - FOOTER_ROWS, LEAST_CLUSTERS), len(rows)):
+        (row, texts), sums = rows[index], np.nansum(numbers[:index], axis=0)
+        is_labelled = any(text.casefold().rstrip(":") in _MEANS for text in texts)
+        means = sums / np.isfinite(numbers[:index]).sum(axis=0).clip(min=1)
+        expected, tolerance = (means, 0.05) if is_labelled else (sums, 1e-3)
+        # In a design that is symmetric about 0, the centre point equals the sums as well.
+        if np.allclose(numbers[index], expected, tolerance, 0) and (is_labelled or sums.all()):
+            what = "means" if is_labelled else "sums"
+            raise InputError(
+                f"{cells.name}, row {row}: This holds the {what} of the rows above. Remove it."
+            )

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from surrogate_core.errors import InputError, suggest
 
@@ -64,11 +64,8 @@ def read_sheet(path: Path, columns: Sequence[str], sheet: str | None = None) -> 
 
 
 def _from_text(path: Path, columns: Sequence[str]) -> Sheet:
-    kinds = ["utf_8", "utf_16", "cp1252"]
-    decoded = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=kinds, threshold=1
-    ).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text:
         raise InputError(f"{path}: This is not a text file. Save it as CSV in UTF-8.")
     lines = io.StringIO(text, newline=None).read().split("\n")
     if sum(map(bool, lines)) > 11 * MOST_ROWS:  # spreadsheets can save a million empty rows

@@ -12,6 +12,11 @@ def command(step):
     return lambda wildcards, output: settings.command(step)
 
 
+def simulator_threads(wildcards):
+    # On a cluster, `cores` counts those of all jobs. Each job then makes one call at a time.
+    return settings.simulator_threads(wildcards.plan, 1 if workflow.non_local_exec else workflow.cores)
+
+
 def last_receipts(wildcards):
     # The plan cannot be named until the user's own rules, if there are any, have made its files.
     if not globals().get("NO_OTHER_RULES"):
@@ -74,7 +79,7 @@ rule simulate:
         touch(settings.receipt(PLAN, "simulate-{stage,calls|trials}-" + SHARD)),
     params:
         command=command("compute"),
-    threads: lambda wildcards: settings.simulator_threads(wildcards.plan, workflow.cores)
+    threads: simulator_threads
     resources:
         mem_mb=lambda wildcards: settings.simulator_megabytes(wildcards.plan),
     shell:

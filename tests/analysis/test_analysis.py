@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 from surrogate_core.analysis.contenders import leading_contenders, pick_by_cross_validation
-from surrogate_core.analysis.profiles import data_profile
+from surrogate_core.analysis.profiles import data_profile, performance_profiles
 from surrogate_core.analysis.scores import failures_last, gap_left, quantile, with_summaries
 
 NAN, INF = np.nan, np.inf
@@ -69,14 +69,27 @@ def test_each_solver_setting_competes_under_its_own_name_and_the_best_lead():
             "f_final": (("problem", "seed", "a", "b"), [[[[0.1, 1e-4], [1e-3, 1e-9]]]]),
             "status": (("problem", "seed", "a", "b"), [[[["ok", "ok"], ["ok", "error"]]]]),
             "f_start": 1.0,
+            "evaluations": 9.0,
             "f_reference": 0.0,
         },
         {"a": [1, 2], "b": ["x", "y"]},
         {"swept": ["a", "b"]},
     )
+    group = group.broadcast_like(group.f_final)
     experiment = xr.Dataset(attrs={"kind": "run", "methods": ["s"]})
     tree = with_summaries(xr.DataTree.from_dict({"e": experiment, "e/s": group}))
     assert tree["e/summary"].score.sel(label="s (a=2, b=x)").item() == pytest.approx(-3)
-    leading = leading_contenders(tree["e"], ["f_final"], most=2)
+    leading = leading_contenders(tree["e"], most=2)
     finals = {name: runs.f_final.item() for name, runs in leading.items()}
     assert finals == {"s (a=1, b=y)": 1e-4, "s (a=2, b=x)": 1e-3}
+
+
+def test_performance_profiles_keep_cases_that_nobody_solves():
+    profiles = performance_profiles({"A": [10, INF, 30, INF, 1], "B": [20, 5, 30, INF, NAN]})
+    assert [part.tolist() for part in profiles["A"]] == [[1, 4], [0.5, 0.5]]
+    assert [part.tolist() for part in profiles["B"]] == [[1, 2, 4], [0.5, 0.75, 0.75]]
+
+
+def test_where_nobody_beats_the_start_nobody_has_failed():
+    runs = xr.Dataset({"f_final": ("seed", [1, 2]), "f_start": 1, "f_reference": 1, "status": "ok"})
+    assert gap_left(runs).values.tolist() == [0, 1]

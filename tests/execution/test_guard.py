@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 from surrogate_core.execution.guard import Guard, Halted
-from surrogate_core.processes import Pool
 from surrogate_core.execution.messages import Limits, Request
+from surrogate_core.processes import Pool
 from surrogate_core.storage.record import Status
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import fingerprint

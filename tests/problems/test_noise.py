@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import kstest
 
-from surrogate_core.problems.noise import Noise
+from surrogate_core.problems.more_wild import MORE_WILD
+from surrogate_core.problems.noise import Flaws, Noise
 
 
 def draws(**levels):
@@ -30,3 +32,23 @@ def test_failures_leave_the_other_calls_as_they_were():
     failed = np.isnan(values)
     assert failed.mean() == pytest.approx(0.3, abs=0.015)
     assert (values[~failed] == draws(relative=0.1)[~failed]).all()
+
+
+def test_the_ripple_is_that_of_more_and_wild(reference):
+    expected = pd.read_csv(reference / "more_wild.csv").wild3_x0
+    flaws, noise = Flaws(0.0, None, 0.0), Noise(ripple=1e-3)
+    starts = [(problem, np.array(problem.start)) for problem in MORE_WILD.values()]
+    assert [noise.distort(f(x), x, flaws) for f, x in starts] == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.99])
+@pytest.mark.parametrize("inputs", [1, 2, 9])
+def test_a_failure_region_blocks_the_way_but_neither_of_its_ends(share, inputs):
+    noise = Noise(failure_region=share)
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        start, goal = rng.normal(size=(2, inputs))
+        flaws = Flaws.between(start, goal, share, rng)
+        fails = np.isnan([noise.distort(1.0, x, flaws) for x in np.linspace(start, goal, 400)])
+        assert not fails[[0, -1]].any()
+        assert 0.84 * share < fails.mean() < share + 0.01

@@ -6,16 +6,20 @@ import pytest
 MEAN = "<img src=x onerror=window.injected=true> é"
 
 
-@pytest.fixture(scope="module")
-def opened(finished, browser):
-    page = browser.new_page()
+def visit(browser, report):
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
     complaints, requests = [], []
     page.on("pageerror", lambda error: complaints.append(error))
     page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
     page.on("request", lambda request: requests.append(request.url))
-    page.goto((finished[0] / "results" / "study" / "report.html").as_uri())
-    page.wait_for_selector("#experiment-3 .legendtext")
+    page.goto(report.as_uri())
+    page.wait_for_function("unfolded().length === 0")
     return page, complaints, requests
+
+
+@pytest.fixture(scope="module")
+def opened(finished, browser):
+    return visit(browser, finished[0] / "results" / "study" / "report.html")
 
 
 @pytest.fixture
@@ -23,18 +27,19 @@ def page(opened):
     return opened[0]
 
 
-def chart(page, title):
-    return page.locator("figure", has_text=title).locator(".chart")
+def chart(page, name, experiment=1):
+    return page.locator(f"#experiment-{experiment} figure[data-name='{name}'] .chart")
 
 
-def lines(page, title):
-    traces = chart(page, title).evaluate("chart => chart.data")
-    return {trace["name"]: trace for trace in traces if trace.get("showlegend")}
+def lines(page, name, experiment=1, panel=""):
+    traces = chart(page, name, experiment).evaluate("chart => chart.data")
+    return {
+        each["name"]: each for each in traces if "name" in each and each["xaxis"] == f"x{panel}"
+    }
 
 
-def rows(page, section):
-    table = page.locator(f"{section} table").first
-    return [row.split("\t") for row in table.locator("tbody tr").all_inner_texts()]
+def rows(page, table):
+    return [row.split("\t") for row in page.locator(f"{table} tbody tr").all_inner_texts()]
 
 
 def test_it_is_self_contained_and_free_of_errors(opened):
@@ -44,35 +49,115 @@ def test_it_is_self_contained_and_free_of_errors(opened):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_the_first_screen_has_every_verdict_as_the_terminal_gave_it(page, finished):
+    headlines = page.locator(".verdict strong")
+    assert headlines.last.bounding_box()["y"] < 700
+    assert all(text in " ".join(finished[1].split()) for text in headlines.all_inner_texts())
+    assert f"{MEAN}: 24 of 48 trials" in page.locator(".verdict").first.inner_text()
+
+
 def test_labels_messages_and_the_study_stay_text(page):
     assert page.evaluate("window.injected") is None
-    legend = chart(page, "branin: error against width").locator(".legendtext")
+    legend = chart(page, "sweep-width").locator(".legendtext")
     assert legend.all_text_contents() == ["svr", "kriging", "forest", MEAN]
     assert "no luck <script>" in page.inner_text("#failures")
     assert "</pre><script>" in page.inner_text("#study")
 
 
+def test_a_method_has_one_colour_throughout(page):
+    colours = {
+        lines(page, name)["kriging"]["line"]["color"] for name in ("ranks", "learning-curves")
+    }
+    assert colours == {lines(page, "cost", 2)["kriging"]["marker"]["color"]}
+
+
 def test_the_sweep_figure_shows_medians_and_quartiles_of_the_stored_errors(page, tree):
-    title, cell = "friedman: error against width", {"problem": "friedman", "train": 20}
-    errors = tree["fits/svr"].rmse.sel(cell).values
-    drawn = lines(page, title)
+    cell = {"problem": "branin", "train": 20}
+    errors, drawn = tree["fits/svr"].rmse.sel(cell).values, lines(page, "sweep-width")
     assert drawn["svr"]["x"] == [0.2, 0.4, 0.6]
-    assert drawn["svr"]["y"] == pytest.approx(np.median(errors, axis=0))
+    assert drawn["svr"]["y"] == pytest.approx(np.median(errors, axis=0), rel=1e-4)
     level = np.median(tree["fits/kriging"].rmse.sel(cell))
-    assert drawn["kriging"]["y"] == pytest.approx([level] * 3)
+    assert drawn["kriging"]["y"] == pytest.approx([level] * 2, rel=1e-4)
     low, high = np.quantile(errors, [0.25, 0.75], axis=0)
-    band = chart(page, title).evaluate("chart => chart.data[0].y")
-    assert band[:-1] == pytest.approx([*low, *high[::-1]])
+    band = chart(page, "sweep-width").evaluate("chart => chart.data[0].y")
+    assert band == pytest.approx([*low, *high[::-1]], rel=1e-4)
 
 
-def test_the_data_profile_ends_at_the_share_solved(page, tree):
-    solved = np.isfinite(tree["runs/nelder_mead"].calls_to_solve.sel(tau=0.1)).mean()
-    drawn = lines(page, "Data profiles")["nelder_mead"]
-    assert (drawn["x"][-1], drawn["y"][-1]) == (70, pytest.approx(float(solved)))
+def test_learning_curves_predictions_and_heat_maps_show_the_stored_numbers(page, tree):
+    kriging = tree["fits/kriging"].dataset.sel(problem="friedman")
+    drawn = lines(page, "learning-curves", panel=2)["kriging"]
+    assert drawn["y"] == pytest.approx(kriging.nrmse.median("seed").values, rel=1e-4)
+    drawn = lines(page, "predictions", panel=2)["kriging"]
+    assert drawn["y"] == pytest.approx(kriging.predicted.sel(seed=0, train=20).values, rel=1e-4)
+    assert drawn["x"] == pytest.approx(tree["fits/designs"].y_test[1, 0, :100].values, rel=1e-4)
+    heat = page.locator("figure[data-name^=heat-map] .chart").evaluate("chart => chart.data[0].z")
+    mean = np.log10(tree[f"fits/{MEAN}"].nrmse[0, :, 1, 0, 0].median().item())
+    assert heat == [[pytest.approx(mean, rel=1e-4), None]] * 2
+
+
+def test_profiles_end_at_the_share_solved_and_convergence_starts_at_the_whole_gap(page, tree):
+    solved = float(np.isfinite(tree["runs/nelder_mead"].calls_to_solve.sel(tau=0.1)).mean())
+    drawn = lines(page, "data-profiles", 3)["nelder_mead"]
+    assert (drawn["x"][-1], drawn["y"][-1]) == (70, pytest.approx(solved, rel=1e-4))
+    assert lines(page, "performance-profiles", 3)["nelder_mead"]["y"][-1] == drawn["y"][-1]
+    assert lines(page, "convergence", 3)["nelder_mead"]["y"][0] == 1
 
 
 def test_tables_give_medians_and_failure_counts(page, tree):
-    (row,) = rows(page, "#experiment-2")
+    (row,) = rows(page, "#experiment-2 .fits")
     assert row[:4] == ["hills", "kriging", "", f"{np.median(tree['noisy fits/kriging'].rmse):.3g}"]
     assert ["fits", MEAN, "24", "24", "0", "0", "0"] in rows(page, "#failures")
     assert page.inner_text("#totals") == "147 trials: 123 ok, 24 failed."
+
+
+def test_a_failure_s_replay_command_works(page, finished, surrogate):
+    command = page.locator("#failures pre").first.inner_text().split()
+    assert "no luck" in surrogate(*command[1:], cwd=finished[0], expect=3)
+
+
+def test_tables_sort_and_folded_figures_are_drawn(page):
+    table = "#experiment-1 .fits"
+    for direction in (1, -1):
+        page.locator(f"{table} th", has_text="RMSE").click()
+        errors = [direction * float(row[4]) for row in rows(page, table)]
+        assert errors == sorted(errors)
+    page.locator("#experiment-1 summary", has_text="more figure").click()
+    chart(page, "training-error-width").scroll_into_view_if_needed()
+    chart(page, "training-error-width").locator(".legendtext").first.wait_for()
+
+
+ODD = """
+seeds: 2
+experiments:
+  one: {problems: [branin], seeds: 1, budget: 9, solvers: [nelder_mead]}
+  ties: {problems: [branin], budget: 9, solvers: {a: {use: cobyqa}, b: {use: cobyqa}}}
+  same seeds: {problems: [mw07_rosenbrock], seeds: 9, budget: 20, solvers: [cobyqa, nelder_mead]}
+  all failed:
+    problems: [branin]
+    test: none
+    models:
+      a: {use: "sklearn.svm:SVR", sweep: {C: [-1, -2]}}
+      b: {use: "sklearn.svm:SVR", params: {C: -3}}
+  half failed:
+    problems: [branin]
+    test: none
+    models: {a: {use: "sklearn.svm:SVR", sweep: {C: [-1, -2], tol: [1, 2]}}, quadratic: }
+"""
+
+
+def test_studies_with_nothing_to_tell_give_true_pages(browser, surrogate, tmp_path):
+    (tmp_path / "odd.yaml").write_text(ODD)
+    assert "Warning" not in surrogate("run", "odd.yaml", cwd=tmp_path, expect=3)
+    page, complaints, _ = visit(browser, tmp_path / "results/odd/report.html")
+    assert complaints == []
+    assert [
+        " ".join(text.split()[:3]) for text in page.locator(".verdict strong").all_inner_texts()
+    ] == [
+        "Only nelder_mead has",
+        "The methods tie:",
+        "No clear winner;",
+        "Every finished trial",
+        "Use quadratic on",
+    ]
+    assert "Seeds change nothing here" in page.inner_text("#experiment-3")
+    assert "nan" not in page.inner_text("body").lower().split()

@@ -89,7 +89,8 @@ def test_runs_are_scored_noise_free_within_their_budget(tree):
     assert runs.f_final.values.tolist() == exact
     assert (runs.best.sel(evaluation=1) == runs.f_start).all()
     assert (runs.best.diff("evaluation") <= 0).all()
-    assert (runs.best.sel(evaluation=210) <= runs.f_final).all()
+    simplex = tree["runs/nelder_mead"]  # it returns a point that it has called
+    assert (simplex.best.isel(evaluation=-1) <= simplex.f_final).all()
     assert tree["runs/wander"].evaluations.values.tolist() == [[210] * 3, [280] * 3]
 
 

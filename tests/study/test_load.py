@@ -35,7 +35,8 @@ def test_the_study_is_expanded(write):
     fits, runs = study.experiments
     assert fits.methods["svr"].params == {"C": 100_000_000.0, "epsilon": 0.0001}
     assert list(fits.methods["svr"].sweep["width"]) == [0.2, 0.4, 0.6, 0.8, 1.0]
-    assert (list(fits.seeds), fits.test, runs.calls("mw07_rosenbrock")) == ([0, 1, 2], 2000, 30)
+    assert (list(fits.seeds), fits.test_points("branin")) == ([0, 1, 2], 2000)
+    assert runs.calls("mw07_rosenbrock") == 30
     assert [part.trial_count for part in make_plan(study).experiments] == [2 * 3 * 6, 53 * 3 * 2]
 
 

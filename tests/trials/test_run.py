@@ -86,3 +86,8 @@ def test_a_solver_is_told_its_budget_bounds_and_seed(run):
     first, second = solvers.seen
     assert (first["maxfev"], first["bounds"]) == (20, [(-5, 10), (0, 15)])
     assert first["seed"] != second["seed"]
+
+
+def test_points_outside_a_ball_are_counted_and_never_scored(run):
+    result = run("liar", "mw07_rosenbrock_in_ball")
+    assert (result["evaluations_outside"], result["x_final"].tolist()) == (2, [-1.2, 1])
