@@ -186,7 +186,7 @@ def test_from_a_table_to_predictions(lab):
     output = lab.run(*lab.RUN)
     assert "58 rows of t.csv; 2 failed runs left out" in output
     assert "t: ridge beats near" in output
-    assert "t: 2 of 60 rows, left out" in (lab.folder / "results/study/report.html").read_text()
+    assert "t: 2 of 60 rows failed" in (lab.folder / "results/study/report.html").read_text()
     curve = results(lab)["e/near"].nrmse.sel(problem="t").mean("seed")
     assert curve.sel(train=40) < curve.sel(train=10)
 

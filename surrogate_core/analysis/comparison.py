@@ -73,6 +73,13 @@ class Comparison:
             return pd.DataFrame()
         return pd.DataFrame(quantile(self._finished.score, 0.5, ["seed"]).to_pandas()).dropna()
 
+    @property
+    def typical_errors(self) -> pd.Series:
+        """Geometric means over problems. A failure counts as the worst error there, or as 1."""
+        worked = self.medians.where(np.isfinite(self.medians))
+        filled = worked.T.fillna(worked.max(axis=1).fillna(0).clip(lower=0)).T
+        return (10 ** filled.mean()).where(worked.notna().any(), np.inf)
+
     @cached_property
     def across(self) -> Ranking:
         return rank_methods(self.medians, logs=True, pool=len(self.labels) + self.left_out)
@@ -93,6 +100,10 @@ class Comparison:
                     pair_row(self.labels[a], self.labels[b], *outcome) | {"problem": problem}
                 )
         pairs = corrected(rows, tests, "problem")
+        by_folds = pairs["problem"].isin(
+            [name for name, each in self.cases.items() if each.overlap]
+        )
+        pairs.loc[by_folds, ["p_beats_low", "p_beats_high"]] = np.nan  # folds are not independent
         return {
             problem: Ranking(
                 pd.Series(rankdata(cases.scores, axis=1).mean(axis=0), self.labels),

@@ -13,7 +13,7 @@ from surrogate_core.analysis import paired
 from surrogate_core.arrays import Array
 
 PAIR_COLUMNS = [
-    *("first", "second", "cases", "statistic", "p", "p_holm", "better"),
+    *("first", "second", "cases", "ties", "statistic", "p", "p_holm", "better"),
     *(f"{name}{end}" for name in ("ratio", "p_beats") for end in ("", "_low", "_high")),
     "cases_needed",
 ]
@@ -122,6 +122,7 @@ def pair_row(
         "first": first,
         "second": second,
         "cases": len(gaps),
+        "ties": np.count_nonzero(gaps == 0),
         "statistic": test.statistic,
         "p": test.p,
         "better": first if test.lead > 0 else second,

@@ -121,7 +121,9 @@ def _closest_rival(ranking: Ranking, leader: str) -> str:
 
 def _effect(pair: pd.Series, comparison: Comparison, cases: str) -> str:
     measure = "error" if comparison.experiment.attrs["kind"] == "fit" else "remaining gap"
-    wins = f"lower in {pair.p_beats:.0%} of the {cases}"
+    lower = round(pair.p_beats * pair.cases - pair.ties / 2)
+    wins = f"lower in {lower:,} of {pair.cases:,} {cases}"
+    wins += f" ({counted(pair.ties, 'tie')})" if pair.ties else ""
     if math.isnan(pair.ratio):
         return f"Counting failures, its {measure} is {wins} than that of {pair['second']}."
     interval = ""

@@ -61,7 +61,7 @@ def _rank_panel(title: str, ranking: Ranking) -> Panel:
 def _cost(comparison: Comparison) -> Chart:
     is_fit = comparison.experiment.attrs["kind"] == "fit"
     costs = {"seconds": "Seconds for a trial"} | ({} if is_fit else {"evaluations": "Calls made"})
-    errors, trials = finite(10 ** comparison.medians.median()), {}
+    errors, trials = finite(comparison.typical_errors), {}
     for label in comparison.labels:
         group = at_largest_size(comparison.contenders[label])
         swept = list(group.attrs["swept"]) if is_fit else []
@@ -76,6 +76,6 @@ def _cost(comparison: Comparison) -> Chart:
         ]
         y = fitting_axis("NRMSE" if is_fit else "Gap left", [errors], span=10)
         panels.append(Panel("", fitting_axis(title, [medians], span=10), y, series))
-    caption = "Medians over problems and seeds; lower left is better."
+    caption = "The errors of the standings, against median costs; lower left is better."
     caption += " A swept model's time is that of its picked setting alone." * is_fit
     return Chart("cost", "Accuracy against cost", caption, panels)

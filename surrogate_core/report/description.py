@@ -101,18 +101,19 @@ def losses(comparison: Comparison) -> list[str]:
     for label, group in method_groups(experiment).items():
         statuses = json.loads(group.attrs["statuses"])
         if failed := sum(statuses.values()) - statuses["ok"] - statuses["pending"]:
-            found.append(f"{label}: {failed:,} of {sum(statuses.values()):,} trials")
+            found.append(f"{label}: {failed:,} of {sum(statuses.values()):,} trials failed")
         elif label in counts.index and counts.failed[label]:
             found.append(
-                f"{label}: {counts.failed[label]:,} of {counts.trials[label]:,} cross-validations"
+                f"{label}: {counts.failed[label]:,} of {counts.trials[label]:,} cross-validations "
+                "failed"
             )
     for problem, facts in problem_facts(experiment).items():
         if rows := facts.get("failed_rows"):
-            found.append(f"{problem}: {rows:,} of {facts['rows'] + rows:,} rows, left out")
+            found.append(f"{problem}: {rows:,} of {facts['rows'] + rows:,} rows failed")
     if experiment.attrs["kind"] == "fit":
         calls = experiment.children["designs"]["failed_calls"]
         if total := int((calls.max("train") if "train" in calls.dims else calls).sum()):
-            found.append(f"{counted(total, 'call')} of the designs, left out")
+            found.append(f"{counted(total, 'call')} of the designs failed")
         return found
     for name, what in (
         ("evaluations_failed", "gave no value"),

@@ -36,7 +36,7 @@ def standings(comparison: Comparison) -> Table:
     is_fit, counts = comparison.experiment.attrs["kind"] == "fit", comparison.failures()
     ranks, medians = pd.Series(dtype=float), pd.Series(dtype=float)
     if not comparison.medians.empty:
-        ranks, medians = comparison.mean_ranks, 10 ** comparison.medians.median()
+        ranks, medians = comparison.mean_ranks, comparison.typical_errors
     rows, taus = [], {} if is_fit else TAUS
     for label in sorted(counts.index, key=lambda m: (ranks.get(m, math.inf), medians.get(m, 0))):
         scores = comparison.shown.score.sel(label=label).values
@@ -47,7 +47,10 @@ def standings(comparison: Comparison) -> Table:
         rows.append([label, rank, error, *solved, _unfinished(*counts.loc[label])])
     measure = "NRMSE" if is_fit else "Gap left"
     headings = ["Method", "Mean rank", measure, *(f"Solved {t}" for t in taus.values()), "Failed"]
-    caption = f"Rank 1 is best, and {measure.replace('Gap', 'the gap')} is the median problem's."
+    caption = (
+        f"Rank 1 is best, and {measure.replace('Gap', 'the gap')} is a geometric mean over "
+        "problems."
+    )
     caption += (
         ""
         if is_fit
@@ -186,7 +189,8 @@ def _usual_setting(swept: list[str], columns: list[np.ndarray]) -> str:
     if not swept or not len(columns[0]):
         return ""
     values, count = Counter(zip(*(c.tolist() for c in columns), strict=True)).most_common(1)[0]
-    described = ", ".join(f"{name} = {value}" for name, value in zip(swept, values, strict=True))
+    texts = (f"{value:.12g}" if type(value) is float else value for value in values)
+    described = ", ".join(f"{name} = {text}" for name, text in zip(swept, texts, strict=True))
     return f"{described} ({count} of {len(columns[0])} seeds)"
 
 

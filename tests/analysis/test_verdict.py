@@ -22,7 +22,7 @@ def noisy(shape, *levels):
         (noisy((1, 2, 3, 5), -1, 0), "times that of B (95% interval 0.083 to 0.11)"),
         (noisy((1, 2, 9, 5), -0.01, 0), "More seeds would not settle it"),
         (noisy((1, 2, 1, 5), 0, INF), "Use A on p0."),
-        (noisy((1, 2, 8), INF, 0), "Counting failures, its error is lower in 100%"),
+        (noisy((1, 2, 8), INF, 0), "Counting failures, its error is lower in 8 of 8 seeds"),
         (noisy((3, 1, 3), 0), "Only A has results"),
         (noisy((3, 2, 3), 0, NAN), "Provisional, with 9 trials pending"),
         (np.full((9, 3, 9), -8), "The methods tie"),
