@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+MOST_BYTES_AT_ONCE = 200e6
+
 
 def method_groups(experiment: xr.DataTree) -> dict[str, xr.Dataset]:
     """In the study's order."""
@@ -49,17 +51,25 @@ def leading_contenders(experiment: xr.DataTree, most: int) -> dict[str, xr.Datas
     scores = experiment.children["summary"].to_dataset().score
     # Failures and pending trials count as no progress, so that the means stay finite.
     means = scores.fillna(0).clip(max=0).mean(["problem", "seed"]).values
-    found, first = {}, 0
+    found, first = dict[str, xr.Dataset](), 0
     for group in method_groups(experiment).values():
         sizes = {name: group.sizes[name] for name in group.attrs["swept"]}
         count = math.prod(sizes.values())
-        for position in sorted(np.argsort(means[first : first + count], kind="stable")[:most]):
-            setting = dict(
-                zip(sizes, np.unravel_index(position, [*sizes.values()] or [1]), strict=False)
-            )
-            found[str(scores.label.values[first + position])] = group.isel(setting, drop=True)
+        best = np.sort(np.argsort(means[first : first + count], kind="stable")[:most])
+        labels = scores.label.values[first + best].tolist()
+        found |= zip(labels, _settings(group, sizes, best) if sizes else [group], strict=True)
         first += count
     return found
+
+
+def _settings(group: xr.Dataset, sizes: dict[str, int], positions: Any) -> list[xr.Dataset]:
+    """Read together where they fit in memory, since neighbouring settings share their chunks."""
+    places = np.unravel_index(positions, list(sizes.values()))
+    indexers = {name: xr.Variable("label", each) for name, each in zip(sizes, places, strict=True)}
+    chosen = group.drop_vars(["message", "warnings", *sizes], errors="ignore").isel(indexers)
+    if chosen.nbytes < MOST_BYTES_AT_ONCE:
+        chosen = chosen.load()
+    return [chosen.isel(label=position) for position in range(len(positions))]
 
 
 def pick_by_cross_validation(

@@ -10,7 +10,7 @@ from surrogate_core.simulators.simulator import CannotCall
 from surrogate_core.study.plan import Plan
 from surrogate_core.study.study import FitExperiment
 from surrogate_core.trials.run import starting_point
-from surrogate_core.trials.subject import Posed, problem_of, simulator_of, stream_name
+from surrogate_core.trials.subject import Posed, problem_of, simulator_of
 
 
 def try_simulators(plan: Plan) -> Iterator[tuple[bool, str]]:
@@ -22,7 +22,7 @@ def try_simulators(plan: Plan) -> Iterator[tuple[bool, str]]:
                 if not isinstance(posed, Posed) or not (simulator := simulator_of(posed)):
                     continue
                 problem, seed = problem_of(posed), experiment.seeds[0]
-                x = starting_point(problem, stream_name(posed), seed)
+                x = starting_point(posed, seed)
                 if isinstance(experiment, FitExperiment):
                     x = problem.from_unit_cube(posed.design(seed, "train", experiment.design, 1)[0])
                 named = points.setdefault(simulator.key, dict(zip(posed.names, x, strict=True)))

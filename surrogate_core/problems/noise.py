@@ -48,6 +48,10 @@ class Noise:
     ripple: float = 0.0  # amplitude, as a share of the value, of an error that repeats with x
     failure_region: float = 0.0  # the diameter of a ball of NaN; see Flaws.between
 
+    @property
+    def is_placed(self) -> bool:
+        return bool(self.ripple or self.failure_region)
+
     def distort(self, value: float, place: Array, flaws: Flaws) -> float:
         """Apply the kinds that are the same at every call at one place."""
         if self.failure_region and math.dist(place, flaws.region_centre) < flaws.region_radius:

@@ -31,12 +31,13 @@ def value_of(call: Call, output: str | None) -> tuple[float, str]:
     """The value, or NaN and why there is none."""
     if call.error:
         return math.nan, call.error
-    names = [name for name in call.outputs if name != UNNAMED]
-    if output is None and len(call.outputs) > 1:
-        return math.nan, f"It gives several outputs: {', '.join(names)}. Name one under 'output'."
-    if output is not None and names and output not in names:
-        return math.nan, f"It gives no output {output!r}. {suggest(output, names)}"
-    value = call.outputs.get(output or UNNAMED, next(iter(call.outputs.values()), math.nan))
+    # Strictly, or a last line such as "iterations: 12" would pass for the value.
+    if (value := call.outputs.get(output or UNNAMED)) is None:
+        names = [name for name in call.outputs if name != UNNAMED]
+        if output is None:
+            return math.nan, f"It names its values: {', '.join(names)}. Pick one under 'output'."
+        hint = suggest(output, names) or "For a plain number, leave out 'output'."
+        return math.nan, f"It gives no output {output!r}. {hint}"
     return (value, "") if math.isfinite(value) else (math.nan, f"Its value is {value}.")
 
 

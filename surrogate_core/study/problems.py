@@ -16,7 +16,7 @@ from surrogate_core.study.targets import imported_function
 from surrogate_core.tables.table import Table
 from surrogate_core.trials.plugins import module_of
 from surrogate_core.trials.run import starting_point
-from surrogate_core.trials.subject import Posed, Subject, problem_of
+from surrogate_core.trials.subject import Posed, Subject
 
 
 def resolve_problem(
@@ -108,7 +108,7 @@ def _posed(source: Simulator | str, entry: ProblemEntry, folder: str) -> Posed:
     shape = linear, balls, sets.simplex, projection
     posed = Posed(source, names, bounds, start, None, 0, *shape, minimum)
     try:
-        starting_point(problem_of(posed), "", 0)
+        starting_point(posed, 0)
     except Exception as error:  # the user's projection may raise anything
         raise Mistake(str(error) or repr(error), "constraints") from None
     return posed

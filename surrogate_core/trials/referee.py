@@ -24,17 +24,20 @@ class Referee:
         self,
         problem: Problem,
         start: Array,
+        feasible: FeasibleSet,
         noise: Noise,
-        flaws: Flaws,
+        flaws: Flaws | None,
         luck: Generator,
         budget: int,
         progress: Progress,
     ) -> None:
         self._problem, self._noise, self._flaws, self._luck = problem, noise, flaws, luck
         self._budget, self._progress = budget, progress
-        self._set = FeasibleSet.of(
-            problem.inputs, problem.bounds, problem.constraints, problem.projection
-        )
+        self._set = feasible
+        # A solver that rescales its variables may miss a bound by rounding.
+        sides = feasible.upper - feasible.lower
+        slack = 1e-12 * np.where(sides < np.inf, sides, 1.0)
+        self._lower, self._upper = feasible.lower - slack, feasible.upper + slack
         self._lowest_seen = math.inf
         self.calls = self.calls_outside = self.calls_failed = 0
         # The calls that lowered the noise-free best, and the values they lowered it to.
@@ -51,11 +54,13 @@ class Referee:
         return point
 
     def is_feasible(self, x: Array) -> bool:
-        # A solver that rescales its variables may miss a bound by rounding.
-        lower, upper = self._set.lower, self._set.upper
-        slack = 1e-12 * np.nan_to_num(upper - lower, posinf=1.0)
-        inside = (x >= lower - slack) & (x <= upper + slack) & np.isfinite(x)
+        inside = (x >= self._lower) & (x <= self._upper) & np.isfinite(x)
         return bool(inside.all()) and (self._set.is_box or self._set.contains(x, CONSTRAINT_SLACK))
+
+    def distorted(self, value: float, x: Array) -> float:
+        if self._flaws is None:
+            return value
+        return self._noise.distort(value, self._problem.place(x), self._flaws)
 
     def objective(self, x: ArrayLike) -> float:
         if self.calls >= self._budget:
@@ -63,7 +68,7 @@ class Referee:
         point = self.point(x)
         self.calls += 1
         true_value = self._problem(point)
-        repeatable = self._noise.distort(true_value, self._problem.place(point), self._flaws)
+        repeatable = self.distorted(true_value, point)
         seen = self._noise.disturb(repeatable, self._luck)
         self.calls_failed += not math.isfinite(seen)
         self._progress()

@@ -1,6 +1,7 @@
 """Running one solver on one problem."""
 
 from copy import deepcopy
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.optimize import minimize
 from surrogate_core.arrays import Array
 from surrogate_core.optimize.feasible_set import FeasibleSet
 from surrogate_core.problems.noise import Flaws, Noise
-from surrogate_core.problems.problem import Problem
 from surrogate_core.simulators.caller import Caller, value_of
 from surrogate_core.trials.plugins import load, settings_of
 from surrogate_core.trials.referee import BudgetSpent, Referee
@@ -32,13 +32,13 @@ def run_solver(
     if isinstance(problem, Posed) and (simulator := simulator_of(problem)):
         caller = Caller(simulator, problem.output, progress)
         function = problem.with_function(caller)
-    start = starting_point(function, name, seed)
-    luck = stream(name, seed, "run noise")
-    disturbance = Noise(**noise)
-    goal = function.nearby_minimiser(start) if disturbance.failure_region else start
-    way = function.place(start), function.place(goal)
-    flaws = Flaws.between(*way, disturbance.failure_region, stream(name, seed, "flaws"))
-    referee = Referee(function, start, disturbance, flaws, luck, budget, progress)
+    start, disturbance, flaws = starting_point(problem, seed), Noise(**noise), None
+    if disturbance.is_placed:
+        goal = function.nearby_minimiser(start) if disturbance.failure_region else start
+        way = function.place(start), function.place(goal)
+        flaws = Flaws.between(*way, disturbance.failure_region, stream(name, seed, "flaws"))
+    luck, feasible = stream(name, seed, "run noise"), _feasible_set(problem)
+    referee = Referee(function, start, feasible, disturbance, flaws, luck, budget, progress)
     offered: dict[str, Any] = {"maxfev": budget, "seed": seed_method(name, seed)}
     options = {key: value for key, value in offered.items() if settings_of(target, 2).takes(key)}
     if function.projection:
@@ -66,7 +66,7 @@ def run_solver(
             referee.best_looking,
             "Ended outside the set; scored at its lowest call in it.",
         )
-    elif np.isnan(disturbance.distort(0.0, function.place(final), flaws)):
+    elif np.isnan(referee.distorted(0.0, final)):
         final, note = referee.best_looking, "Ended where calls fail; scored at its lowest call."
 
     if caller and isinstance(problem, Posed):
@@ -84,14 +84,22 @@ def run_solver(
     }
 
 
-def starting_point(function: Problem, name: str, seed: int) -> Array:
+def starting_point(problem: Subject, seed: int) -> Array:
     """The problem's own start or, without one, a random point that all solvers share."""
+    function = problem_of(problem)
     if function.start is not None:
         start = np.array(function.start)
     else:
-        start = function.from_unit_cube(stream(name, seed, "start").random(function.inputs))
+        unit = stream(stream_name(problem), seed, "start").random(function.inputs)
+        start = function.from_unit_cube(unit)
+    return _feasible_set(problem).project(start)
+
+
+@lru_cache(maxsize=64)
+def _feasible_set(problem: Subject) -> FeasibleSet:
+    function = problem_of(problem)
     sets = function.bounds, function.constraints, function.projection
-    return FeasibleSet.of(function.inputs, *sets).project(start)
+    return FeasibleSet.of(function.inputs, *sets)
 
 
 def _measured(caller: Caller, problem: Posed, start: Array, final: Array) -> Result:

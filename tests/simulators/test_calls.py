@@ -89,6 +89,7 @@ def test_repeats_are_real_calls_and_all_come_from_the_ledger_later(script, tmp_p
     [
         ("echo 1; echo no licence >&2; exit 7", "", "code 7. Its last words: no licence"),
         ("echo 1; echo done", "", "'done', is neither a number"),
+        ("echo iterations: 12", "", "names its values: iterations"),
         ("true", "", "printed nothing"),
         ("echo nan", "", "value is nan"),
         ("kill -SEGV $$", "", "signal 11"),
