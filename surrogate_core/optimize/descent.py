@@ -17,6 +17,7 @@ TRUSTED = 0.1  # a model whose errors are below this share of its least curvatur
 VISIBLE = 2.0  # deviations of the noise that a step must promise, to be judged by its value
 NOISY_SHARE, UNCHECKED = 0.46, 0.6  # of such a step to take, and the length that needs no call
 LARGEST_GROWTH = 1e12
+MOST_IDLE = 1000  # models in a row that lead to no call, which no budget would ever end
 
 
 class Descent:
@@ -29,8 +30,9 @@ class Descent:
         here, gauge, k = self.here, self.here.gauge, self.here.region.dimension
         ripple = RippleWatch(here)
         first_design(here)
-        replicated_at = gauge.history.calls
-        while True:
+        replicated_at, idle = gauge.history.calls, 0
+        while idle < MOST_IDLE:
+            calls = gauge.history.calls
             is_nearly_out = gauge.outliers and gauge.history.calls_left <= LAST_CALLS
             if here.misses in SECOND_DOUBTS:
                 gauge.doubt(here.region.centre)
@@ -43,6 +45,7 @@ class Descent:
             yield
             self.leaper.leap_if_blocked()
             ripple.check()
+            idle = 0 if gauge.history.calls > calls else idle + 1
             is_flat = (
                 here.fit.quadratic.variation + here.fit.error < 1e-13 * abs(here.value) + 1e-280
             )

@@ -9,9 +9,11 @@ import xarray as xr
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.arrays import Array
 
-# Okabe and Ito's colours, which readers with colour blindness can tell apart, less the yellow.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-LOOKS = 4  # of dashes and of markers, which keep methods apart in grey and past seven colours
+# For readers with colour blindness: Okabe and Ito's colours less the yellow, then three of Paul
+# Tol's and a grey.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+COLOURS += ["#882255", "#999933", "#332288", "#999999"]
+LOOKS = 4  # of dashes and of markers, which keep methods apart in grey and past the colours
 GUIDE = "#55606b"
 PANELS_IN_A_CHART = 6
 LONGEST_TEXT = 44

@@ -37,7 +37,7 @@ def _ranks(comparison: Comparison) -> Chart:
         "ranks",
         "Ranks",
         f"Mean ranks over {over}; 1 is best, and failures rank last. "
-        "A bar joins methods that the pairwise tests do not separate.",
+        "A bar joins neighbours that the pairwise tests do not separate.",
         panels,
         columns=2,
         row_height=95 + 26 * len(comparison.labels),
