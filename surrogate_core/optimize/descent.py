@@ -99,7 +99,7 @@ class Descent:
         factor = radius_rule.after_step(ratio, step.length)
         if step.length < radius_rule.SHORT:
             least_curvature = here.fit.quadratic.spectrum[0][0]
-            if here.fit.error < TRUSTED * least_curvature:
+            if here.fit.slope_error < TRUSTED * least_curvature:
                 return radius_rule.at_minimum(step.length)
         return 1.0 if factor < 1 and improve_geometry(here) else factor
 

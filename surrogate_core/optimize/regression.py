@@ -56,6 +56,11 @@ class Regression:
         recent = median(error * (radius / then) ** ERROR_ORDER for error, then in self._errors)
         return recent + 1e-15 * abs(self.level) + 1e-290
 
+    @property
+    def slope_error(self) -> float:
+        """The same if those errors were the gradient's, which no smaller radius cures."""
+        return median(error * self._region.radius / then for error, then in self._errors)
+
     def note_error(self, error: float) -> None:
         self._errors.append((float(error), self._region.radius))
 

@@ -74,7 +74,7 @@ def _cost(comparison: Comparison) -> Chart:
         series = [
             Series(m, "dot", [x], [y]) for m, x, y in zip(trials, medians, errors, strict=True)
         ]
-        y = fitting_axis("NRMSE" if is_fit else "Gap left", [errors], span=10)
+        y = fitting_axis("NRMSE" if is_fit else "Gap left", [errors], span=10 * is_fit)
         panels.append(Panel("", fitting_axis(title, [medians], span=10), y, series))
     caption = "The errors of the standings, against median costs; lower left is better."
     caption += " A swept model's time is that of its picked setting alone." * is_fit

@@ -52,7 +52,9 @@ REFERENCES = {
 def setup(comparison: Comparison) -> str:
     attributes, facts = comparison.experiment.attrs, problem_facts(comparison.experiment)
     seeds = counted(comparison.shown.sizes["seed"], "seed")
-    sentences = [f"{counted(len(facts), 'problem')} ({listed(list(facts))}), {seeds}."]
+    sentences = [
+        f"The methods ran on {counted(len(facts), 'problem')} ({listed(list(facts))}) with {seeds}."
+    ]
     sentences += (_fits if attributes["kind"] == "fit" else _runs)(attributes, facts)
     if noise := json.loads(attributes["noise"]):
         levels = [f"{kind.replace('_', ' ')} {level:g}" for kind, level in noise.items()]
@@ -70,6 +72,9 @@ def _fits(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Itera
     sizes = f"{listed(list(map(str, attributes['train'])), most=20)} {attributes['train_units']}"
     if False in kinds:
         yield f"Designs have {sizes}, from {DESIGNS[attributes['design']]}."
+    is_grown = any(each["kind"] in ("function", "command") for each in facts.values())
+    if is_grown and "lhs" in attributes["design"]:
+        yield "A simulator's is built point by point, so that it can grow."
     if True in kinds and not attributes["train_is_default"]:
         yield f"Fits to a table use {sizes}."
     tests = {each["test_points"] for each in facts.values()}

@@ -15,6 +15,7 @@ from surrogate_core.storage.machines import stored_machines
 from surrogate_core.storage.problem_facts import problem_facts
 from surrogate_core.storage.run_results import run_attributes, run_groups
 from surrogate_core.storage.variables import described, dimension_names
+from surrogate_core.study.catalogue import SOLVERS
 from surrogate_core.study.plan import ExperimentPlan, Plan
 from surrogate_core.study.study import FitExperiment, Method
 
@@ -24,11 +25,14 @@ PACKAGES = ("surrogate-core", "numpy", "scipy", "scikit-learn", "numba", "xarray
 def collect_tree(plan: Plan, journal: Journal) -> xr.DataTree:
     """Trials without a record are pending. Attributes keep the study's order; zarr does not."""
     versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+    # The peer solvers share a module, which names all their libraries.
+    used = {method.use for part in plan.study.experiments for method in part.methods.values()}
+    idle = {item.needs for name, item in SOLVERS.items() if name not in used}
     versions |= {
         name: found.split()[0]
         for block in plan.work
         for name, found in block.origin.code.libraries.items()
-        if found and name not in (*versions, "sklearn")
+        if found and name not in (*versions, *idle, "sklearn")
     }
     children = {part.experiment.name: _experiment(part, journal) for part in plan.experiments}
     attributes = {

@@ -89,7 +89,6 @@ def test_repeats_are_real_calls_and_all_come_from_the_ledger_later(script, tmp_p
     [
         ("echo 1; echo no licence >&2; exit 7", "", "code 7. Its last words: no licence"),
         ("echo 1; echo done", "", "'done', is neither a number"),
-        ("echo iterations: 12", "", "names its values: iterations"),
         ("true", "", "printed nothing"),
         ("echo nan", "", "value is nan"),
         ("kill -SEGV $$", "", "signal 11"),
@@ -106,6 +105,11 @@ def test_a_failed_call_is_nan_and_keeps_its_output(script, tmp_path, body, extra
     assert math.isnan(failing(X))
     assert words in failing.first_error
     assert str(next(tmp_path.glob("out/calls/*/*/stdout.txt")).parent) in failing.first_error
+
+
+@pytest.mark.parametrize(("line", "output"), [("iterations: 12", None), ("12", "drag")])
+def test_a_stray_last_line_does_not_pass_for_the_value(script, line, output):
+    assert math.isnan(caller(script(f"echo {line}"), output)(X))
 
 
 def test_a_call_s_whole_tree_ends_with_it(script, tmp_path):
