@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import stat
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,8 +63,27 @@ def syntax_tree(content: bytes) -> ast.Module | None:
 
 @cache
 def source_digest(content: bytes) -> str:
+    """The same under every Python, as `ast.dump` is not: calls must outlast an upgrade."""
     tree = syntax_tree(content)
-    return hashlib.sha256(ast.dump(tree).encode() if tree else content).hexdigest()
+    return hashlib.sha256(" ".join(_outline(tree)).encode() if tree else content).hexdigest()
+
+
+def _outline(tree: ast.AST) -> Iterator[str]:
+    """Empty fields are left out, since each Python adds some."""
+    waiting: list[object] = [tree]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, ast.JoinedStr):  # some versions pad an f-string with empty text
+            part = ["f", *(each for each in part.values if getattr(each, "value", None) != "")]
+        if isinstance(part, ast.AST):
+            fields = {name: each for name, each in ast.iter_fields(part) if each not in (None, [])}
+            yield f"{type(part).__name__}({','.join(fields)})"
+            waiting += fields.values()
+        elif isinstance(part, list):
+            yield f"[{len(part)}]"
+            waiting += part
+        else:
+            yield ascii(part)
 
 
 @cache

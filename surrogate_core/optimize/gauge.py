@@ -79,8 +79,7 @@ class Gauge:
                 return median(values)
             values.append(again)
         middle, spread = median(values), median(abs(a - b) for a, b in combinations(values, 2))
-        for _ in range(
-            3
-        ):  # five values are worth several pairs; a typical one is 1.48 medians apart
+        # Five values are worth several pairs. A typical one is 1.48 medians apart.
+        for _ in range(3):
             self.noise.learn_from_pair(middle - 0.74 * spread, middle + 0.74 * spread)
         return middle

@@ -54,8 +54,13 @@ class Fingerprint(NamedTuple):
         return parts
 
 
-def fingerprint(*modules: str, folder: str = "", depends: Collection[str] = ()) -> Fingerprint:
-    """Follows import statements, also inside functions, without running any code."""
+def fingerprint(
+    *modules: str, folder: str = "", depends: Collection[str] = (), own: str = ""
+) -> Fingerprint:
+    """Follows import statements, also inside functions, without running any code.
+
+    An installed package counts by its version, except the one named `own`.
+    """
     found = Fingerprint(
         {},
         {"python": _version("python")},
@@ -68,7 +73,7 @@ def fingerprint(*modules: str, folder: str = "", depends: Collection[str] = ()) 
         package = name.partition(".")[0]
         if package in sys.stdlib_module_names or package == "__main__":
             continue
-        if package != OURS and _is_installed(package):
+        if package not in (OURS, own) and _is_installed(package):
             found.libraries[package] = _version(package)
             continue
         for parent, file in _files(name):

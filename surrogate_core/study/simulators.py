@@ -70,8 +70,8 @@ def _function_files(target: str, entry: ProblemEntry, folder: str) -> dict[str, 
 
 
 def _source_files(module: str, folder: str) -> dict[str, str]:
-    """Neither libraries nor surrogate-core: no upgrade may cost a call again."""
-    code = fingerprint(module, folder=folder)
+    """Its own package, even if installed. No upgrade of another may cost a call again."""
+    code = fingerprint(module, folder=folder, own=module.partition(".")[0])
     own = (name for name in code.sources if name.partition(".")[0] != OURS)
     return {f"{name.replace('.', '/')}.py": code.paths[name] for name in own}
 

@@ -96,6 +96,18 @@ def test_a_simulator_s_key_follows_its_files_and_nothing_else(load, write):
         before = after
 
 
+def test_an_installed_function_s_key_follows_its_own_package(load, write, monkeypatch):
+    library = write("", "site-packages/units.py")
+    monkeypatch.syspath_prepend(library.parent)
+    write("import units\nfrom .core import A\ndef f(x): pass", "site-packages/rig/__init__.py")
+
+    def key(name, text):
+        write(text, f"site-packages/{name}")
+        return load(f'use: "rig:f", {BOX}').simulators[0].key
+
+    assert key("rig/core.py", "A = 1") == key("units.py", "B = 1") != key("rig/core.py", "A = 2")
+
+
 def test_the_published_schema_is_current_and_fits_every_shipped_study(root):
     schema = json.loads((root / "docs" / "study.schema.json").read_text())
     assert schema == json_schema(), "run: surrogate schema > docs/study.schema.json"
