@@ -56,8 +56,12 @@ class Ledger:
         self._own: Path | None = None
         self._retry_before, self._retry_limits = 0.0, None
         with suppress(FileNotFoundError):
-            if json.loads((self.folder / "simulator.json").read_bytes())["format"] > FORMAT:
-                raise InputError(f"{self.folder} is from a newer surrogate-core. Upgrade it.")
+            found = json.loads((self.folder / "simulator.json").read_bytes())["format"]
+            if found > FORMAT:
+                raise InputError(
+                    f"{self.folder} has format {found}, which is newer than this surrogate-core. "
+                    "Upgrade it."
+                )
         self.refresh()
 
     def refresh(self) -> None:

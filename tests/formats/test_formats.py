@@ -28,6 +28,25 @@ def test_the_store_opens_whole(stored):
     assert "exited with code 7" in runs.message.sel(fails=True).item()
 
 
+def test_the_store_gives_its_verdicts_figures_and_models(stored):
+    results = open_results(stored)
+    assert results.ranking("runs").order == ["shift (fails=False)", "shift (fails=True)"]
+    assert results.verdict("fits").headline.startswith("Only ridge has results")
+    assert len(results.to_dataframe()) == 2 + 3 * 2
+    for experiment in ("runs", "fits"):
+        assert results.figure(results.figures(experiment)[-1], experiment).data
+    for problem in ("table", "function", "command"):
+        assert results.best_model(problem=problem).predict([0.5, 2]) == pytest.approx([3])
+
+
+def test_no_call_in_the_ledger_is_made_again(stored, surrogate):
+    shutil.rmtree(stored / "journal")
+    before = {path: path.read_bytes() for path in stored.glob("ledger/*/*.jsonl")}
+    output = surrogate("run", "study.yaml", "--out", ".", cwd=stored, expect=3)
+    assert output.count("0 calls to come; 8 in the ledger") == 2
+    assert {path: path.read_bytes() for path in stored.glob("ledger/*/*.jsonl")} == before
+
+
 def test_the_journal_gives_its_records_while_their_data_file_is_unchanged(stored):
     trials = open_results(stored)["runs/shift"].trial.values.ravel()
     keys = np.array([bytes.fromhex(trial) for trial in trials], KEY)
@@ -46,10 +65,11 @@ def test_the_journal_gives_its_records_while_their_data_file_is_unchanged(stored
     [
         ("journal/*", b"journal 1\n", b"journal 2\n"),
         ("results.zarr/.zattrs", b'"format_version": 1', b'"format_version": 2'),
+        ("ledger/*/simulator.json", b'"format": 1', b'"format": 2'),
     ],
 )
 def test_a_run_refuses_a_newer_format_and_changes_nothing(stored, surrogate, pattern, old, new):
-    (path,) = stored.glob(pattern)
+    path = next(stored.glob(pattern))
     path.write_bytes(path.read_bytes().replace(old, new))
     before = sorted(stored.rglob("*"))
     output = surrogate("run", "study.yaml", "--out", ".", cwd=stored, expect=2)

@@ -1,0 +1,2 @@
+#!/bin/sh
+awk "BEGIN { printf \"%.17g\n\", 2 * $1 + $2 }"
