@@ -23,6 +23,7 @@ class Gauge:
         self.outliers = self.false_alarms = 0
         self._cured = self._uncured = 0
         self._confirmed: set[bytes] = set()
+        self._penalties: set[float] = set()
 
     @cached_property
     def first_value(self) -> float:
@@ -30,17 +31,25 @@ class Gauge:
 
     def measure(self, x: Array) -> float:
         """NaN only where the failure looks like one of the place, and not of the call."""
-        if not isnan(value := self.history.call(x)):
+        if not isnan(value := self._call(x)):
             return value
         # Retry while that has helped more often than not, and twice once it is known to help.
         doubt = self._uncured - 2 * self._cured
         for _ in range(0 if doubt >= PATIENCE else 2 if self._cured else 1):
-            if not isnan(value := self.history.call(x)):
+            if not isnan(value := self._call(x)):
                 self._cured += 1
                 return value
         self._uncured += 1
         self.failures.add(x, np.nan)
         return np.nan
+
+    def note_cliff(self, x: Array, value: float) -> None:
+        """Many simulators fail by giving one huge number. From now on, this one is a failure."""
+        self._penalties.add(value)
+        self.failures.add(x, np.nan)
+
+    def _call(self, x: Array) -> float:
+        return np.nan if (value := self.history.call(x)) in self._penalties else value
 
     def is_confirmed(self, x: Array) -> bool:
         return x.tobytes() in self._confirmed
@@ -66,8 +75,11 @@ class Gauge:
         if abs(value - second) <= 5 * self.noise.at(min(abs(value), abs(second))):
             self.noise.learn_from_pair(value, second)
             return (value + second) / 2
-        third = self.measure(x)
-        return max(value, second) if isnan(third) else median([value, second, third])
+        if isnan(third := self.measure(x)):
+            return max(value, second)
+        # Learning only from pairs that agree would never correct an estimate that is too low.
+        self.noise.learn_from_pair(second, third)
+        return median([value, second, third])
 
     def _match(self, x: Array, value: float) -> float:
         """Call until a value comes twice. If none does, the noise is random."""

@@ -1,18 +1,21 @@
 """How large the noise is, and whether it grows with the value."""
 
 from collections import deque
-from statistics import median
 
 import numpy as np
 
 from surrogate_core.arrays import Array
 
 MEMORY = 20
-WILD = 5.0  # times the median: such a deviation comes from an outlier
+WILD = 5.0  # deviations: a larger difference comes from an outlier
+STRAY = 0.01  # the density of an outlier's log size, times the share of pairs that have one
+LARGEST_SHARE = 0.2  # values near 0 are as large as their absolute noise, and would pass for more
+# In log likelihood. One outlier must not pass for a second kind of noise.
+ABSOLUTE_COST, BOTH_COST = 0.5, 4.5
 
 
 class NoiseEstimate:
-    """A standard deviation `absolute` + `relative`·|value|, one of whose terms is 0."""
+    """A standard deviation `absolute` + `relative`·|value|."""
 
     def __init__(self) -> None:
         self.absolute = self.relative = 0.0
@@ -31,19 +34,21 @@ class NoiseEstimate:
             self.learn(abs(first - second) / np.sqrt(2), (abs(first) + abs(second)) / 2)
 
     def learn(self, deviation: float, level: float) -> None:
-        """Take whichever kind explains the deviations with less scatter."""
+        """Take the likeliest of the terms that the deviations suggest, alone or together."""
         self._seen.append((deviation, max(abs(level), deviation)))
         deviations, levels = np.array(self._seen).T
-        if _scatter(deviations) < _scatter(deviations / levels) - 0.2:
-            self.absolute, self.relative = _typical(deviations), 0.0
-        else:
-            self.absolute, self.relative = 0.0, _typical(deviations / levels)
+        shares = (deviations / levels).clip(max=LARGEST_SHARE)
+        absolute, relative = (
+            each.ravel()[1:] for each in np.meshgrid([0, *deviations], [0, *shares])
+        )
+        sizes = deviations / (absolute[:, None] + relative[:, None] * levels)
+        costs = np.where(relative > 0, BOTH_COST, ABSOLUTE_COST) * (absolute > 0)
+        best = np.argmax(_log_likelihood(sizes) - costs)
+        scale = np.sqrt(np.mean(sizes[best][sizes[best] < WILD] ** 2))
+        self.absolute, self.relative = float(scale * absolute[best]), float(scale * relative[best])
 
 
-def _typical(deviations: Array) -> float:
-    ratios = deviations / median(deviations)
-    return float(median(deviations) * np.sqrt(np.mean(ratios[ratios < WILD] ** 2)))
-
-
-def _scatter(values: Array) -> float:
-    return float(np.abs(np.log(values / median(values))).mean())
+def _log_likelihood(sizes: Array) -> Array:
+    """Of each row's logs, if they are sizes of standard normal numbers, with a few strays."""
+    sizes = sizes.clip(max=4 * WILD)
+    return np.log(np.sqrt(2 / np.pi) * sizes * np.exp(-(sizes**2) / 2) + STRAY).sum(axis=1)

@@ -31,8 +31,18 @@ MOST_POINTS, MOST_NOISY_POINTS = 200, 500
 NOISY_REACH = 1.7  # in noise, all points within so many radii help to average
 ERROR_MEMORY, ERROR_ORDER = 5, 1.4
 TOLERANCE = 1e-2
+HUGE = 1e6  # times the value: such a rise says nothing about the function's scale
+WRECKED = 1e4  # errors so many times the usual rise come from huge values that are long past
 # In noise, prediction errors are too faint to size the remainder. It is a share of the curvature.
 NOISY_REMAINDER, MOST_CURVATURE = np.array([0, 0, 0, 0.18, 0.04]), 25.0
+
+
+def usual_rise(rises: Array, value: float) -> float:
+    """Their median size, unless most inputs do next to nothing. Huge penalties do not count."""
+    sizes, middle = np.abs(rises), (len(rises) - 1) // 2
+    typical = np.partition(sizes, middle)[middle]
+    largest = sizes.max(where=rises <= HUGE * (abs(value) + typical), initial=0.0)
+    return float(max(typical, largest / 1000))
 
 
 class Regression:
@@ -84,7 +94,12 @@ class Regression:
     def fit(self, value: float) -> None:
         """`value` is the best guess at the centre's."""
         near, distances, values = self._nearest()
-        last, rises = self.quadratic, values - value
+        rises = values - value
+        usual = usual_rise(rises, value)
+        if self.error > WRECKED * (usual + self._noise.at(value)) > 0:
+            self.forget()
+            self.note_error(usual)
+        last = self.quadratic
         misfits = rises - np.einsum("ij,ij->i", near @ last.hessian / 2 + last.gradient, near)
         misfits -= CUBIC_MEMORY * self.cubic.at_each(near)
 

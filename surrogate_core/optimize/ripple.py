@@ -12,6 +12,7 @@ PROGRESS = 0.5  # a change in value by this share excuses the fall
 POINTS, SPACING = 10, 0.3  # on the line, in radii before the fall; an even count misses the centre
 AGREEMENT = 3.0  # between three orders of differences
 SUSPICIOUS = 0.05  # noise above this share of the value needs a second, finer line
+JUMP = 100.0  # times the median difference: the line crosses an edge, which is no noise
 ROUNDING = 1e-11  # noise below this share of the value is left alone
 
 
@@ -23,6 +24,8 @@ def roughness(values: Array) -> float:
     """
     size = float(np.abs(values).max())
     differences, scale = values / (size or 1.0), 1.0
+    if (steps := np.abs(np.diff(differences))).max() > JUMP * median(steps):
+        return 0.0
     levels, looks_random = [], []
     for order in range(1, 7):
         differences, scale = np.diff(differences), scale * order / (2 * (2 * order - 1))

@@ -1,10 +1,9 @@
 """Calls that are made for the model's sake, and not in hope of a lower value."""
 
-from statistics import median
-
 import numpy as np
 
 from surrogate_core.arrays import Array
+from surrogate_core.optimize.regression import usual_rise
 from surrogate_core.optimize.standpoint import Standpoint
 
 POISED, REACH = 0.42, 2.7  # the least spread, in any direction, of the samples within so many radii
@@ -24,7 +23,7 @@ def first_design(here: Standpoint) -> None:
                 behind = here.stepper.towards(ahead.u / 2, region)
             here.sample(ahead.x)
             here.sample(behind.x)
-        here.fit.note_error(median(np.abs(samples.values - here.value)))
+        here.fit.note_error(usual_rise(samples.values - here.value, here.value))
         if here.gauge.noise.is_random:
             x, value = samples.lowest()
             samples.correct(x, here.gauge.confirm(x, value))

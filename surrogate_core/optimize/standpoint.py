@@ -12,6 +12,7 @@ from surrogate_core.optimize.stepper import Step, Stepper
 from surrogate_core.optimize.walls import find_wall
 
 SURPRISE = 3.6  # expected errors, beyond which a value is measured again
+CLIFF = 1e3  # times the model's variation: a higher rise would wreck it, so it counts as a failure
 
 
 class Standpoint:
@@ -66,6 +67,10 @@ class Standpoint:
         leniency = 1.0 if gauge.outliers else 2.5 * 1.5 ** min(gauge.false_alarms, 100)
         if abs(value - expected) > SURPRISE * leniency * (fit.error * weight + noise):
             value = gauge.confirm(step.x, value)
+        usual = fit.quadratic.variation + fit.error + self.noise
+        if value - max(expected, self.value) > CLIFF * usual * max(weight, 1.0):
+            gauge.note_cliff(step.x, value)
+            return np.nan
         miss = abs(value - expected)
         fit.note_error(max(miss - noise, miss / 10) / weight)
         fit.samples.add(step.x, value)
