@@ -55,9 +55,8 @@ class Gauge:
         return x.tobytes() in self._confirmed
 
     def doubt(self, x: Array) -> None:
-        """Two outliers can agree, so one confirmation is not the last word where there are any."""
-        if self.outliers:
-            self._confirmed.discard(x.tobytes())
+        """Two outliers can agree, so one confirmation is not the last word."""
+        self._confirmed.discard(x.tobytes())
 
     def confirm(self, x: Array, value: float) -> float:
         """The value at x once repeats have outvoted any outlier."""

@@ -67,8 +67,11 @@ class Standpoint:
         leniency = 1.0 if gauge.outliers else 2.5 * 1.5 ** min(gauge.false_alarms, 100)
         if abs(value - expected) > SURPRISE * leniency * (fit.error * weight + noise):
             value = gauge.confirm(step.x, value)
-        usual = fit.quadratic.variation + fit.error + self.noise
-        if value - max(expected, self.value) > CLIFF * usual * max(weight, 1.0):
+        cliff = CLIFF * (fit.quadratic.variation + fit.error + self.noise) * max(weight, 1.0)
+        # Two wild values can agree, and so deep a one would hold the centre.
+        if value < expected - cliff and not np.isnan(again := gauge.measure(step.x)):
+            value = gauge.confirm(step.x, again)
+        if value > max(expected, self.value) + cliff:
             gauge.note_cliff(step.x, value)
             return np.nan
         miss = abs(value - expected)

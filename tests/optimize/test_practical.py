@@ -55,6 +55,14 @@ def test_random_noise_is_measured_and_averaged_away(seed, relative, absolute):
     assert "noise" in result.message
 
 
+@pytest.mark.parametrize("relative", [0, 0.02])
+def test_absolute_noise_is_found_where_the_value_vanishes(relative):
+    for rng in map(np.random.default_rng, range(10)):
+        result = solve(lambda x, n=rng.normal: (bowl(x) - 1) * n(1, relative) + n(0, 1e-3))
+        assert 0.4e-3 < result.noise < 2.5e-3
+        assert bowl(result.x) - 1 < 1e-3 / 5
+
+
 @pytest.mark.parametrize(
     "shape", [ripple_shape, lambda x: zlib.crc32(x.tobytes()) / 2**31 - 1], ids=["waves", "hash"]
 )
@@ -77,6 +85,20 @@ def test_wild_values_and_failed_calls_cost_no_accuracy(seed):
     assert result.fun == bowl(result.x)
 
 
+@pytest.mark.parametrize("first", range(2, 30, 3))
+@pytest.mark.parametrize("wild", [0, -1e30, 1e30])
+def test_a_wild_value_that_comes_twice_is_outvoted(wild, first):
+    calls = []
+
+    def unreliable(x):
+        calls.append(tuple(x))
+        is_the_place = len(calls) > first and calls[first] == calls[-1]
+        return wild if is_the_place and calls.count(calls[-1]) <= 2 else bowl(x)
+
+    assert solve(unreliable, maxfev=150).x == pytest.approx(TARGET, abs=1e-3)
+
+
+@pytest.mark.parametrize("failure", [np.nan, 1e30, 1e5])
 @pytest.mark.parametrize(
     "fails",
     [
@@ -87,9 +109,22 @@ def test_wild_values_and_failed_calls_cost_no_accuracy(seed):
     ],
     ids=["ball between", "slab between", "just past the minimum", "around the start"],
 )
-def test_regions_where_calls_fail_are_passed(fails):
-    result = solve(lambda x: np.nan if fails(x) else bowl(x), maxfev=500)
+def test_regions_where_calls_fail_are_passed(fails, failure):
+    result = solve(lambda x: failure if fails(x) else bowl(x), maxfev=500)
     assert bowl(result.x) - 1 < 1e-5
+    assert (result.fun, result.noise) == (bowl(result.x), 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_penalty_in_noise_neither_moves_the_centre_uphill_nor_spoils_its_value(seed):
+    rng = np.random.default_rng(seed)
+    result = solve(lambda x: 1e30 if x[0] + x[1] > 1.1 else bowl(x) * rng.normal(1, 0.01))
+    assert (bowl(result.x), result.fun) == pytest.approx((1, 1), abs=0.02)
+
+
+def test_inputs_that_do_nothing_do_not_end_the_search():
+    result = solve(lambda x: bowl(x[:4]), np.zeros(10), maxfev=25 * 11)
+    assert bowl(result.x[:4]) - 1 < 1e-5
 
 
 def test_it_slides_along_a_failing_border_to_the_lowest_point_on_it():

@@ -99,10 +99,10 @@ def test_a_wall_is_the_support_vector_classifier(rng):
     assert ((points @ wall.normals[0] > wall.limits[0]) == fails).all()
 
 
-@pytest.mark.parametrize(("absolute", "relative"), [(0.5, 0), (0, 0.01)])
+@pytest.mark.parametrize(("absolute", "relative"), [(0.5, 0), (0, 0.01), (1, 0.01)])
 def test_pairs_tell_absolute_from_relative_noise(rng, absolute, relative):
     noise = NoiseEstimate()
-    for level in np.geomspace(1e5, 10, 15):
+    for level in np.geomspace(1e5, 1, 20):
         noise.learn_from_pair(*rng.normal(level, absolute + relative * level, 2))
     assert (noise.absolute, noise.relative) == pytest.approx((absolute, relative), rel=0.7)
 
@@ -112,7 +112,8 @@ def test_roughness_is_the_noise_and_not_the_trend_or_a_kink():
     found = [roughness(t**2 + rng.normal(0, 1e-3, 10)) for _ in range(200)]
     assert np.mean(np.array(found) > 0) > 0.8
     assert np.median(found) == pytest.approx(1e-3, rel=0.3)
-    assert [roughness(smooth) for smooth in (np.exp(3 * t), t**4, np.abs(t), 0 * t)] == [0] * 4
+    for smooth in (np.exp(3 * t), t**4, np.abs(t), 0 * t, t + 1e4 * (t > 0)):
+        assert roughness(smooth) == 0
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The example study's report, in a real browser."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -110,9 +112,10 @@ def test_tables_give_medians_and_failure_counts(page, tree):
     assert page.inner_text("#totals") == "147 trials: 123 ok, 24 failed."
 
 
-def test_a_failure_s_replay_command_works(page, finished, surrogate):
+def test_a_failure_s_replay_command_works(page, finished, surrogate, tmp_path):
     command = page.locator("#failures pre").first.inner_text().split()
-    assert "no luck" in surrogate(*command[1:], cwd=finished[0], expect=3)
+    folder = shutil.copytree(finished[0], tmp_path / "copy")
+    assert "no luck" in surrogate(*command[1:], cwd=folder, expect=3)
 
 
 def test_tables_sort_and_folded_figures_are_drawn(page):
