@@ -86,6 +86,8 @@ class Source:
             message = f"This is not valid YAML: {error.problem}."
             if "'\\t'" in message:
                 message += " Use spaces, not tabs."
+            elif message.endswith(("got '['.", "got '{'.")):
+                message += ' Put text with brackets in quotes, as in "speed [m/s]".'
             elif error.context and error.context_mark:
                 message += f" Seen {error.context}, from line {error.context_mark.line + 1}."
             raise self._error_at(error.problem_mark.line + 1, message) from None

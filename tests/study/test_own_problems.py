@@ -58,6 +58,8 @@ def test_costly_problems_default_to_one_seed_and_no_test_points(load, problem, s
         (f"command: [./run], template: in.txt, {BOX}", None, "Did you mean the field 'bb'"),
         (f"{COMMAND}, template: {{../x: in.txt}}", None, "cannot be called '../x'"),
         (TABLE.replace("t.csv", "T.csv"), None, "Did you mean 't.csv'"),
+        (TABLE.replace("[a]", "[a [mm]]"), None, "Put text with brackets in quotes"),
+        (f"command: [./run, -a={{a}}], {BOX}", None, "Put text with brackets in quotes"),
         (TABLE, "solvers: [cobyqa]", "no values between its rows"),
         (TABLE, "train: 9\n    models: [svr]", "at most 8, not 9"),
         (TABLE, "test: 9\n    models: [svr]", "no test points"),
