@@ -1,5 +1,5 @@
 # The SVR trust region against its peers, on the objectives that simulators produce.
-# Needs the extra `peers`. About an hour on one core, most of it Py-BOBYQA's.
+# Needs the extra `peers`. About 45 minutes on two cores, most of it Py-BOBYQA's.
 # benchmarks/optimisers.py makes the tables of docs/optimisers.md from the results.
 seeds: 3
 
