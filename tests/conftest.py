@@ -9,11 +9,18 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """Peers draw their restarts from the global generator."""
+    np.random.seed(0)
 
 
 @pytest.fixture(scope="session")
