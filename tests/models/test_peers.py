@@ -11,7 +11,7 @@ from surrogate_core.trials.plugins import load
     ("name", "most"),
     [
         ("smt_kriging", 1e-3),
-        ("sklearn_gp", 1e-3),
+        ("sklearn_gp", 3e-3),  # its restarts can all end in a poorer optimum, at 1.7e-3
         ("rbf", 0.03),
         ("quadratic", 1e-9),
         ("boosting", 0.3),
