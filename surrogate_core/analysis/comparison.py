@@ -73,7 +73,7 @@ class Comparison:
             return pd.DataFrame()
         return pd.DataFrame(quantile(self._finished.score, 0.5, ["seed"]).to_pandas()).dropna()
 
-    @property
+    @cached_property
     def typical_errors(self) -> pd.Series:
         """Geometric means over problems. A failure counts as the worst error there, or as 1."""
         worked = self.medians.where(np.isfinite(self.medians))

@@ -104,9 +104,7 @@ def _on_one_problem(comparison: Comparison, problem: str) -> str:
     if pair.cases == 1 and len(cases.scores) > 1:
         more = "Seeds change nothing here, so this is one observation and no test is possible."
     elif pair.cases == 1 and comparison.experiment.attrs["kind"] == "run":
-        more = _more(pair.cases_needed - 1, "seed").replace(
-            "real,", "real and seeds change the runs,"
-        )
+        more = _more(pair.cases_needed - 1, "seed", "the lead is real and seeds change the runs")
     elif cases.overlap and math.isinf(pair.cases_needed):
         more = "More seeds would not settle it; more data might."
     else:
@@ -133,11 +131,11 @@ def _effect(pair: pd.Series, comparison: Comparison, cases: str) -> str:
     return f"{size}, and {wins}." if pair.cases > 1 else f"{size}."
 
 
-def _more(missing: float, noun: str) -> str:
+def _more(missing: float, noun: str, condition: str = "the lead is real") -> str:
     if missing > MOST_WORTH_ADDING:
         return f"They are too alike for any practical number of {noun}s to separate."
     about = int(float(f"{math.ceil(missing):.2g}"))
-    return f"If the lead is real, about {counted(about, f'more {noun}')} would show it."
+    return f"If {condition}, about {counted(about, f'more {noun}')} would show it."
 
 
 def _all(others: Sequence[str]) -> str:

@@ -177,10 +177,8 @@ def _tests(comparison: Comparison) -> str:
     if comparison.is_across:
         sentences.append(
             "With the problem as the unit of evidence (Demšar, 2006), medians over seeds were "
-            "compared "
-            "by Friedman's test (Friedman, 1937), then in pairs by the signed-rank test "
-            "(Wilcoxon, 1945). "
-            "Intervals are percentile bootstraps over problems."
+            "compared by Friedman's test (Friedman, 1937), then in pairs by the signed-rank test "
+            "(Wilcoxon, 1945). Intervals are percentile bootstraps over problems."
         )
     else:
         kinds = {bool(cases.overlap) for cases in comparison.cases.values()}

@@ -34,16 +34,16 @@ class Table(NamedTuple):
 def standings(comparison: Comparison) -> Table:
     """The table that goes with the verdict."""
     is_fit, counts = comparison.experiment.attrs["kind"] == "fit", comparison.failures()
-    ranks, medians = pd.Series(dtype=float), pd.Series(dtype=float)
+    ranks, errors = pd.Series(dtype=float), pd.Series(dtype=float)
     if not comparison.medians.empty:
-        ranks, medians = comparison.mean_ranks, comparison.typical_errors
+        ranks, errors = comparison.mean_ranks, comparison.typical_errors
     rows, taus = [], {} if is_fit else TAUS
-    for label in sorted(counts.index, key=lambda m: (ranks.get(m, math.inf), medians.get(m, 0))):
+    for label in sorted(counts.index, key=lambda m: (ranks.get(m, math.inf), errors.get(m, 0))):
         scores = comparison.shown.score.sel(label=label).values
         ended = scores[~np.isnan(scores)]
         solved = [f"{np.mean(ended <= np.log10(t)):.0%}" if len(ended) else "pending" for t in taus]
         rank = f"{ranks[label]:.2f}" if label in ranks else "pending"
-        error = _number(medians.get(label, math.nan), FLOOR)
+        error = _number(errors.get(label, math.nan), FLOOR)
         rows.append([label, rank, error, *solved, _unfinished(*counts.loc[label])])
     measure = "NRMSE" if is_fit else "Gap left"
     headings = ["Method", "Mean rank", measure, *(f"Solved {t}" for t in taus.values()), "Failed"]

@@ -84,11 +84,8 @@ def _yardsticks(
         references.append(minimum := problem_of(subject).minimum)
         if not np.isnan(minimum) and not simulator_of(subject):
             continue
-        found, at_start, first = (
-            [],
-            defaultdict[int, list[float]](list),
-            defaultdict[int, list[float]](list),
-        )
+        found = []
+        at_start, first = defaultdict[int, list[float]](list), defaultdict[int, list[float]](list)
         for block in plan.trials.values():
             settings = len(block.variations)
             rows = journal.find(block.keys[row * seeds * settings : (row + 1) * seeds * settings])
