@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from surrogate_core.analysis.answers import ChosenModel
+from surrogate_core.analysis.chosen_model import ChosenModel
 from surrogate_core.analysis.contenders import problem_facts
 from surrogate_core.errors import InputError
 from surrogate_core.report.spreadsheet import as_text

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import pandas as pd
 import xarray as xr
 
-from surrogate_core.analysis import answers
+from surrogate_core.analysis.best_design import BestDesign, best_design
+from surrogate_core.analysis.chosen_model import ChosenModel, chosen_model
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import problem_facts
 from surrogate_core.analysis.ranking import Ranking
@@ -81,20 +82,20 @@ class Results(xr.DataTree):
 
     def best_model(
         self, experiment: str | None = None, problem: str | None = None, model: str | None = None
-    ) -> answers.ChosenModel:
+    ) -> ChosenModel:
         """The model that leads on a problem, or the one named, refitted on all the data."""
         folder = Path(self.encoding["source"]).parent / self.attrs["study_folder"]
-        return answers.chosen_model(
+        return chosen_model(
             *self._problem(experiment, problem, "fit"), model, folder.resolve()
         )
 
     def best_design(
         self, experiment: str | None = None, problem: str | None = None
-    ) -> answers.BestDesign:
+    ) -> BestDesign:
         """The inputs with the lowest value found, by name."""
         has_runs = any(each.attrs["kind"] == "run" for each in self.children.values())
         kind = "run" if has_runs and not experiment else None
-        return answers.best_design(*self._problem(experiment, problem, kind))
+        return best_design(*self._problem(experiment, problem, kind))
 
     def _experiment(self, name: str | None) -> str:
         return _one("experiment", name, list(self.attrs["experiments"]))

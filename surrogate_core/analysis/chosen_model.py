@@ -1,4 +1,4 @@
-"""What to take home: the chosen model, refitted on all the data, and the best design."""
+"""The chosen model of a study, refitted on all the data."""
 
 import inspect
 import json
@@ -80,17 +80,6 @@ class ChosenModel:
         return rows
 
 
-class BestDesign(dict[str, float]):
-    """The inputs by name, with the `value` there and who it was `found_by`."""
-
-    def __init__(self, names: list[str], x: Array, value: float, found_by: str) -> None:
-        super().__init__(zip(names, x.tolist(), strict=False))
-        self.value, self.found_by = float(value), found_by
-
-    def __repr__(self) -> str:
-        return f"{super().__repr__()} gives {self.value:.6g} (found by {self.found_by})"
-
-
 def chosen_model(
     experiment: xr.DataTree, problem: str, label: str | None, folder: Path
 ) -> ChosenModel:
@@ -105,7 +94,7 @@ def chosen_model(
     if not (worked := scored.status.values == "ok").any():
         raise InputError(f"'{label}' has no successful fit on '{problem}'.")
 
-    x, y = _known_points(experiment, problem)
+    x, y = known_points(experiment, problem)
     lower, upper = np.array(facts["bounds"]).T
     sides, settings = np.where(upper > lower, upper - lower, 1.0), _settings(group)
     look_beside(str(folder))
@@ -121,24 +110,7 @@ def chosen_model(
     )
 
 
-def best_design(experiment: xr.DataTree, problem: str) -> BestDesign:
-    """The lowest returned point of any run or, where models were fitted, the lowest in the data."""
-    names, found = problem_facts(experiment)[problem]["inputs"], []
-    if experiment.attrs["kind"] == "fit":
-        x, y = _known_points(experiment, problem)
-        found = [BestDesign(names, x[y.argmin()], y.min(), "the design")] if len(y) else []
-    else:
-        for label, group in method_groups(experiment).items():
-            runs = group.sel(problem=problem)
-            if runs.f_final.notnull().any():
-                run = runs.isel(runs.f_final.argmin(...))
-                found.append(BestDesign(names, run.x_final.values, run.f_final.item(), label))
-    if not found:
-        raise InputError(f"Nothing has finished on '{problem}' yet.")
-    return min(found, key=lambda design: design.value)
-
-
-def _known_points(experiment: xr.DataTree, problem: str) -> tuple[Array, Array]:
+def known_points(experiment: xr.DataTree, problem: str) -> tuple[Array, Array]:
     """Every call of a simulator. Otherwise one seed's design, which for a table is all of it."""
     facts = problem_facts(experiment)[problem]
     designs = at_largest_size(experiment.children["designs"].to_dataset().sel(problem=problem))
