@@ -47,10 +47,17 @@ def file_digest(path: Path) -> str:
     """Of the contents; for Python source, of the syntax tree, so that comments do not count."""
     try:
         if path.suffix == ".py":
-            return source_digest(path.read_bytes())
+            return _script_digest(path.read_bytes())
         return _data_digest(path, found) if (found := signature(path)) else ABSENT
     except OSError:
         return ABSENT
+
+
+def _script_digest(content: bytes) -> str:
+    """A `#!` line is a comment to Python, but it says which Python runs, and how."""
+    if not content.startswith(b"#!"):
+        return source_digest(content)
+    return digest(source_digest(content), content.partition(b"\n")[0].strip()).hex()
 
 
 @cache

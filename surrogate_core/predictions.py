@@ -3,33 +3,46 @@
 import csv
 import io
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from surrogate_core.analysis.chosen_model import ChosenModel
+from surrogate_core.analysis.chosen_model import ChosenModel, ModelChooser
 from surrogate_core.analysis.contenders import problem_facts
 from surrogate_core.errors import InputError
 from surrogate_core.report.spreadsheet import as_text
-from surrogate_core.results import Results
+from surrogate_core.results import open_results
+from surrogate_core.staleness import StudyNow
+from surrogate_core.storage.folder import OutputFolder
+from surrogate_core.study.study import plugin_folder
 from surrogate_core.tables.columns import Columns
 from surrogate_core.tables.numbers import number
 from surrogate_core.tables.sheet import read_sheet
 
+FARTHEST = 1e12  # from the data, in widths of its range; further out, models overflow
+
 
 def chosen_models(
-    results: Results, experiment: str | None, problem: str | None, model: str | None
+    study: Path, out: Path | None, experiment: str | None, problem: str | None, model: str | None
 ) -> list[ChosenModel]:
     """For one problem or, unless one is named, for all the outputs of one table or simulator."""
+    folder = OutputFolder.for_study(study, out)
+    now = StudyNow(study, folder.root)
+    folder.require_free_for(study)
+    results = open_results(folder.root)
     fits = [name for name, part in results.children.items() if part.attrs["kind"] == "fit"]
-    problems = [problem]
+    problems = []
     if problem is None and (name := experiment or (len(fits) == 1 and fits[0])) in fits:
         facts = problem_facts(results.children[str(name)])
         inputs, outputs = (
             {str(each[key]) for each in facts.values()} for key in ("inputs", "output")
         )
-        problems = list(facts) if len(inputs) == 1 and len(outputs) == len(facts) else problems
-    return [results.best_model(experiment, each, model) for each in problems]
+        problems = list(facts) if len(inputs) == 1 and len(outputs) == len(facts) else []
+    part, first = results.problem_named(experiment, problems[0] if problems else problem, "fit")
+    chooser = ModelChooser(part, Path(plugin_folder(study)))
+    now.require_current(chooser, problems or [first])
+    return [chooser.model(each, model) for each in problems or [first]]
 
 
 def filled_table(path: Path, models: Sequence[ChosenModel], decimal: str | None) -> str:
@@ -40,15 +53,24 @@ def filled_table(path: Path, models: Sequence[ChosenModel], decimal: str | None)
         raise InputError(f"{sheet.name}: There are no rows under the header.")
     columns = Columns(sheet, inputs, decimal)
     points = {name: columns.values(name) for name in inputs}
-    for name, values in points.items():
+    for (name, values), origin, side in zip(
+        points.items(), models[0].origin, models[0].sides, strict=True
+    ):
         columns.require(name, (~np.isnan(values)).tolist())
+        for row in compress(sheet.rows, np.abs(values - origin) > FARTHEST * side):
+            raise columns.error(row, name, "This is too far outside the data to predict for.")
 
     def written(values: Sequence[float]) -> list[str]:
         return [f"{value:.10g}".replace(".", columns.decimal) for value in values]
 
     added = {}
     for model in models:
-        values, deviations = model.predict(points, return_std=True)
+        try:
+            values, deviations = model.predict(points, return_std=True)
+        except Exception as error:  # a plug-in may raise anything
+            raise InputError(
+                f"{sheet.name}: '{model.label}' cannot predict here. {error}"
+            ) from None
         added[f"{model.output}_predicted"] = written(values)
         added[f"{model.output}_std"] = written(deviations)
     is_outside = np.any([model.is_outside(points) for model in models], axis=0)

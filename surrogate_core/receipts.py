@@ -5,7 +5,7 @@ import time
 from surrogate_core.execution.backlog import Shard
 from surrogate_core.execution.stage import Stage
 from surrogate_core.steps import Pipeline
-from surrogate_core.storage.store import stored_stamp
+from surrogate_core.storage.store import is_current
 
 
 def receipt_folder(pipeline: Pipeline) -> str:
@@ -28,7 +28,7 @@ def withdraw_untrue_receipts(pipeline: Pipeline, shards: int) -> None:
     untrue += _unfinished("simulate-calls", pipeline.calls(), shards)
     if pipeline.designs().backlogs:
         untrue.append("designs")
-    if untrue or stored_stamp(folder.store) != pipeline.stamp:
+    if untrue or not is_current(folder.store, pipeline.stamp):
         untrue.append("collect")
     if untrue or not pipeline.is_reported(pipeline.stamp):
         untrue.append("report")

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from surrogate_core.analysis.best_design import BestDesign, best_design
-from surrogate_core.analysis.chosen_model import ChosenModel, chosen_model
+from surrogate_core.analysis.chosen_model import ChosenModel, ModelChooser
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import problem_facts
 from surrogate_core.analysis.ranking import Ranking
@@ -18,6 +18,7 @@ from surrogate_core.errors import InputError, suggest
 from surrogate_core.report.chart import Chart, Palette
 from surrogate_core.report.charts import charts_of
 from surrogate_core.report.to_plotly import as_plotly
+from surrogate_core.storage.folder import OutputFolder
 from surrogate_core.storage.store import find_store, open_tree
 
 
@@ -84,18 +85,21 @@ class Results(xr.DataTree):
         self, experiment: str | None = None, problem: str | None = None, model: str | None = None
     ) -> ChosenModel:
         """The model that leads on a problem, or the one named, refitted on all the data."""
-        folder = Path(self.encoding["source"]).parent / self.attrs["study_folder"]
-        return chosen_model(
-            *self._problem(experiment, problem, "fit"), model, folder.resolve()
-        )
+        part, problem = self.problem_named(experiment, problem, "fit")
+        return ModelChooser(part, self._study_folder).model(problem, model)
 
-    def best_design(
-        self, experiment: str | None = None, problem: str | None = None
-    ) -> BestDesign:
+    def best_design(self, experiment: str | None = None, problem: str | None = None) -> BestDesign:
         """The inputs with the lowest value found, by name."""
         has_runs = any(each.attrs["kind"] == "run" for each in self.children.values())
         kind = "run" if has_runs and not experiment else None
-        return best_design(*self._problem(experiment, problem, kind))
+        return best_design(*self.problem_named(experiment, problem, kind))
+
+    @property
+    def _study_folder(self) -> Path:
+        """Where the plug-ins are. The output folder's record of it is newer than the store's."""
+        out = Path(self.encoding["source"]).parent
+        owner = OutputFolder(out).owner
+        return owner.parent if owner else (out / self.attrs["study_folder"]).resolve()
 
     def _experiment(self, name: str | None) -> str:
         return _one("experiment", name, list(self.attrs["experiments"]))
@@ -106,9 +110,10 @@ class Results(xr.DataTree):
     def _charts(self, experiment: str | None) -> dict[str, Chart]:
         return {chart.name: chart for chart in charts_of(self._comparison(experiment))}
 
-    def _problem(
+    def problem_named(
         self, experiment: str | None, problem: str | None, kind: str | None
     ) -> tuple[xr.DataTree, str]:
+        """The experiment of a `kind`, "fit" or "run", and the problem that the names single out."""
         parts = {name: self.children[name] for name in self.attrs["experiments"]}
         names = [name for name, part in parts.items() if kind in (None, part.attrs["kind"])]
         with_it = [name for name in names if problem in problem_facts(parts[name])]

@@ -5,6 +5,7 @@ Dask, xarray and the plotting libraries are imported only where there is work fo
 
 import os
 import shlex
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,7 +20,9 @@ from surrogate_core.execution.call_forecast import (
     account_of,
     forecast_calls,
 )
+from surrogate_core.execution.call_progress import CallProgress
 from surrogate_core.execution.forecast import Forecast, forecast
+from surrogate_core.execution.ledgers import CallOptions, Ledgers
 from surrogate_core.execution.messages import Limits
 from surrogate_core.execution.stage import Stage, Watcher, Where
 from surrogate_core.report.file import (
@@ -27,34 +30,56 @@ from surrogate_core.report.file import (
     exports_stamp,
     publish_exports,
     report_stamp,
-    write_report,
 )
-from surrogate_core.simulators.ledger import Ledger
+from surrogate_core.simulators.workspace import remove_idle_workspaces
 from surrogate_core.storage.fates import Fates, count_fates
 from surrogate_core.storage.folder import OutputFolder
 from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.locks import publishing, working_on
+from surrogate_core.storage.locks import is_worked_on, publishing, working_on
 from surrogate_core.storage.record import Status
-from surrogate_core.storage.store import open_tree, stored_stamp
+from surrogate_core.storage.store import is_current, open_tree, stored_stamp
 from surrogate_core.study.block import KEY, Block
 from surrogate_core.study.load import load_study
 from surrogate_core.study.plan import make_plan
 from surrogate_core.study.schema import DEFAULT_TIMEOUT
-from surrogate_core.trials.subject import simulator_of
+from surrogate_core.system.atomic import read_json, write_atomically, write_json
 
-EVERYTHING = Shard()
+EVERYTHING, NO_OPTIONS = Shard(), CallOptions()
 SAMPLE_SIZE = 4
 
 
 class Pipeline:
     """A checked study and its output folder. Making one does no work and writes nothing."""
 
-    def __init__(self, study: Path, out: Path | None, retry_failed: bool = False) -> None:
+    def __init__(
+        self, study: Path, out: Path | None, options: CallOptions = NO_OPTIONS, joins: bool = False
+    ) -> None:
+        """With `joins`, this is a step of the run that `begin` last started in the folder."""
         self.folder = OutputFolder.for_study(study, out)
-        self.plan = make_plan(load_study(study, self.folder.root))
-        self._check_folder()
+        loaded = load_study(study, self.folder.root)
+        self._check_folder(study)
+        run = (joins and read_json(self._run_file)) or uuid.uuid4().hex[:12]
+        self.ledgers = Ledgers(loaded, NO_OPTIONS if joins else options, run)
+        self.plan = make_plan(self.ledgers.study)
         self.journal = Journal(self.folder.journal, self.plan.study.folder)
-        self._retry_failed = retry_failed
+        self._options, self._run = options, run
+
+    def begin(self) -> None:
+        """Carry out what the options say about earlier calls, before anything makes new ones."""
+        if not self.ledgers.by_key:
+            return
+        if self._options.discard_calls and is_worked_on(self.folder):
+            raise InputError(f"A run is working on {self.folder.root}. End it to discard calls.")
+        self.folder.claim_for(self.plan.study.path)
+        self.ledgers.save()
+        self.folder.note_beside(self.plan.study.path)
+
+    def begin_workflow(self) -> None:
+        """`begin`, for a run whose steps are processes of their own."""
+        self.begin()
+        if self.ledgers.by_key:
+            self.ledgers.save_designs()
+            write_json(self._run_file, self._run)
 
     def calls(self, shard: Shard = EVERYTHING) -> Stage:
         return self._preparing("Calls", self.plan.calls, shard)
@@ -65,12 +90,12 @@ class Pipeline:
     def _preparing(self, title: str, blocks: list[Block], shard: Shard) -> Stage:
         # The study's limits are meant for its methods; a large design may rightly take more.
         limits = Limits(max(self.plan.study.timeout, DEFAULT_TIMEOUT))
-        policy = Policy(limits, self._retry_failed)
+        policy = Policy(limits, self._options.retry_failed)
         return Stage(title, find_backlogs(blocks, self.journal, policy, shard), limits)
 
     def trials(self, shard: Shard = EVERYTHING) -> Stage:
         limits = Limits(self.plan.study.timeout, self.plan.study.memory)
-        policy = Policy(limits, self._retry_failed)
+        policy = Policy(limits, self._options.retry_failed)
         return Stage("Trials", find_backlogs(self.plan.work, self.journal, policy, shard), limits)
 
     def has_designs(self) -> bool:
@@ -90,7 +115,7 @@ class Pipeline:
         costly = {
             id(block)
             for part in self.plan.experiments
-            if any(map(simulator_of, part.experiment.problems.values()))
+            if part.experiment.simulated
             for block in (*part.trials.values(), *part.validations.values())
         }
         for backlog, _, seconds in forecast(trials.backlogs, self.journal):
@@ -111,19 +136,12 @@ class Pipeline:
         return forecast([each for stage in self.stages() for each in stage.backlogs], self.journal)
 
     def forecast_calls(self) -> list[CallForecast]:
-        if not self.plan.study.simulators:
-            return []
-        return forecast_calls(self.plan, self.trials().backlogs, self._retry_failed)
+        return forecast_calls(self.ledgers, self.trials().backlogs) if self.ledgers.by_key else []
 
     def call_accounts(self) -> list[CallAccount]:
-        return [account_of(Ledger(each), self.plan) for each in self.plan.study.simulators]
-
-    def reopen_failed_calls(self) -> None:
-        """Make pending the trials whose failed calls deserve another try."""
-        for simulator in self.plan.study.simulators:
-            Ledger(simulator).reopen_failures(self._retry_failed)
-        if self.plan.study.simulators:
-            self.journal.refresh()
+        for ledger in (ledgers := self.ledgers.by_key.values()):
+            ledger.refresh()
+        return list(map(account_of, ledgers))
 
     def compute(
         self,
@@ -135,6 +153,7 @@ class Pipeline:
         """Run the stages that are left once no other run is at them. Returns whether any were."""
         waiting = f"Another run is working on {self.folder.root}. Waiting for it to end."
         with working_on(self.folder, shard.places, lambda: watch.say(waiting)):
+            self.folder.claim_for(self.plan.study.path)
             self.folder.journal.mkdir(exist_ok=True)
             self.journal.refresh()
             stages = find_stages()
@@ -142,7 +161,14 @@ class Pipeline:
                 return False
             from surrogate_core.execution.computer import compute
 
-            compute(self.plan, self.journal, stages, where, watch)
+            if self.ledgers.by_key:
+                detail = CallProgress(self.ledgers).text
+                stages = [stage._replace(detail=detail) for stage in stages]
+            try:
+                compute(self.plan, self.journal, stages, where, watch)
+            finally:
+                if shard == EVERYTHING:  # a node may not see the locks of another shard's workers
+                    remove_idle_workspaces(self.folder.root)
             return True
 
     def fates(self) -> list[Fates]:
@@ -151,8 +177,9 @@ class Pipeline:
     def collect(self) -> None:
         """Bring results.zarr up to date with the journal."""
         with publishing(self.folder) as drafts:
+            self.folder.claim_for(self.plan.study.path)
             self.journal.refresh()
-            if stored_stamp(self.folder.store) == self.stamp:
+            if is_current(self.folder.store, self.stamp):
                 return
             from surrogate_core.analysis.scores import with_summaries
             from surrogate_core.storage.collect import collect_tree
@@ -169,12 +196,16 @@ class Pipeline:
             from surrogate_core.report.contents import Contents
             from surrogate_core.report.exports import write_exports
             from surrogate_core.report.page import render_page
+            from surrogate_core.report.private_paths import without_absolute_paths
 
-            contents = Contents(open_tree(self.folder.store))
+            own = Path(self.plan.study.folder), self.folder.root.absolute(), Path.home()
+            contents = Contents(without_absolute_paths(open_tree(self.folder.store), own))
             (files := drafts / "files").mkdir()
             write_exports(contents, files)
             publish_exports(files, self.folder.exports, contents.tree.attrs["stamp"])
-            write_report(render_page(contents, self.replay_command), self.folder.report, drafts)
+            write_atomically(
+                self.folder.report, render_page(contents, self._replay_on_page).encode()
+            )
 
     def is_reported(self, stamp: str | None) -> bool:
         return report_stamp(self.folder.report) == exports_stamp(self.folder.exports) == stamp
@@ -185,19 +216,31 @@ class Pipeline:
 
     @property
     def replay_command(self) -> str:
-        """It lacks only the trial. Its paths are relative, since reports are shown to others."""
+        """The `surrogate replay` command for this study, without its TRIAL argument."""
         study, out = (os.path.relpath(path) for path in (self.plan.study.path, self.folder.root))
         is_usual = Path(out) == OutputFolder.for_study(Path(study), None).root
         return shlex.join(["surrogate", "replay", study, *([] if is_usual else ["--out", out])])
+
+    @property
+    def _replay_on_page(self) -> str:
+        """A path that leads up out of the working folder can tell as much as an absolute one."""
+        if "../" not in self.replay_command:
+            return self.replay_command
+        return shlex.join(["surrogate", "replay", self.plan.study.path.name])
+
+    @property
+    def _run_file(self) -> Path:
+        return self.folder.scratch / "run.json"
 
     @property
     def stamp(self) -> str:
         """Identifies the results that the study and the journal now make."""
         return digest(self.plan.name, self.journal.state).hex()
 
-    def _check_folder(self) -> None:
+    def _check_folder(self, study: Path) -> None:
         if self.folder.root.exists() and not self.folder.root.is_dir():
             raise InputError(f"{self.folder.root} is a file. Choose a folder for the output.")
+        self.folder.require_free_for(study)
         try:
             stored_stamp(self.folder.store)
             report_stamp(self.folder.report)

@@ -33,7 +33,11 @@ class TerminalWatcher:
     def follow(self, stage: Stage, steps: Iterator[int]) -> None:
         """A live bar on a terminal; elsewhere, such as in a job's log, a line now and then."""
         console, total = Console(stderr=True), sum(backlog.total for backlog in stage.backlogs)
-        columns = (TextColumn(f"{stage.title:8}"), BarColumn(), TextColumn("{task.description}"))
+        columns = (
+            TextColumn(f"{stage.title:8}"),
+            BarColumn(),
+            TextColumn("{task.description}", markup=False),
+        )
         started = logged = time.monotonic()
         first: tuple[float, float] | None = None
         with Progress(*columns, console=console, refresh_per_second=2) as bar:
@@ -52,6 +56,7 @@ class TerminalWatcher:
                     text += (
                         f", {_duration((now - first[0]) * (1 - share) / (share - first[1]))} left"
                     )
+                text += printable(stage.detail(finished == total))
                 bar.update(line, completed=share, description=text)
                 if not console.is_terminal and now - logged > LOG_SECONDS:
                     self.say(f"{stage.title}: {text}")
@@ -112,15 +117,21 @@ def show_forecast(forecasts: list[Forecast], workers: int) -> None:
 
 def notices(study: Study, forecasts: Sequence[CallForecast]) -> Iterator[str]:
     """What a user should know before a run: what it will cost, and what it leaves out."""
-    for account, _, _ in forecasts:
-        if account.void:
-            yield f"{account.label}: {account.void}, so its earlier calls no longer count."
-    for account, designs, runs in forecasts:
-        total = f"{'up to ' * bool(runs)}{designs + runs:,} calls to come"
+    for each in forecasts:
+        if each.changes:
+            names = ", ".join(each.changes[:CAUSES_SHOWN])
+            names += " and more" if len(each.changes) > CAUSES_SHOWN else ""
+            yield f"{each.account.label}: {names} changed, so its earlier calls no longer count."
+    for each in forecasts:
+        account, designs, runs = each.account, each.for_designs, each.for_runs
+        total = f"{'up to ' * bool(runs)}{each.total:,} calls to come"
         total += f" ({designs:,} for designs)" if designs and runs else ""
-        if account.seconds is not None and designs + runs:
-            total += f", about {_duration(account.seconds * (designs + runs))} of its time"
+        total += ", one of them a spot check" if each.has_spot_check else ""
+        if account.seconds is not None and each.total:
+            total += f", about {_duration(account.seconds * each.total)} of its time"
         yield f"{account.label}: {total}; {account.made:,} in the ledger."
+    if any(each.changes and each.total for each in forecasts):
+        yield "If an edit has changed no value, --keep-calls makes the earlier calls count."
     tables = {
         label: each
         for experiment in study.experiments

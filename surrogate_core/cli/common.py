@@ -32,6 +32,13 @@ SchedulerFile = Annotated[
 ]
 Dashboard = Annotated[bool, typer.Option("--dashboard", help="Serve Dask's dashboard.")]
 RetryFailed = Annotated[bool, typer.Option("--retry-failed", help="Run failed trials again.")]
+KeepCalls = Annotated[
+    bool,
+    typer.Option("--keep-calls", help="A simulator's changes have altered none of its values."),
+]
+DiscardCalls = Annotated[
+    bool, typer.Option("--discard-calls", help="A simulator's earlier values are outdated.")
+]
 
 
 class _Signalled(KeyboardInterrupt):
@@ -68,19 +75,26 @@ def plain_errors() -> Iterator[None]:
 
 @contextmanager
 def open_pipeline(
-    study: Path, out: Path | None, retry_failed: bool = False
+    study: Path, out: Path | None, *options: bool, joins: bool = False
 ) -> Iterator["Pipeline"]:
+    """`options` are the fields of CallOptions."""
     with plain_errors():
+        from surrogate_core.execution.ledgers import CallOptions
         from surrogate_core.steps import Pipeline
 
-        yield Pipeline(study, out, retry_failed)
+        if (chosen := CallOptions(*options)).keep_calls and chosen.discard_calls:
+            raise InputError("Give --keep-calls or --discard-calls, not both.")
+        yield Pipeline(study, out, chosen, joins)
 
 
 def announce(pipeline: "Pipeline", say: Callable[[str], None] = print) -> None:
     from surrogate_core.terminal import notices
 
-    for notice in notices(pipeline.plan.study, pipeline.forecast_calls()):
-        say(notice)
+    for notice in (
+        *pipeline.ledgers.notices,
+        *notices(pipeline.plan.study, pipeline.forecast_calls()),
+    ):
+        say(printable(notice))
 
 
 def show_fates(pipeline: "Pipeline", fates: list["Fates"]) -> None:

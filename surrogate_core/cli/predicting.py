@@ -31,15 +31,12 @@ def predict(
     """Add predictions and their uncertainty to a table of new points, as CSV."""
     with plain_errors():
         from surrogate_core.predictions import chosen_models, filled_table
-        from surrogate_core.results import open_results
-        from surrogate_core.storage.folder import OutputFolder
 
         if decimal not in (None, ".", ","):
             raise InputError("The decimal mark is . or ,")
         if to and to.exists() and not _is_prediction(to):
             raise InputError(f"{to} exists, and is no earlier prediction. It is left as it is.")
-        results = open_results(OutputFolder.for_study(study, out).root)
-        models = chosen_models(results, experiment, problem, model)
+        models = chosen_models(study, out, experiment, problem, model)
         table = filled_table(points, models, decimal)
         print(*(printable(repr(each)[1:-1]) for each in models), sep="\n", file=sys.stderr)
         if to:

@@ -10,6 +10,8 @@ import typer
 from surrogate_core.cli.common import (
     SOME_FAILED,
     Dashboard,
+    DiscardCalls,
+    KeepCalls,
     Out,
     RetryFailed,
     SchedulerFile,
@@ -33,20 +35,23 @@ def run(
     scheduler_file: SchedulerFile = None,
     dashboard: Dashboard = False,
     retry_failed: RetryFailed = False,
+    keep_calls: KeepCalls = False,
+    discard_calls: DiscardCalls = False,
 ) -> None:
     """Run a study's unfinished trials, then write its results and report.
 
     Exits 0 when all trials are ok, 3 when some failed, and 2 on bad input.
     """
-    with open_pipeline(study, out, retry_failed) as pipeline:
+    with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
         from surrogate_core.execution.stage import Where
         from surrogate_core.terminal import TerminalWatcher
 
         if workers and scheduler_file:
             raise InputError("A running cluster has its own workers. Leave out --workers.")
         where = Where(workers, scheduler_file, dashboard)
-        pipeline.reopen_failed_calls()
         announce(pipeline, TerminalWatcher().say)
+        pipeline.begin()
+        pipeline.ledgers.save_designs()
         if not pipeline.compute(pipeline.stages, where, TerminalWatcher()):
             print(NOTHING_TO_RUN)
         pipeline.collect()
@@ -64,12 +69,14 @@ def plan(
     out: Out = None,
     workers: Workers = None,
     retry_failed: RetryFailed = False,
+    keep_calls: KeepCalls = False,
+    discard_calls: DiscardCalls = False,
     sample: Annotated[
         bool, typer.Option("--sample", help="First run a few trials of each untimed method.")
     ] = False,
 ) -> None:
     """Say what `run` would compute, why, and about how long it would take."""
-    with open_pipeline(study, out, retry_failed) as pipeline:
+    with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
         from surrogate_core.execution.stage import Where
         from surrogate_core.terminal import TerminalWatcher, show_forecast
 
@@ -127,6 +134,7 @@ def replay(
         block, task = find_task(pipeline.plan, pipeline.journal, trial)
         print(f"{block.origin.name}, trial {task.key.hex()}")
         show_values(task.arguments)
+        pipeline.begin()
         try:
             result = replay_task(pipeline.plan, pipeline.journal, block, task)
         except BaseException as error:  # Ctrl-C too: its traceback shows where a trial hangs

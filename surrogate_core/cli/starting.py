@@ -35,7 +35,8 @@ def check(
         if try_call:
             from surrogate_core.execution.trying import try_simulators
 
-            results = list(try_simulators(pipeline.plan))
+            pipeline.begin()
+            results = list(dict.fromkeys(try_simulators(pipeline.plan.study)))
             print(*(printable(text) for _, text in results), sep="\n")
             if not all(worked for worked, _ in results):
                 raise typer.Exit(SOME_FAILED)

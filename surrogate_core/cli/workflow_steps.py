@@ -13,6 +13,8 @@ import typer
 
 from surrogate_core.cli.common import (
     Dashboard,
+    DiscardCalls,
+    KeepCalls,
     Out,
     RetryFailed,
     SchedulerFile,
@@ -35,7 +37,7 @@ def _step(
     study: Path, out: Path | None, plan: str, retry_failed: bool = False
 ) -> Iterator["Pipeline"]:
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
-    with open_pipeline(study, out, retry_failed) as pipeline:
+    with open_pipeline(study, out, retry_failed, joins=True) as pipeline:
         if plan.partition("-")[0] != pipeline.plan.name:
             raise InputError(f"{study} or its code changed during the workflow. Start it again.")
         yield pipeline
@@ -50,15 +52,20 @@ def _end_with(snakemake: int) -> None:
 
 @app.command()
 def prepare(
-    study: StudyFile, out: Out = None, shards: int = 1, retry_failed: RetryFailed = False
+    study: StudyFile,
+    out: Out = None,
+    shards: int = 1,
+    retry_failed: RetryFailed = False,
+    keep_calls: KeepCalls = False,
+    discard_calls: DiscardCalls = False,
 ) -> None:
     """Check the study and the receipts, and print the plan's name."""
-    with open_pipeline(study, out, retry_failed) as pipeline:
+    with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
         from surrogate_core.receipts import receipt_folder, withdraw_untrue_receipts
         from surrogate_core.terminal import TerminalWatcher
 
-        pipeline.reopen_failed_calls()
         announce(pipeline, TerminalWatcher().say)
+        pipeline.begin_workflow()
         withdraw_untrue_receipts(pipeline, shards)
         print(f"\n{receipt_folder(pipeline)}")  # on a line of its own, whatever a plug-in printed
 
@@ -97,6 +104,9 @@ def compute(
 @app.command()
 def collect(study: StudyFile, plan: PlanName, out: Out = None) -> None:
     with _step(study, out, plan) as pipeline:
+        from surrogate_core.simulators.workspace import remove_idle_workspaces
+
+        remove_idle_workspaces(pipeline.folder.root)
         pipeline.collect()
 
 

@@ -13,6 +13,7 @@ from surrogate_core.storage.record import Status
 from surrogate_core.study.block import Block, Keys
 
 LARGEST_BATCH = 3000
+LONGEST_LEAD = 0.1  # of one block over another, as a share of its tasks
 _PLACES = 2**24  # a key's first three bytes are its place among the shards
 
 
@@ -106,6 +107,19 @@ def find_backlogs(
         for each, part in zip(backlogs, parts, strict=True)
         if part.any()
     ]
+
+
+def next_backlog(backlogs: list[Backlog], latest: Backlog | None) -> Backlog | None:
+    """All blocks advance together, which makes the estimate of the time left good from early on.
+
+    The worker that has just come free keeps to its block for a while, and so to its process.
+    """
+    behind = min(
+        (each for each in backlogs if each.waiting), key=lambda b: b.share_started, default=None
+    )
+    if latest and latest.waiting and behind and behind.share_started > 0:
+        return latest if latest.share_started - behind.share_started < LONGEST_LEAD else behind
+    return behind
 
 
 def share_of_work_done(backlogs: list[Backlog]) -> float:

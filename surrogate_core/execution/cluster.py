@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster, Security
 
 from surrogate_core.environment import ONE_THREAD
 from surrogate_core.execution import allocation
-from surrogate_core.processes import Pool
+from surrogate_core.system.processes import Pool
 
 SETTINGS = {
     # Dask serves logs over plain HTTP even with the dashboard off. What is left is its own images.

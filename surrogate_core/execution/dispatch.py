@@ -11,15 +11,15 @@ from typing import NamedTuple
 from distributed import Client, Future, KilledWorker
 
 from surrogate_core.errors import GO_ON, RunError
-from surrogate_core.execution.backlog import Backlog
+from surrogate_core.execution.backlog import Backlog, next_backlog
 from surrogate_core.execution.dashboard import task_key
-from surrogate_core.execution.messages import Limits, Request
-from surrogate_core.execution.worker import Batch, Done, run_batch
+from surrogate_core.execution.messages import Limits
+from surrogate_core.execution.recording import Done, make_request
+from surrogate_core.execution.worker import Batch, run_batch
 from surrogate_core.storage.journal import Journal
 from surrogate_core.study.plan import Plan
 
 RECOUNT_SECONDS = 1.0  # workers come and go
-LONGEST_LEAD = 0.1  # of one block over another, as a share of its tasks
 MOST_LOSSES = 5  # in a row, of one block's batches; Dask has tried each on several workers
 
 
@@ -48,7 +48,7 @@ class Dispatcher:
         while True:
             # With no worker yet, one waiting batch tells an adaptive cluster to start some.
             latest, places = ended.backlog if ended else None, max(workers, 1)
-            while len(self._running) < places and (backlog := _next(backlogs, latest)):
+            while len(self._running) < places and (backlog := next_backlog(backlogs, latest)):
                 self._submit(backlog, places)
                 latest = None
             # Only now, since Dask holds back a message that closely follows another.
@@ -69,9 +69,7 @@ class Dispatcher:
 
     def _submit(self, backlog: Backlog, workers: int) -> None:
         indices, key = backlog.take_batch(workers), task_key(backlog)
-        tasks = list(backlog.block.tasks(indices))
-        inputs = self._journal.locate({key for task in tasks for key in task.inputs.values()})
-        request = Request(backlog.block.origin, tasks, inputs, self._limits)
+        request = make_request(backlog, indices, self._journal, self._limits)
         folders = self._journal.folder, self._plan.study.folder
         batch = Batch(self._plan.name, *folders, self._topic, request)
         future = self._client.submit(run_batch, pickle.dumps(batch), key=key)
@@ -104,19 +102,6 @@ class Dispatcher:
             raise _lost_cluster() from None
         backlog.settle(indices, done.seconds[: len(indices)])
         backlog.halt = backlog.halt or done.halt
-
-
-def _next(backlogs: list[Backlog], latest: Backlog | None) -> Backlog | None:
-    """All blocks advance together, which makes the estimate of the time left good from early on.
-
-    The worker that has just come free keeps to its block for a while, and so to its process.
-    """
-    behind = min(
-        (each for each in backlogs if each.waiting), key=lambda b: b.share_started, default=None
-    )
-    if latest and latest.waiting and behind and behind.share_started > 0:
-        return latest if latest.share_started - behind.share_started < LONGEST_LEAD else behind
-    return behind
 
 
 def _lost_cluster() -> RunError:

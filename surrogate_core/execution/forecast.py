@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 from surrogate_core.arrays import Array
 from surrogate_core.execution.backlog import Backlog
 from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.record import Status
+from surrogate_core.storage.record import Record, Status
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import Fingerprint
+from surrogate_core.trials.subject import simulator_of
+from surrogate_core.trials.task import Result
 
 History = list[tuple[Origin, float]]
 EARLIER_VERSIONS = 5  # of a block's code, that are searched for its tasks
+SAMPLE = 200  # of earlier runs, and of runs to come, that give the cost of another budget
 STARTING_SECONDS, SECONDS_PER_TASK = 5.0, 4e-4  # the pipeline's own
 
 
@@ -79,7 +82,11 @@ def _forecast(backlog: Backlog, journal: Journal, history: History) -> Forecast:
         explain(missing.ravel(), "settings, problems, design, noise or budget changed")
     explain(missing.ravel(), "not run yet")
 
-    filled = _filled(grid) if not missing.all() else np.full(grid.shape, _usual(backlog, history))
+    filled = (
+        _filled(grid)
+        if not missing.all()
+        else np.full(grid.shape, _usual(backlog, journal, history))
+    )
     total = float(filled.ravel()[backlog.indices].sum())
     return Forecast(backlog, +reasons, None if np.isnan(total) else total)
 
@@ -100,12 +107,38 @@ def _filled(grid: Array) -> Array:
     return np.where(known, grid, mean * factor(0) * factor(1))
 
 
-def _usual(backlog: Backlog, history: History) -> float:
+def _usual(backlog: Backlog, journal: Journal, history: History) -> float:
     """The mean cost of this method under this label or, failing that, under another."""
     own = backlog.block.origin
     similar = [
-        (origin.name != own.name, position, seconds)
-        for position, (origin, seconds) in enumerate(history)
+        (origin.name != own.name, position)
+        for position, (origin, _) in enumerate(history)
         if (origin.function, origin.plugin) == (own.function, own.plugin)
     ]
-    return min(similar)[2] if similar else np.nan
+    if not similar:
+        return np.nan
+    origin, seconds = history[min(similar)[1]]
+    if "budget" not in backlog.block.cases[0].arguments:
+        return seconds
+    return _for_budget(backlog, list(journal.latest(origin, SAMPLE))) or seconds
+
+
+def _for_budget(backlog: Backlog, records: list[Record]) -> float:
+    """The mean cost of runs like these with the backlog's budget. 0 if they do not tell."""
+    runs = [record.result() | {"seconds": record.seconds} for record in records]
+    if not (runs := [run for run in runs if "budget" in run]):
+        return 0.0
+    picked = np.linspace(0, backlog.total - 1, SAMPLE).astype(int)
+    cases = [backlog.block.case(index).arguments for index in backlog.indices[picked].tolist()]
+    growth = np.mean([case["budget"] for case in cases]) / np.mean([r["budget"] for r in runs])
+    is_simulated = any(simulator_of(case["problem"]) for case in cases)
+
+    def cost(run: Result) -> float:
+        # A run that stopped well short of its budget would do so again.
+        factor = growth if run["evaluations"] >= 0.9 * run["budget"] else min(growth, 1)
+        if not is_simulated or growth == 1:
+            return factor * run["seconds"]
+        # Its earlier calls are in the ledger, whether or not that run had to wait for them.
+        return factor * run["method_seconds"] + max(factor - 1, 0) * run["call_seconds"]
+
+    return float(np.mean(list(map(cost, runs))))

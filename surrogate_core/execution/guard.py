@@ -14,16 +14,16 @@ from surrogate_core.execution.messages import (
     HEARTBEAT_SECONDS,
     LOADING_SECONDS,
     LONGEST_BATCH_SECONDS,
-    Event,
     Halt,
     Limits,
     Request,
 )
 from surrogate_core.execution.process import Nursery, RunnerProcess
-from surrogate_core.processes import Family
 from surrogate_core.storage.basis import Basis
 from surrogate_core.storage.record import Record, Status
 from surrogate_core.study.block import Origin
+from surrogate_core.system.file_events import Event
+from surrogate_core.system.processes import Family, Pool
 
 CHECK_SECONDS = 0.1
 STOPPED_SECONDS = 1.0  # a longer gap between two checks means that this process stood still
@@ -46,11 +46,12 @@ class _Death(NamedTuple):
 
 
 class Guard:
-    def __init__(self, study_folder: str) -> None:
-        self._study_folder = study_folder
-        self._nursery = Nursery(study_folder)
+    def __init__(self, study_folder: str, pool: Pool | None = None) -> None:
+        """`pool` is for a process that has inherited none."""
+        self._study_folder, self._pool = study_folder, pool
+        self._nursery = Nursery(study_folder, pool)
         self._runners: dict[tuple[str | None, bytes], RunnerProcess] = {}  # latest used last
-        self._memory = MemoryRule(pool_of_this_worker())
+        self._memory = MemoryRule(pool or pool_of_this_worker())
 
     def run(
         self, request: Request, attend: Attend = lambda _: None
@@ -93,7 +94,7 @@ class Guard:
             self._runners.pop(next(iter(self._runners))).end()
         if self._nursery.has_ended():
             self._nursery.end()
-            self._nursery = Nursery(self._study_folder)
+            self._nursery = Nursery(self._study_folder, self._pool)
         return self._nursery.start_runner(origin)
 
     def _converse(
@@ -150,7 +151,7 @@ class Guard:
     def _check_memory(self, runner: RunnerProcess, limits: Limits, seconds: float) -> _Death | None:
         if runner.family is None:
             return None
-        runner.family.has_children = runner.reads.has_spawned
+        runner.family.has_children = runner.reads.files.has_spawned
         used = runner.family.memory()
         if limits.memory and used > limits.memory:
             facts = {"message": past_limit(limits.memory), "memory": limits.memory}

@@ -4,7 +4,7 @@ import os
 
 import psutil
 
-from surrogate_core.processes import Family, Pool, size_text
+from surrogate_core.system.processes import Family, Pool, size_text
 
 FULL = 0.9  # of a pool, which leaves time to act before Slurm or the kernel ends the whole job
 RESERVE = 0.05  # of the machine

@@ -5,10 +5,8 @@ number of Events and of floats, each the extra seconds allowed on top of a fresh
 Record. It ends with None, which may come before the last task, or with a Halt.
 """
 
-from enum import Enum, auto
 from typing import NamedTuple
 
-from surrogate_core.digests import Signature
 from surrogate_core.storage.journal import Location
 from surrogate_core.study.block import Origin
 from surrogate_core.trials.task import Task
@@ -37,20 +35,3 @@ class Halt(NamedTuple):
     """The block cannot go on, through no fault of its trials. They stay pending."""
 
     reason: str
-
-
-class Act(Enum):
-    read = auto()
-    mention = auto()  # a file that native code may read unseen
-    need = auto()  # a file that this task alone stands on
-    write = auto()
-    spawn = auto()
-
-
-class Event(NamedTuple):
-    """Something that a task did outside its process."""
-
-    act: Act
-    path: str = ""
-    found: Signature | None = None  # the file at that moment
-    fresh: bool = False  # changed since the task began

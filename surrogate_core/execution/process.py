@@ -10,9 +10,9 @@ from multiprocessing.connection import Connection
 
 from surrogate_core.environment import FIXED_HASHES, ONE_THREAD
 from surrogate_core.execution.reads import Reads
-from surrogate_core.processes import Family
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import OURS
+from surrogate_core.system.processes import Family, Pool
 
 COMPILED_CODE = "surrogate_core.models.compiled:"
 CLEANING_SECONDS = 10
@@ -53,14 +53,15 @@ class RunnerProcess:
 class Nursery:
     """A plain subprocess: Dask's workers are daemons, which multiprocessing allows no children."""
 
-    def __init__(self, study_folder: str) -> None:
+    def __init__(self, study_folder: str, pool: Pool | None) -> None:
         self._study_folder = study_folder
         self._control, theirs = socket.socketpair()
         program = [sys.executable, "-P", "-u", "-m", f"{__package__}.nursery"]
+        shared = pool.as_environment() if pool else {}
         with theirs:
             self._process = subprocess.Popen(
                 [*program, str(theirs.fileno()), study_folder],
-                env=os.environ | ONE_THREAD | FIXED_HASHES,
+                env=os.environ | ONE_THREAD | FIXED_HASHES | shared,
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 # Out of reach of Ctrl-C, which must leave a trial pending rather than failed.

@@ -3,14 +3,12 @@
 import os
 from pathlib import Path
 
-from surrogate_core.digests import ABSENT, Signature, file_digest, signature
-from surrogate_core.execution.file_events import texts_in
-from surrogate_core.execution.messages import Act, Event
+from surrogate_core.digests import ABSENT, Signature, signature
 from surrogate_core.storage.basis import Basis
 from surrogate_core.study.block import Origin
+from surrogate_core.system.file_events import Act, Event, texts_in
+from surrogate_core.system.input_files import InputFiles
 from surrogate_core.trials.task import Task
-
-CHANGED = "changed while it was read"  # matches no file, so the record never counts
 
 
 class Reads:
@@ -29,45 +27,36 @@ class Reads:
         self._found: dict[str, Signature | None] = {
             path: signature(path) for path in map(origin.code.paths.get, origin.code.data) if path
         }
-        self._written: set[str] = set()
-        self._events: list[Event] = []
-        self.has_spawned = False
+        self.files = InputFiles()
 
     def note(self, event: Event) -> None:
-        if event.act is Act.spawn:
-            self.has_spawned = True
-        elif event.act is Act.write:
-            self._written.add(event.path)
-        elif event.path not in self._code:
-            self._events.append(event)
+        if event.path not in self._code:
+            self.files.note(event)
 
     def is_outdated(self) -> bool:
         """Whether the process may hold an old version of a file."""
         return any(
             signature(path) != found
             for path, found in self._found.items()
-            if path not in self._written
+            if path not in self.files.written
         )
 
     def basis(self, origin: Origin, task: Task, failed: bool) -> Basis:
         """For the task that has just ended."""
         if origin != self._basis.origin:
             self._basis = Basis(origin, {}).with_files(self._portable(self._shared))
-        if not self._events and not self._named:
+        # A task that failed for want of a file runs again once it is there.
+        inputs = self.files.take(with_absent=failed)
+        if not inputs and not self._named:
             return self._basis
         named = {
             os.path.normpath(Path(self._folder, text))
             for text in texts_in(task.arguments.get("settings"))
         }
         shared, own = {}, {}
-        for event in self._events:
-            if event.act is Act.need:
-                own[event.path] = file_digest(Path(event.path))
-                continue
-            if (digest := self._digest(event, failed)) is None:
-                continue
+        for event, digest in inputs:
             if digest == ABSENT:
-                if event.act is Act.read or event.path in named:
+                if event.act is not Act.mention or event.path in named:
                     own[event.path] = digest
                 continue
             self._found.setdefault(event.path, event.found)
@@ -75,24 +64,9 @@ class Reads:
                 self._named.setdefault(event.path, digest)
             elif event.path not in self._shared:
                 self._shared[event.path] = shared[event.path] = digest
-        self._events.clear()
         own |= {path: self._named[path] for path in sorted(named & self._named.keys())}
         self._basis = self._basis.with_files(self._portable(shared))
         return self._basis.with_files(self._portable(own))
-
-    def _digest(self, event: Event, failed: bool) -> str | None:
-        """None if the file is no input."""
-        if event.path in self._written:
-            return None
-        if event.found is None:  # a task that failed for want of a file runs again once it is there
-            return ABSENT if failed and not os.path.lexists(event.path) else None
-        digest = file_digest(Path(event.path))
-        changed = signature(event.path) != event.found
-        # What another program or native code writes is known only by its time.
-        if (self.has_spawned and event.fresh) or (event.act is Act.mention and changed):
-            self._written.add(event.path)
-            return None
-        return CHANGED if changed else digest
 
     def _portable(self, files: dict[str, str]) -> dict[str, str]:
         """A study's folder can be moved or copied."""

@@ -11,6 +11,7 @@ from surrogate_core.digests import KEY_BYTES
 from surrogate_core.errors import InputError
 from surrogate_core.execution.forecast import earlier_versions
 from surrogate_core.execution.runner import call
+from surrogate_core.simulators.caller import end_sessions
 from surrogate_core.storage.journal import Journal
 from surrogate_core.storage.record import Status
 from surrogate_core.study.block import Block, Keys
@@ -55,8 +56,11 @@ def replay(plan: Plan, journal: Journal, block: Block, task: Task) -> Result:
         else replay(plan, journal, *find_task(plan, journal, key.hex()))
         for name, key in task.inputs.items()
     }
-    with chdir(plan.study.folder):
-        return call(block.origin, task, inputs, lambda: None)
+    try:
+        with chdir(plan.study.folder):
+            return call(block.origin, task, inputs, lambda: None)
+    finally:
+        end_sessions()
 
 
 def _keys(plan: Plan, journal: Journal, is_current: bool) -> Iterator[tuple[Block, Keys]]:

@@ -8,12 +8,12 @@ import threading
 import time
 import traceback
 import warnings
+from collections.abc import Iterable
 from functools import lru_cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from surrogate_core.execution.file_events import Listener, texts_in, texts_in_source
 from surrogate_core.execution.memory import past_limit
 from surrogate_core.execution.messages import (
     HEARTBEAT_SECONDS,
@@ -27,6 +27,7 @@ from surrogate_core.storage.journal import Location
 from surrogate_core.storage.record import Record, Status
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import OURS
+from surrogate_core.system.file_events import NATIVE_FORMAT, Listener, texts_in, texts_in_source
 from surrogate_core.trials.plugins import load
 from surrogate_core.trials.task import Result, Task
 
@@ -37,7 +38,7 @@ _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 class Runner:
     def __init__(self, connection: Connection, study_folder: str) -> None:
         self._connection, self._sending = connection, threading.RLock()
-        self._listener = Listener(study_folder, self._send)
+        self._listener, self._study_folder = Listener(self._send, study_folder), study_folder
         self._loaded: set[str] = set()
         self._last_beat = 0.0
 
@@ -76,7 +77,7 @@ class Runner:
         try:
             if halt := self._load(request.origin):
                 return halt
-            self._listener.name_native_files(texts_in(task.arguments.get("settings")))
+            self._mention_native_files(texts_in(task.arguments.get("settings")))
             with warnings.catch_warnings(record=True) as raised:
                 started = time.perf_counter()
                 result = call(request.origin, task, inputs, self._beat)
@@ -102,12 +103,18 @@ class Runner:
             return halt
         for module in origin.code.sources:
             if not module.startswith(OURS):
-                self._listener.name_native_files(texts_in_source(Path(origin.code.paths[module])))
+                path = Path(origin.code.paths[module])
+                self._mention_native_files(texts_in_source(path), path.parent)
         for target in filter(None, [origin.function, origin.plugin]):
             load(target)
         self._loaded.add(origin.function)
         self._send(0.0)
         return None
+
+    def _mention_native_files(self, texts: Iterable[str], *also_from: Path) -> None:
+        folders = Path(self._study_folder), *also_from
+        names = filter(NATIVE_FORMAT.fullmatch, texts)
+        self._listener.mention(str(folder / name) for name in names for folder in folders)
 
     def _beat(self) -> None:
         if time.monotonic() - self._last_beat > HEARTBEAT_SECONDS:

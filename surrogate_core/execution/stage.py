@@ -1,6 +1,6 @@
 """What a caller says about a computation: its stages, its cluster, and who watches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -14,6 +14,8 @@ class Stage(NamedTuple):
     title: str
     backlogs: list[Backlog]
     limits: Limits
+    # More words for the progress line, given whether it is the last.
+    detail: Callable[[bool], str] = lambda _: ""
 
 
 class Where(NamedTuple):

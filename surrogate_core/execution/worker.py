@@ -2,7 +2,6 @@
 
 import pickle
 import threading
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,8 +9,8 @@ from distributed import get_worker
 
 from surrogate_core.execution.guard import Guard, Halted
 from surrogate_core.execution.messages import Request
+from surrogate_core.execution.recording import Done, run_and_record
 from surrogate_core.storage.journal_file import JournalWriter
-from surrogate_core.storage.machines import note_this_machine
 
 IDLE_SECONDS = 30.0  # on a cluster that outlives the run, its processes then end
 
@@ -22,11 +21,6 @@ class Batch(NamedTuple):
     study_folder: str
     topic: str  # of the Dask events that hand tasks back
     request: Request
-
-
-class Done(NamedTuple):
-    seconds: list[float]  # of the batch's first tasks, which are recorded
-    halt: str | None  # why the block's other tasks must wait for another run
 
 
 class _IdleGuards:
@@ -89,20 +83,10 @@ def run_batch(packed: bytes) -> Done:
         (batch.journal, threading.get_ident()), JournalWriter(batch.journal)
     )
     seconds: list[float] = []
-    records = guard.run(batch.request, _Attendant(batch, seconds))
     try:
-        with writer.opened(), closing(records):
-            note_this_machine(batch.journal)
-            for index, (record, basis) in enumerate(records):
-                writer.append(batch.request.tasks[index].key, record, basis)
-                seconds.append(record.seconds)
-    except Halted as halt:
-        return Done(seconds, str(halt))
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, error.filename or str(batch.journal)) from None
+        return run_and_record(guard, writer, batch.request, seconds, _Attendant(batch, seconds))
     finally:
         _guards.put(study, guard)
-    return Done(seconds, None)
 
 
 def close_guards(plan: str, study_folder: str) -> None:

@@ -10,6 +10,7 @@ from surrogate_core.arrays import Array
 from surrogate_core.problems.designs import DESIGNS, MAXIMIN_CANDIDATES
 
 NEIGHBOURS = 500  # the latest points, from which a candidate keeps its distance
+MOST_COORDINATES = 25_000  # of those, so that many inputs make a point cost no more
 
 
 def growing_lhs(points: int, inputs: int, rng: Generator, candidates: int = 1) -> Array:
@@ -19,6 +20,7 @@ def growing_lhs(points: int, inputs: int, rng: Generator, candidates: int = 1) -
     furthest from the others.
     """
     design, columns, slices = np.empty((points, inputs)), np.arange(inputs), 1
+    neighbours = min(NEIGHBOURS, MOST_COORDINATES // inputs) if candidates > 1 else 0
     free = np.zeros((1, inputs), int)
     for row in range(points):
         if row == slices:
@@ -27,7 +29,7 @@ def growing_lhs(points: int, inputs: int, rng: Generator, candidates: int = 1) -
         picks = rng.integers(slices - row, size=(candidates, inputs))
         options = (free[picks, columns] + rng.uniform(0, 1 - 1e-9, picks.shape)) / slices
         # Distances wrap around the cube, or points would crowd its faces.
-        gaps = np.abs(options[:, None] - design[max(row - NEIGHBOURS, 0) : row])
+        gaps = np.abs(options[:, None] - design[max(row - neighbours, 0) : row])
         room = (np.minimum(gaps, 1 - gaps) ** 2).sum(axis=2).min(axis=1, initial=np.inf)
         design[row] = options[room.argmax()]
         free[picks[room.argmax()], columns] = free[slices - row - 1]

@@ -1,10 +1,11 @@
 """report.html, and the folder of files beside it, on disk."""
 
-import json
 import re
 from pathlib import Path
 
+from surrogate_core.digests import signature
 from surrogate_core.errors import InputError
+from surrogate_core.system.atomic import read_json, write_json
 
 VERDICTS = "verdicts.txt"
 _LIST = ".written.json"  # of the files that are ours to replace
@@ -16,44 +17,35 @@ def report_stamp(report: Path) -> str | None:
     if not report.exists():
         return None
     with report.open("rb") as page:
-        mark = _MARK.search(page.read(1000))
-    if mark is None:
+        start = page.read(1000)
+        page.seek(max(report.stat().st_size - 100, 0))
+        is_whole = b"</html>" in page.read()
+    if (mark := _MARK.search(start)) is None and start:
         raise InputError(f"{report} is not a surrogate-core report.")
-    return mark[1].decode()
-
-
-def write_report(page: str, report: Path, drafts: Path) -> None:
-    draft = drafts / "new.html"
-    draft.write_text(page, encoding="utf-8")
-    draft.replace(report)
+    return mark[1].decode() if mark and is_whole else None
 
 
 def exports_stamp(folder: Path) -> str | None:
-    """The stamp of the store that the files show, or None if any is missing."""
+    """The stamp of the store that the files show, or None if any is missing or empty."""
     stamp, names = _written(folder)
-    return stamp if all((folder / name).exists() for name in names) else None
+    return stamp if all((found := signature(folder / n)) and found.size for n in names) else None
 
 
 def publish_exports(draft: Path, folder: Path, stamp: str) -> None:
     """File by file, so that whatever else the user keeps in the folder stays."""
     old, new = set(_written(folder)[1]), {path.name for path in draft.iterdir()}
 
-    def note(stamp: str | None, names: set[str]) -> None:
-        (draft / _LIST).write_text(json.dumps([stamp, sorted(names)]))
-        (draft / _LIST).replace(folder / _LIST)
-
-    folder.mkdir(exist_ok=True)
-    note(None, old | new)
+    write_json(folder / _LIST, [None, sorted(old | new)])
     for name in new:
         (draft / name).replace(folder / name)
     for name in old - new:
         (folder / Path(name).name).unlink(missing_ok=True)
-    note(stamp, new)
+    write_json(folder / _LIST, [stamp, sorted(new)])
 
 
 def _written(folder: Path) -> tuple[str | None, list[str]]:
     if (folder / _LIST).exists():
-        return json.loads((folder / _LIST).read_bytes() or "[null, []]")
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        return read_json(folder / _LIST) or (None, [])
+    if folder.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
         raise InputError(f"{folder} was not written by surrogate-core.")
     return None, []

@@ -1,70 +1,96 @@
-"""Calls of a Python function, in a process of its own.
+"""Calls of a Python function, in a process and a folder of its own.
 
 There it has its own threads, and a hang or a crash costs one call and not the solver's run.
 """
 
 import socket
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import NamedTuple
 
-from surrogate_core.digests import file_digest
+from surrogate_core.simulators.data_files import DataFiles
+from surrogate_core.simulators.function_files import FunctionFiles
 from surrogate_core.simulators.simulator import Outcome, Simulator
 from surrogate_core.simulators.supervision import Child
+from surrogate_core.system.file_events import Event
 
 IMPORT_SECONDS = 120.0  # on top of the first call's time
 
 
+class _Host(NamedTuple):
+    child: Child
+    connection: Connection
+    files: FunctionFiles
+
+
 class FunctionProcess:
+    """Makes a function's calls, one at a time. Its process lasts until a call ends it."""
+
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
-        self._running: tuple[Child, Connection] | None = None
-        self.files: dict[str, str] = {}  # the data that it has read -> digest
+        self._host: _Host | None = None
+        self.data = DataFiles(simulator, None)  # of its latest process
 
     def call(self, x: dict[str, float], folder: Path, progress: Callable[[], None]) -> Outcome:
-        study = self._simulator.study_folder
-        if any(file_digest(Path(study, name)) != was for name, was in self.files.items()):
+        if self._host and self._host.child.has_ended_within(0):
             self.end()
-        if self._running and self._running[0].has_ended_within(0):
-            self.end()
-        grace = 0.0 if self._running else IMPORT_SECONDS
-        child, connection = self._running or self._start()
+        grace = 0.0 if self._host else IMPORT_SECONDS
+        child, connection, files = self._host = self._host or self._start(progress)
+        answers: list[tuple[dict[str, float], str]] = []
 
         def has_answered_within(seconds: float) -> bool:
-            return connection.poll(seconds) or child.has_ended_within(0)
+            files.keep_up()
+            deadline = time.monotonic() + seconds
+            while (left := deadline - time.monotonic()) > 0 and connection.poll(left):
+                if not isinstance(message := connection.recv(), Event):
+                    answers.append(message)
+                    return True
+                files.before(message, progress)
+                connection.send(None)
+            return child.has_ended_within(0)
 
-        answer = None
         try:
+            stopped = None
             with suppress(EOFError, ConnectionError):
+                files.keep_up()
                 connection.send(x)
-                if stopped := child.watch(has_answered_within, progress, grace):
-                    return stopped
-                answer = connection.recv() if connection.poll() else None
-            if answer is None:
-                return child.failure()
+                stopped = child.watch(has_answered_within, progress, grace)
+            outcome = self._outcome(*answers[0], folder) if answers else stopped or child.failure()
         finally:
-            if answer is None:
+            doubt = files.end_call()
+            if not answers:
                 self.end()
-        outputs, traceback, self.files = answer
-        if traceback:
+        return Outcome({}, doubt) if doubt and not outcome.error else outcome
+
+    def end(self) -> None:
+        if self._host:
+            (child, connection, files), self._host = self._host, None
+            connection.close()
+            child.end()
+            files.workspace.close()
+
+    def _outcome(self, outputs: dict[str, float], traceback: str, folder: Path) -> Outcome:
+        if traceback and self._host:
+            private = str(self._host.files.workspace.folder)
+            traceback = traceback.replace(private, self._simulator.study_folder)
             folder.mkdir(parents=True, exist_ok=True)
             (folder / "traceback.txt").write_text(traceback, errors="backslashreplace")
         return Outcome(outputs, traceback.partition("\n")[0])
 
-    def end(self) -> None:
-        if self._running:
-            self._running[1].close()
-            self._running[0].end()
-        self._running, self.files = None, {}
-
-    def _start(self) -> tuple[Child, Connection]:
+    def _start(self, progress: Callable[[], None]) -> _Host:
+        simulator, files = self._simulator, FunctionFiles(self._simulator, progress)
+        self.data = files.data
         ours, theirs = socket.socketpair()
         program = [sys.executable, "-P", "-B", "-u", "-m", f"{__package__}.function_host"]
         with theirs:
-            arguments = [*program, str(theirs.fileno()), self._simulator.program]
-            folder = self._simulator.study_folder
-            child = Child(self._simulator, arguments, cwd=folder, pass_fds=[theirs.fileno()])
-        self._running = child, Connection(ours.detach())
-        return self._running
+            arguments, folder = [*program, str(theirs.fileno())], files.workspace.folder
+            child = Child(simulator, arguments, cwd=folder, pass_fds=[theirs.fileno()])
+        connection = Connection(ours.detach())
+        order = simulator.inputs if simulator.takes_array else None
+        with suppress(ConnectionError):  # the first call then finds it dead
+            connection.send((simulator.program, order, simulator.study_folder, files.native_data()))
+        return _Host(child, connection, files)

@@ -1,137 +1,214 @@
-"""Every call of a simulator, found by its inputs and its repeat number.
+"""Every call of one version of a simulator, found by its inputs and its repeat number.
 
-`ledger/<simulator's key>/` holds `simulator.json`, and one `.jsonl` file for each writing process,
-with a line for each call. A line that was cut short is skipped.
+`ledger/<simulator's key>/` holds these:
+
+- `*.jsonl`: a line for each call, in one file for each writing process. See `call`.
+- `*.discarded`: such files, after `--discard-calls`.
+- `retried.json`: the ids of the failed calls that `--retry-failed` has set aside.
+- `simulator.json` and `checks/`: see `versions` and `spot_check`.
 """
 
-import json
+import math
 import os
-import time
 import uuid
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from surrogate_core.digests import file_digest
-from surrogate_core.errors import InputError
+from surrogate_core.digests import digest, file_digest
+from surrogate_core.simulators.call import Call, call_key, read_line
 from surrogate_core.simulators.simulator import Simulator
+from surrogate_core.system.atomic import read_json, sync_folder, write_atomically, write_json
 
-FORMAT = 1
 WORTH_SYNCING = 0.05  # seconds of a call
 
 
-class Call(NamedTuple):
-    x: dict[str, float]
-    repeat: int
-    outputs: dict[str, float]
-    error: str  # empty if it worked
-    limit: tuple[str, float] | None
-    files: dict[str, str]  # the data that a function had read -> digest
-    folder: str  # what it left, from the output folder
-    seconds: float
-    ended: float
+class _Process:
+    """The data files that one process has read, in order."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}
+        self.unchanged = 0  # how many of the first ones are as it read them
 
 
-def call_key(x: dict[str, float], repeat: int) -> tuple[float, ...]:
-    return (*(x[name] for name in sorted(x)), repeat)
+class _Entry(NamedTuple):
+    call: Call
+    process: _Process
 
-
-def write_whole(path: Path, content: Any) -> None:
-    """As JSON, so that no reader sees a part of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}")
-    draft.write_text(json.dumps(content))
-    draft.replace(path)
+    @property
+    def is_current(self) -> bool:
+        return self.call.files_read <= self.process.unchanged
 
 
 class Ledger:
-    def __init__(self, simulator: Simulator) -> None:
+    """The calls on disk as of the last `refresh`. A call *stands* while its value still counts.
+
+    `inherit`, `discard` and `retry_failures` change only this object, until `save`. For another
+    version of the simulator, give its `folder`, and the digests that its `data` files had.
+    """
+
+    def __init__(
+        self, simulator: Simulator, folder: Path | None = None, data: Mapping[str, str] = {}
+    ) -> None:
         self.simulator = simulator
-        self.folder = simulator.out / "ledger" / simulator.key
-        # Failures from before the time in this file no longer stand.
-        self.retry_file = self.folder / "retry.json"
-        self._calls: dict[tuple[float, ...], list[Call]] = {}
-        self._read_to: dict[str, int] = {}
+        self.folder = folder or simulator.out / "ledger" / simulator.key
+        self.data = dict(data)  # each data file of the calls -> its digest when first looked at
+        self.damaged: set[Path] = set()
+        self._entries: dict[tuple[float, ...], list[_Entry]] = {}
+        self._read_to: dict[str, tuple[int, _Process]] = {}
+        self._retried: set[str] = set(read_json(self.folder / "retried.json") or ())
+        self._inherited: dict[str, list[Call]] = {}
+        self._to_discard: list[str] = []
+        self._has_retried = False
         self._own: Path | None = None
-        self._retry_before, self._retry_limits = 0.0, None
-        with suppress(FileNotFoundError):
-            found = json.loads((self.folder / "simulator.json").read_bytes())["format"]
-            if found > FORMAT:
-                raise InputError(
-                    f"{self.folder} has format {found}, which is newer than this surrogate-core. "
-                    "Upgrade it."
-                )
         self.refresh()
 
-    def refresh(self) -> None:
-        with suppress(FileNotFoundError):
-            retry = json.loads(self.retry_file.read_bytes())
-            self._retry_before, self._retry_limits = retry["before"], retry["limits"]
-        for path in self.folder.glob("*.jsonl"):
-            if path.stat().st_size > (start := self._read_to.get(path.name, 0)):
-                with path.open("rb") as stream:
-                    stream.seek(start)
-                    whole = stream.read().rpartition(b"\n")
-                self._read_to[path.name] = start + len(whole[0]) + len(whole[1])
-                for line in whole[0].splitlines():
-                    with suppress(ValueError, TypeError):
-                        call = Call(**json.loads(line))
-                        self._calls.setdefault(call_key(call.x, call.repeat), []).append(call)
+    def refresh(self) -> list[Call]:
+        """Read the lines that were added since last time, and return their calls."""
+        new: list[Call] = []
+        for path in sorted(self.folder.glob("*.jsonl")):
+            start, process = self._read_to.get(path.stem, (0, _Process()))
+            if path.stem in self._to_discard or path.stat().st_size <= start:
+                continue
+            with path.open("rb") as stream:
+                stream.seek(start)
+                *lines, unfinished = stream.read().split(b"\n")
+                end = stream.tell() - len(unfinished)
+            calls = list(filter(None, map(read_line, lines)))
+            if len(calls) < len(lines):
+                self.damaged.add(path)
+            self._read_to[path.stem] = end, self._enter(calls, process)
+            new += calls
+        return new
 
     def find(self, x: dict[str, float], repeat: int) -> Call | None:
-        return self._best(self._calls.get(call_key(x, repeat), []))
+        return self._standing(self._entries.get(call_key(x, repeat), []))
 
     def standing(self) -> Iterator[Call]:
-        return filter(None, map(self._best, self._calls.values()))
+        return filter(None, map(self._standing, self._entries.values()))
 
-    def outdated_by(self) -> set[str]:
-        """The data files whose change has cost calls their standing."""
-        lost = (calls for calls in self._calls.values() if not self._best(calls))
-        return {name for calls in lost for name in self._changed(calls[-1])}
+    def first_call(self) -> Call | None:
+        """The earliest, whether or not it stands."""
+        return min((entry.call for entry in self._all()), key=lambda c: c.ended, default=None)
+
+    def data_as_read(self) -> dict[str, str]:
+        """Each data file's digest, as the latest process that read it found it."""
+        entries = sorted(self._all(), key=lambda entry: entry.call.ended)
+        return {name: was for entry in entries for name, was in entry.call.files.items()}
+
+    def data_of_standing_calls(self) -> dict[str, str]:
+        processes = {entry.process for entry in self._all() if entry.is_current}
+        return {
+            name: was
+            for each in processes
+            for name, was in islice(each.files.items(), each.unchanged)
+        }
+
+    def edited_data(self) -> list[str]:
+        """The data files that have changed since this object first looked at them."""
+        return [name for name, was in self.data.items() if self.digest_now(name) != was]
+
+    def digest_now(self, name: str) -> str:
+        return file_digest(Path(self.simulator.study_folder, name))
+
+    def revision(self) -> str:
+        """A digest of the calls that have stopped counting. Adding calls does not change it."""
+        fallen = [
+            entry.call.id
+            for entries in self._entries.values()
+            for entry in entries
+            if not self._counts(entry) or (entry.call.error and not self._is_failure(entries))
+        ]
+        discarded = [*self._to_discard, *(path.stem for path in self.folder.glob("*.discarded"))]
+        return digest(sorted(fallen), sorted(set(discarded))).hex()
 
     def add(self, call: Call) -> None:
-        if self._own is None:
-            about = {"format": FORMAT, "program": self.simulator.program}
-            about |= {"inputs": sorted(self.simulator.inputs), "files": self.simulator.files}
-            write_whole(self.folder / "simulator.json", about)
+        """Append a call that was just made."""
+        is_new = self._own is None
+        if is_new:
+            self.folder.mkdir(parents=True, exist_ok=True)
         # A failed write may leave half a line, so the next goes to a new file.
         path, self._own = self._own or self.folder / f"{uuid.uuid4().hex[:12]}.jsonl", None
-        with path.open("a") as stream:
-            stream.write(json.dumps(call._asdict()) + "\n")
+        with path.open("ab") as stream:
+            stream.write(call.line())
             stream.flush()
             if call.seconds > WORTH_SYNCING:
                 os.fsync(stream.fileno())
+        if is_new:
+            sync_folder(self.folder)
         self._own = path
 
-    def reopen_failures(self, every_one: bool) -> None:
-        """Make trials with failed calls run again: on request, or if a limit has been raised."""
-        unsolved = (each for each in self._calls.values() if all(call.error for call in each))
-        failures = [max(each, key=lambda call: call.ended) for each in unsolved]
-        has_room = self._retry_limits != self.simulator.limits and any(
-            map(self._has_more_room, failures)
+    def inherit(self, name: str, calls: list[Call]) -> None:
+        """Take over calls of another version, as the file `name`."""
+        self._inherited[name] = calls
+        self._read_to[name] = (
+            sum(len(call.line()) for call in calls),
+            self._enter(calls, _Process()),
         )
-        if has_room or (every_one and any(call.ended > self._retry_before for call in failures)):
-            self._retry_before = time.time() if every_one else self._retry_before
-            self.outdate_trials()
 
-    def outdate_trials(self) -> None:
-        """Those that met a failed call stand on the file that this changes."""
-        state = {"before": self._retry_before, "limits": self.simulator.limits, "at": time.time()}
-        write_whole(self.retry_file, state)
+    def discard(self) -> None:
+        """Make every call so far stop counting. None is deleted."""
+        self._to_discard = [*self._inherited, *(path.stem for path in self.folder.glob("*.jsonl"))]
+        self._entries.clear()
 
-    def _best(self, calls: list[Call]) -> Call | None:
-        """The first success, or else the last failure that still stands."""
-        current = sorted((call for call in calls if not self._changed(call)), key=lambda c: c.ended)
-        if worked := [call for call in current if not call.error]:
-            return worked[0]
-        if current and current[-1].ended > self._retry_before:
-            return None if self._has_more_room(current[-1]) else current[-1]
-        return None
+    def retry_failures(self) -> None:
+        """Set aside the calls that failed, or that lack an output which the study uses."""
+        calls = list(self.standing())
+        # An output that no call has is a misspelling, which calling again would not mend.
+        used = {name for call in calls for name in call.outputs} & set(self.simulator.outputs)
+        failed = {
+            call_key(call.x, call.repeat)
+            for call in calls
+            if call.error or not all(math.isfinite(call.outputs.get(n, math.nan)) for n in used)
+        }
+        self._retried |= {entry.call.id for key in failed for entry in self._entries[key]}
+        self._has_retried |= bool(failed)
 
-    def _has_more_room(self, call: Call) -> bool:
-        return call.limit is not None and self.simulator.limits[call.limit[0]] > call.limit[1]
+    def save(self) -> None:
+        for name, calls in self._inherited.items():
+            write_atomically(self.folder / f"{name}.jsonl", b"".join(map(Call.line, calls)))
+        for name in self._to_discard:
+            (self.folder / f"{name}.jsonl").replace(self.folder / f"{name}.discarded")
+        if self._to_discard:
+            sync_folder(self.folder)
+        if self._has_retried:
+            write_json(self.folder / "retried.json", sorted(self._retried))
+        self._inherited, self._to_discard, self._has_retried = {}, [], False
 
-    def _changed(self, call: Call) -> list[str]:
-        folder = self.simulator.study_folder
-        return [name for name, was in call.files.items() if file_digest(Path(folder, name)) != was]
+    def _enter(self, calls: Iterable[Call], process: _Process) -> _Process:
+        """Index the calls of one file. Returns the process that made the last."""
+        for call in calls:
+            if call.files_read == len(call.files):
+                process = _Process()
+            # Otherwise a damaged line has named files, and without them no later call can stand.
+            if call.files_read == len(process.files) + len(call.files):
+                for name, was in call.files.items():
+                    if name not in self.data:
+                        self.data[name] = self.digest_now(name)
+                    if process.unchanged == len(process.files) and self.data[name] == was:
+                        process.unchanged += 1
+                    process.files[name] = was
+            self._entries.setdefault(call_key(call.x, call.repeat), []).append(
+                _Entry(call, process)
+            )
+        return process
+
+    def _all(self) -> Iterator[_Entry]:
+        return (entry for entries in self._entries.values() for entry in entries)
+
+    def _standing(self, entries: list[_Entry]) -> Call | None:
+        """The first success, or else the last failure."""
+        calls = [entry.call for entry in entries if self._counts(entry)]
+        return min(
+            calls, key=lambda c: (True, -c.ended) if c.error else (False, c.ended), default=None
+        )
+
+    def _is_failure(self, entries: list[_Entry]) -> bool:
+        return all(entry.call.error for entry in entries if self._counts(entry))
+
+    def _counts(self, entry: _Entry) -> bool:
+        limit = entry.call.limit
+        has_more_room = limit is not None and self.simulator.limits[limit[0]] > limit[1]
+        is_retried = bool(self._retried) and entry.call.id in self._retried
+        return entry.is_current and not has_more_room and not is_retried

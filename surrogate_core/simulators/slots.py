@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from surrogate_core.digests import digest
-from surrogate_core.processes import Pool, size_text
 from surrogate_core.simulators.simulator import CannotCall, Simulator
+from surrogate_core.system.processes import Pool, size_text
 
 LONGEST_PAUSE = 0.5
 _MEGABYTE, _ROOM_FOR_A_POOL = 10**6, 2**32
@@ -21,6 +21,28 @@ _MEGABYTE, _ROOM_FOR_A_POOL = 10**6, 2**32
 @contextmanager
 def claim(simulator: Simulator, call: bytes, progress: Callable[[], None]) -> Iterator[None]:
     with _share(simulator, "calls", 1, 1, int.from_bytes(call[:7]), progress, is_vital=False):
+        yield
+
+
+@contextmanager
+def spot_checking(simulator: Simulator, progress: Callable[[], None]) -> Iterator[None]:
+    with _share(simulator, f"check-{simulator.key}", 1, 1, 0, progress, is_vital=False):
+        yield
+
+
+@contextmanager
+def shared_file(
+    simulator: Simulator, path: Path, progress: Callable[[], None], holds_others: bool
+) -> Iterator[None]:
+    """Held by a call that writes a file which all calls can reach."""
+    deadline = time.monotonic() + simulator.timeout
+
+    def wait() -> None:
+        progress()
+        if holds_others and time.monotonic() > deadline:  # two calls may each wait for the other
+            raise CannotCall(f"Calls of '{simulator.label}' wait for each other to write {path}.")
+
+    with _share(simulator, "files", 1, 1, int.from_bytes(digest(str(path.resolve()))[:7]), wait):
         yield
 
 

@@ -11,14 +11,13 @@ from typing import Any
 import psutil
 
 from surrogate_core.environment import ONE_THREAD
-from surrogate_core.processes import CHILD_SUBREAPER, Family, set_process_option, size_text
 from surrogate_core.simulators.simulator import Outcome, Simulator
+from surrogate_core.system.processes import CHILD_SUBREAPER, Family, set_process_option, size_text
 
 CHECK_SECONDS = 0.1
 STOPPED_SECONDS = 1.0  # a longer gap between two checks means that Slurm suspended the job
-# What users, Slurm and the kernel send, as Python and as a shell report it.
-_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-_INTERRUPTED = {code for number in _OUTSIDE for code in (-number, 128 + number)}
+# What users, Slurm and the kernel send. An exit code above 128 is the program's own answer.
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class Interrupted(Exception):
@@ -69,7 +68,7 @@ class Child:
         cause = f"exited with code {code}"
         if code < 0:
             cause = f"was ended by signal {-code} ({signal.strsignal(-code)})"
-        if code in _INTERRUPTED:
+        if -code in _FROM_OUTSIDE:
             raise Interrupted(f"It {cause}.")
         return Outcome({}, f"It {cause}.")
 

@@ -91,6 +91,8 @@ def _designs(
             subject = block.cases[index].arguments["problem"]
             if isinstance(subject, Table):
                 return subject.x
+            if "x" in design:
+                return design["x"]
             return problem_of(subject).from_unit_cube(design["unit"])
 
         rows = {dimension: np.arange(max(case.arguments["points"] for case in block.cases))}

@@ -105,6 +105,12 @@ class Journal:
             for numbers in members.values()
         ]
 
+    def latest(self, origin: Origin, most: int) -> Iterator[Record]:
+        """The last successful records of a block that `history` gives."""
+        is_own = np.array([basis.origin is origin for basis in self._bases.values()], bool)
+        rows = self._all[is_own[self._all["basis"]] & (self._all["status"] == Status.ok)]
+        return (record for _, record in self.records(rows[np.argsort(rows["written"])[-most:]]))
+
     def locate(self, keys: Collection[bytes]) -> dict[bytes, Location]:
         """Where those of `keys` are that have a record."""
         files = [str(self.folder / name) for name in self._files]

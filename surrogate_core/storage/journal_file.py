@@ -69,7 +69,7 @@ class JournalWriter:
     _size: int  # of the file, if every write so far has succeeded
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._start_file()
 
     @contextmanager
@@ -78,7 +78,7 @@ class JournalWriter:
         if not self._path.exists() or self._path.stat().st_size != self._size:
             self._start_file()
         self._basis: Basis | None = None
-        self._folder.mkdir(parents=True, exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
         with self._path.open("ab") as self._stream:
             if not self._size:
                 self._size = self._stream.write(_HEADER)
@@ -93,7 +93,7 @@ class JournalWriter:
         self._stream.flush()
 
     def _start_file(self) -> None:
-        self._path = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex[:12]}.journal"
+        self._path = self.folder / f"{time.time_ns()}-{uuid.uuid4().hex[:12]}.journal"
         self._size = 0
         self._declared: set[bytes] = set()
 

@@ -1,6 +1,5 @@
 """The machines that have worked on a study."""
 
-import json
 import platform
 from contextlib import suppress
 from functools import cache
@@ -10,7 +9,7 @@ from typing import Any
 import psutil
 
 from surrogate_core.digests import digest
-from surrogate_core.simulators.ledger import write_whole
+from surrogate_core.system.atomic import read_json, write_json
 
 
 @cache
@@ -22,15 +21,12 @@ def note_this_machine(journal: Path) -> None:
         "cores": psutil.cpu_count(),
         "memory_gb": round(psutil.virtual_memory().total / 1e9),
     }
-    if not (path := journal.with_name("machines") / f"{digest(facts).hex()}.json").exists():
-        write_whole(path, facts)
+    if not read_json(path := journal.with_name("machines") / f"{digest(facts).hex()}.json"):
+        write_json(path, facts)
 
 
 def stored_machines(journal: Path) -> list[dict[str, Any]]:
-    machines = []
-    for path in journal.with_name("machines").glob("*.json"):
-        with suppress(ValueError):  # emptied by a power cut
-            machines.append(json.loads(path.read_bytes()))
+    machines = filter(None, map(read_json, journal.with_name("machines").glob("*.json")))
     return sorted(machines, key=lambda machine: machine["host"])
 
 

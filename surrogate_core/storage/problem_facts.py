@@ -32,5 +32,6 @@ def _facts(subject: Subject) -> dict[str, Any]:
         return facts | rows | {"kind": "table", "file": subject.file}
     if not isinstance(subject, str) and (simulator := simulator_of(subject)):
         kind = "function" if simulator.function else "command"
-        return facts | {"kind": kind, "score_calls": subject.score_calls}
-    return facts
+        version = f"{simulator.key} {simulator.history.revision}"
+        return facts | {"kind": kind, "score_calls": subject.score_calls, "version": version}
+    return facts | {"version": subject if isinstance(subject, str) else subject.source}

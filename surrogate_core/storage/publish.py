@@ -52,7 +52,9 @@ def _carry_over(old: Path, new: Path) -> None:
     An older reader takes a missing chunk for NaN, but fails on an empty one.
     """
     files = [path for path in old.rglob("*") if path.is_file()]
-    arrays = {path.parent: path.read_text() for path in files if path.name == ".zarray"}
+    arrays = {
+        path.parent: path.read_text(errors="replace") for path in files if path.name == ".zarray"
+    }
     ours = {array for array, metadata in arrays.items() if JenkinsLookup3.codec_id in metadata}
     theirs = {folder for array in arrays.keys() - ours for folder in (array, *array.parents)}
     for path in files:

@@ -55,11 +55,12 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprint(
-    *modules: str, folder: str = "", depends: Collection[str] = (), own: str = ""
+    *modules: str, folder: str = "", depends: Collection[str] = (), own: str = "", first: str = ""
 ) -> Fingerprint:
     """Follows import statements, also inside functions, without running any code.
 
-    An installed package counts by its version, except the one named `own`.
+    An installed package counts by its version, except the one named `own`. Modules are looked for
+    in the folder `first` before any other, as they are for a script that lies there.
     """
     found = Fingerprint(
         {},
@@ -71,12 +72,14 @@ def fingerprint(
     while waiting:
         name = waiting.pop()
         package = name.partition(".")[0]
-        if package in sys.stdlib_module_names or package == "__main__":
-            continue
-        if package not in (OURS, own) and _is_installed(package):
-            found.libraries[package] = _version(package)
-            continue
-        for parent, file in _files(name):
+        spec = PathFinder.find_spec(package, [first]) if first else None
+        if spec is None or not spec.has_location:  # a mere folder hides no installed package
+            if package in sys.stdlib_module_names or package == "__main__":
+                continue
+            if package not in (OURS, own) and _is_installed(package):
+                found.libraries[package] = _version(package)
+                continue
+        for parent, file in _files(name, spec or find_spec(package)):
             # Our own package root only re-exports, and would pull in everything.
             if parent in found.sources or (parent == OURS and name != OURS):
                 continue
@@ -86,6 +89,12 @@ def fingerprint(
                 waiting += imports - seen
                 seen |= imports
     return found
+
+
+def script_modules(script: Path) -> dict[str, str]:
+    """The modules that a Python script imports, other than installed ones, with their files."""
+    imports = _imports("__main__", False, script.read_bytes())
+    return fingerprint(*imports, first=str(script.resolve().parent)).paths
 
 
 @cache
@@ -113,10 +122,9 @@ def _version(package: str) -> str:
     return " ".join(versions)
 
 
-def _files(name: str) -> Iterator[tuple[str, Path]]:
+def _files(name: str, spec: ModuleSpec | None) -> Iterator[tuple[str, Path]]:
     """The files that importing `name` runs, with their module names. Its tail may be no module."""
     parts = name.split(".")
-    spec: ModuleSpec | None = find_spec(parts[0])
     for depth in range(1, len(parts) + 1):
         if spec is None:
             return

@@ -11,13 +11,12 @@ from typing import Any
 from surrogate_core.digests import digest
 from surrogate_core.study.block import Block, Case, Origin, Product
 from surrogate_core.study.fingerprint import fingerprint
-from surrogate_core.study.study import FitExperiment, Method, RunExperiment, Study
+from surrogate_core.study.study import TEST_DESIGN, FitExperiment, Method, RunExperiment, Study
 from surrogate_core.tables.table import Table
 from surrogate_core.trials.plugins import module_of
-from surrogate_core.trials.subject import Posed, Subject, simulator_of, stream_name
+from surrogate_core.trials.subject import Posed, Subject, stream_name
 
 KEPT_PREDICTIONS = 100
-TEST_DESIGN = "maximin_lhs"  # fixed, so that training designs compare on the same test points
 
 _DESIGN = "surrogate_core.trials.design:make_design"
 _CALL = "surrogate_core.trials.design:make_call"
@@ -170,17 +169,14 @@ def _call_blocks(experiment: FitExperiment) -> list[Block]:
         return Case({"problem": problem, "seed": seed} | where, {})
 
     blocks = []
-    for problem in experiment.problems.values():
-        if isinstance(problem, Posed) and (simulator := simulator_of(problem)):
-            origin = _design_origin(f"{experiment.name}/{simulator.label} (calls)", _CALL)
-            any_output = replace(problem, output=None, start=None, score_calls=0)
-            for purpose, design, points in (
-                ("train", experiment.design, max(experiment.training_points(problem))),
-                ("test", TEST_DESIGN, experiment.test_points(problem)),
-            ):
-                make = partial(case, any_output, purpose, design)
-                cases = Product(make, experiment.seeds, range(points))
-                blocks += [Block(origin, cases, Product(dict))] if points else []
+    for problem in experiment.simulated.values():
+        origin = _design_origin(f"{experiment.name}/{problem.simulator.label} (calls)", _CALL)
+        any_output = replace(problem, output=None, start=None, score_calls=0)
+        for purpose, design, points in experiment.designs_of(problem):
+            cases = Product(
+                partial(case, any_output, purpose, design), experiment.seeds, range(points)
+            )
+            blocks.append(Block(origin, cases, Product(dict)))
     return blocks
 
 

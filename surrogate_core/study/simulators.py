@@ -2,23 +2,28 @@
 
 import inspect
 import os
+import re
 import shutil
-import time
+import uuid
+from collections.abc import Callable, Collection
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from surrogate_core.digests import file_digest, signature
 from surrogate_core.errors import suggest
 from surrogate_core.simulators.command import fields
-from surrogate_core.simulators.function_host import takes_names
-from surrogate_core.simulators.simulator import Simulator
-from surrogate_core.study.fingerprint import OURS, fingerprint
+from surrogate_core.simulators.simulator import Simulator, is_python
+from surrogate_core.study.fingerprint import OURS, fingerprint, script_modules
 from surrogate_core.study.problem_schema import ProblemEntry
 from surrogate_core.study.source import Mistake
 from surrogate_core.study.targets import imported_function, matching_files
+from surrogate_core.system.bytecode import remove_stale_bytecode
 from surrogate_core.trials.plugins import module_of
 
 LARGEST_TEMPLATE = 200_000_000
+_OPTION = re.compile(r"([^=@]*[=@])(.+)")  # --mesh=FILE, mesh=FILE or @FILE
+# An interpreter's argument that is code. It is given as it is, since it finds its own files.
+_SCRIPTS = {".py", ".sh", ".bash", ".r", ".jl", ".m", ".pl", ".rb", ".js", ".lua", ".tcl", ".jar"}
 
 
 class Setting(NamedTuple):
@@ -32,18 +37,30 @@ class Setting(NamedTuple):
 
 def resolve_simulator(label: str, entry: ProblemEntry, setting: Setting) -> Simulator:
     folder, function = setting.folder, None if entry.command else entry.use or label
-    depends = matching_files(entry.depends, folder)
+    # Editing the study's other keys must cost no calls, whatever a wildcard takes in.
+    depends = [name for name in matching_files(entry.depends, folder) if name != setting.study.name]
     paths = {name: str(Path(folder, name)) for name in depends}
-    paths |= _function_files(function, entry, folder) if function else _command_files(entry, folder)
-    linked = (name for name in depends if _is_inside(name) and name not in entry.template)
+    linked = [name for name in depends if _is_inside(name) and name not in entry.template]
+    takes_array, file_arguments = False, dict[str, tuple[str, str]]()
+    if function:
+        takes_array = _check_function(function, entry, folder)
+        code = fingerprint(module := module_of(function), own=module.partition(".")[0])
+        paths |= _as_files(code.paths)
+    else:
+        paths |= _command_files(entry, folder)
+        file_arguments, also_linked = _file_arguments(entry, folder)
+        linked += [name for name in also_linked if name not in linked]
+    uncounted = entry.command[:1] if entry.command and is_python(entry.command[0]) else ()
     return Simulator(
         inputs=tuple(entry.bounds),
+        takes_array=takes_array,
         function=function,
         command=entry.command,
         templates=entry.template,
-        files={name: file_digest(Path(path)) for name, path in paths.items()},
+        files={name: file_digest(Path(paths[name])) for name in paths if name not in uncounted},
         paths=paths,
         linked=tuple(linked),
+        file_arguments=file_arguments,
         label=label,
         study_folder=folder,
         out=setting.out,
@@ -52,28 +69,39 @@ def resolve_simulator(label: str, entry: ProblemEntry, setting: Setting) -> Simu
         memory=entry.memory,
         max_parallel=entry.max_parallel,
         keep_all=entry.keep == "all",
-        loaded_at=time.time(),
+        run=uuid.uuid4().hex[:12],
     )
 
 
-def _function_files(target: str, entry: ProblemEntry, folder: str) -> dict[str, str]:
+def _check_function(target: str, entry: ProblemEntry, folder: str) -> bool:
+    """Returns whether the function takes one array, and not its inputs by name."""
     function, inputs = imported_function(target, folder, "use"), list(entry.bounds)
+    named = _takes_names(function, inputs)
     try:
-        named = takes_names(function, inputs)
         inspect.signature(function).bind(*([] if named else [0]), **dict.fromkeys(inputs * named))
     except TypeError:
         wanted = f"one array, f(x), or the inputs by name, f({', '.join(inputs)})"
         raise Mistake(f"'{target}' must take {wanted}.", "use") from None
     except ValueError:  # compiled code may have no signature
         pass
-    return _source_files(module_of(target), folder)
+    return not named
 
 
-def _source_files(module: str, folder: str) -> dict[str, str]:
-    """Its own package, even if installed. No upgrade of another may cost a call again."""
-    code = fingerprint(module, folder=folder, own=module.partition(".")[0])
-    own = (name for name in code.sources if name.partition(".")[0] != OURS)
-    return {f"{name.replace('.', '/')}.py": code.paths[name] for name in own}
+def _takes_names(function: Callable[..., Any], inputs: Collection[str]) -> bool:
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return False
+    return set(inputs) <= set(parameters) and list(inputs) != ["x"]
+
+
+def _as_files(modules: dict[str, str], folder: str = "") -> dict[str, str]:
+    """Modules by file name. Ours are left out, since no upgrade of it may cost a call again."""
+    own = (name for name in modules if name.partition(".")[0] != OURS)
+    return {
+        os.path.normpath(Path(folder, f"{name.replace('.', '/')}.py")): modules[name]
+        for name in own
+    }
 
 
 def _command_files(entry: ProblemEntry, folder: str) -> dict[str, str]:
@@ -92,14 +120,48 @@ def _command_files(entry: ProblemEntry, folder: str) -> dict[str, str]:
             hint = suggest(name, spare).partition(" Choose")[0].replace("mean", "mean the field")
             raise Mistake(f"No argument and no template has {{{name}}}. {hint}", "bounds", name)
 
+    named = {}
     if os.path.normpath(program) not in entry.template:
-        paths[program] = _program(program, folder)
+        named[program] = _program(program, folder)
     for word in arguments:
         if os.path.normpath(word) not in entry.template and signature(path := Path(folder, word)):
-            if path.suffix == ".py" and path.parent == Path(folder) and path.stem.isidentifier():
-                paths |= _source_files(path.stem, folder)
-            paths[word] = os.path.normpath(path)
-    return paths
+            named[word] = os.path.normpath(path)
+    for word, place in named.items():
+        if _is_python_script(Path(place)):
+            paths |= _as_files(modules := script_modules(Path(place)), os.path.dirname(word))  # noqa: PTH120
+            for module in modules.values():
+                remove_stale_bytecode(Path(module))
+    return paths | named
+
+
+def _file_arguments(
+    entry: ProblemEntry, folder: str
+) -> tuple[dict[str, tuple[str, str]], list[str]]:
+    """The arguments that name data files, and the files that a call's folder needs for them."""
+    arguments, linked = {}, []
+    for word in entry.command[1:]:
+        option = None if signature(Path(folder, word)) else _OPTION.fullmatch(word)
+        start, name = option.groups() if option else ("", word)
+        if os.path.normpath(name) in entry.template or not signature(path := Path(folder, name)):
+            continue
+        if option and _is_inside(name):  # it may well name an output, which belongs in that folder
+            linked.append(os.path.normpath(name))
+        elif option or not (path.suffix.lower() in _SCRIPTS or _first_line(path).startswith(b"#!")):
+            arguments[word] = start, name
+    return arguments, linked
+
+
+def _is_python_script(path: Path) -> bool:
+    line = _first_line(path)
+    return path.suffix == ".py" or (line.startswith(b"#!") and b"python" in line)
+
+
+def _first_line(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            return stream.readline(200)
+    except PermissionError:  # a program may be executable and no more
+        return b""
 
 
 def _program(word: str, folder: str) -> str:

@@ -1,17 +1,18 @@
 """A validated study: every name resolved, every range expanded."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from surrogate_core.simulators.simulator import Simulator
 from surrogate_core.study.values import Size
 from surrogate_core.tables.table import Table
-from surrogate_core.trials.subject import Subject, input_names, simulator_of
+from surrogate_core.trials.subject import Posed, Subject, input_names, simulator_of
 
 POINTS_PER_INPUT, TEST_POINTS = 10, 2000
+TEST_DESIGN = "maximin_lhs"  # fixed, so that training designs compare on the same test points
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,12 @@ class Experiment:
     methods: dict[str, Method]
     seeds: Sequence[int]
     noise: dict[str, float]
+
+    @property
+    def simulated(self) -> dict[str, Posed]:
+        """The problems whose values come from a function or a command, by label."""
+        posed = {label: each for label, each in self.problems.items() if isinstance(each, Posed)}
+        return {label: each for label, each in posed.items() if simulator_of(each)}
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,12 @@ class FitExperiment(Experiment):
         default = 0 if simulator_of(problem) else TEST_POINTS
         return default if self.test is None else self.test
 
+    def designs_of(self, problem: Subject) -> Iterator[tuple[str, str, int]]:
+        """The purpose, the kind and the largest size of each design that a seed has."""
+        yield "train", self.design, max(self.training_points(problem))
+        if points := self.test_points(problem):
+            yield "test", TEST_DESIGN, points
+
 
 @dataclass(frozen=True)
 class RunExperiment(Experiment):
@@ -83,8 +96,27 @@ class Study:
 
     @property
     def simulators(self) -> list[Simulator]:
-        found = (simulator_of(each) for part in self.experiments for each in part.problems.values())
-        return list({simulator.key: simulator for simulator in found if simulator}.values())
+        """Each one once, as its first entry describes it."""
+        found: dict[str, Simulator] = {}
+        for experiment in self.experiments:
+            for posed in experiment.simulated.values():
+                found.setdefault(posed.simulator.key, posed.simulator)
+        return list(found.values())
+
+    @property
+    def fit_experiments(self) -> list[FitExperiment]:
+        return [each for each in self.experiments if isinstance(each, FitExperiment)]
+
+    def with_simulators(self, change: Callable[[Simulator], Simulator]) -> Self:
+        """This study with each simulator replaced by what `change` makes of it."""
+        experiments = []
+        for each in self.experiments:
+            changed = {
+                label: replace(posed, source=change(posed.simulator))
+                for label, posed in each.simulated.items()
+            }
+            experiments.append(replace(each, problems=each.problems | changed))
+        return replace(self, experiments=tuple(experiments))
 
     @property
     def folder(self) -> str:

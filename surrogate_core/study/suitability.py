@@ -1,12 +1,13 @@
 """Whether an experiment's problems, methods and sizes go together."""
 
+from surrogate_core.study.catalogue import most_rows
 from surrogate_core.study.schema import MOST_CALLS, MOST_POINTS
 from surrogate_core.study.source import Mistake
 from surrogate_core.study.study import FitExperiment, RunExperiment
 from surrogate_core.tables.table import Table
 from surrogate_core.trials.folds import FOLDS
 from surrogate_core.trials.plugins import reads_constraints, settings_of
-from surrogate_core.trials.subject import problem_of, simulator_of
+from surrogate_core.trials.subject import Subject, problem_of, simulator_of
 
 
 def check_runs(runs: RunExperiment, entries: dict[str, str]) -> None:
@@ -54,10 +55,24 @@ def check_fits(fits: FitExperiment, entries: dict[str, str]) -> None:
         calls = (max(sizes) + fits.test_points(subject)) * len(fits.seeds)
         if simulator_of(subject) and calls > MOST_CALLS:
             raise Mistake(f"'{label}' may take at most {MOST_CALLS:,} calls.", "train")
+        _check_rows(fits, label, subject, max(sizes))
         if isinstance(subject, Table):
             _check_table(fits, label, subject, max(sizes))
         elif not fits.test_points(subject) and min(sizes) < 3:
             raise Mistake("Cross-validation needs at least 3 points.", "train")
+
+
+def _check_rows(fits: FitExperiment, label: str, subject: Subject, points: int) -> None:
+    is_limited = isinstance(subject, Table) and fits.train
+    rows = points if fits.test_points(subject) or is_limited else points - points // FOLDS
+    for name, method in fits.methods.items():
+        if rows > (most := most_rows(method.target) or rows):
+            raise Mistake(
+                f"'{method.use}' fits at most {most:,} rows, and '{label}' would give it {rows:,}. "
+                f"Set 'train' to {most:,} or less, or leave this model out.",
+                "models",
+                name,
+            )
 
 
 def _check_table(fits: FitExperiment, label: str, table: Table, most: int) -> None:

@@ -1,37 +1,63 @@
 """Finding the code and the files that a study names."""
 
+import os
 import pkgutil
 import re
 import sys
 import traceback
+from collections.abc import Iterator
 from contextlib import chdir
-from glob import glob
+from functools import cache
+from glob import glob, has_magic
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from itertools import takewhile
 from os.path import normpath
 from pathlib import Path
 from typing import Any
 
 from surrogate_core.errors import suggest
+from surrogate_core.study.fingerprint import OURS, fingerprint
 from surrogate_core.study.source import Mistake
+from surrogate_core.system.bytecode import remove_stale_bytecode
+from surrogate_core.system.own_files import is_generated
 from surrogate_core.trials.plugins import load
 
 TARGET = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
 def matching_files(patterns: tuple[str, ...], folder: str) -> tuple[str, ...]:
-    """The files that names, wildcards and folders stand for."""
+    """The files that names, wildcards and folders stand for.
+
+    A wildcard or a folder takes in no study's output and no cache, which every run would change.
+    """
     files: set[Path] = set()
     for index, pattern in enumerate(patterns):
         path = Path(folder, pattern)
-        # Path.glob takes no absolute pattern.
-        found = glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-        matches = [path] if path.exists() else [Path(folder, name) for name in found]
+        matches = [path] if path.exists() else list(_wildcard_matches(pattern, folder))
         if not matches:
             raise Mistake(f"There is no file {pattern!r} in {folder}.", "depends", index)
-        files.update(file for match in matches for file in (match, *match.rglob("*")))
-    names = (normpath(file) for file in files if file.is_file())
-    return tuple(sorted({name.removeprefix(f"{folder}/") for name in names}))
+        files.update(file for match in matches for file in _files_under(match))
+    return tuple(sorted({normpath(file).removeprefix(f"{folder}/") for file in files}))
+
+
+def _wildcard_matches(pattern: str, folder: str) -> Iterator[Path]:
+    named = len(list(takewhile(lambda part: not has_magic(part), Path(folder, pattern).parts)))
+    is_ours = cache(is_generated)
+    # Path.glob takes no absolute pattern.
+    for name in glob(pattern, root_dir=folder, recursive=True):  # noqa: PTH207
+        path = Path(folder, name)
+        if not any(is_ours(each) for each in (path, *path.parents) if len(each.parts) > named):
+            yield path
+
+
+def _files_under(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    for parent, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if not is_generated(Path(parent, name))]
+        files = (Path(parent, name) for name in names)
+        yield from (file for file in files if file.is_file() and not is_generated(file))
 
 
 def refuse_file_name(target: str) -> None:
@@ -55,7 +81,12 @@ def imported_function(target: str, folder: str, *place: str) -> Any:
 
 def imported(target: str, folder: str) -> Any:
     module, _, attribute = target.partition(":")
-    _check_not_shadowed(module.partition(".")[0], folder)
+    # A study in a clone lies beside our own source, though an installed copy may be running.
+    if (package := module.partition(".")[0]) != OURS:
+        _check_not_shadowed(package, folder)
+        for name, path in fingerprint(module).paths.items():
+            if not name.startswith(OURS):
+                remove_stale_bytecode(Path(path))
     try:
         loaded = load(f"{module}:")
     except (Exception, SystemExit) as error:

@@ -7,6 +7,8 @@ _PLAIN = re.compile(
     r"([-+]?(?:\d+\.?\d*|\.\d+))(?:[eEdD]([-+]?\d+))?|[-+]?(?:nan|inf|infinity)",
     re.ASCII | re.IGNORECASE,
 )
+# Fortran drops the letter to make room for an exponent of three digits.
+_WITHOUT_LETTER = re.compile(r"([-+]?\d?\.\d{2,})([-+][1-3]\d\d)", re.ASCII)
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _OTHER = {".": ",", ",": "."}
 # Thousands set apart by the mark that is not the decimal one, or by spaces.
@@ -17,8 +19,8 @@ _GROUPED = {
 
 
 def plain_number(text: str) -> float | None:
-    """With a decimal point, and an exponent in E or in Fortran's D."""
-    if (found := _PLAIN.fullmatch(text)) is None:
+    """With a decimal point, and an exponent in E, in Fortran's D, or in Fortran's bare sign."""
+    if (found := _PLAIN.fullmatch(text) or _WITHOUT_LETTER.fullmatch(text)) is None:
         return None
     return float(f"{found[1]}e{found[2]}" if found[2] else text)
 

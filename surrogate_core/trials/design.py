@@ -4,7 +4,7 @@ import numpy as np
 
 from surrogate_core.problems.designs import DESIGNS
 from surrogate_core.problems.noise import Flaws, Noise
-from surrogate_core.simulators.caller import HOPELESS, Caller, value_of
+from surrogate_core.simulators.caller import HOPELESS, Caller
 from surrogate_core.tables.table import Table
 from surrogate_core.trials.streams import stream
 from surrogate_core.trials.subject import Posed, Subject, problem_of, simulator_of, stream_name
@@ -22,7 +22,7 @@ def make_design(
 ) -> Result:
     """`unit` (points, inputs), in the unit cube, and `y` (points,), NaN where a call failed.
 
-    With noise, `clean` is y without it. `needs` lists files that the values stand on.
+    With noise, `clean` is y without it. For a simulator, `x` holds the points as it got them.
     """
     function, name = problem_of(problem), stream_name(problem)
     if isinstance(problem, Table):
@@ -30,23 +30,24 @@ def make_design(
 
     caller = None
     if isinstance(problem, Posed) and (simulator := simulator_of(problem)):
-        unit = problem.design(seed, purpose, design, points)
+        unit = function.place(x := problem.design_points(seed, purpose, design, points))
         caller = Caller(simulator, problem.output, progress)
     else:
         unit = DESIGNS[design](points, function.inputs, stream(name, seed, f"{purpose} points"))
+        x = function.from_unit_cube(unit)
     disturbance, luck = Noise(**noise), stream(name, seed, f"{purpose} noise")
     corners = np.zeros(function.inputs), np.ones(function.inputs)
     flaws = Flaws.between(*corners, disturbance.failure_region, stream(name, seed, "flaws"))
     clean, y = np.empty(points), np.empty(points)
-    for row, x in enumerate(function.from_unit_cube(unit)):
-        clean[row] = caller.value(x) if caller else function(x)
+    for row, point in enumerate(x):
+        clean[row] = caller.value_of(caller.fetch(point)) if caller else function(point)
         y[row] = disturbance.disturb(disturbance.distort(clean[row], unit[row], flaws), luck)
         progress()
 
     result: Result = {"unit": unit, "y": y} | ({"clean": clean} if noise else {})
     if caller and isinstance(problem, Posed):
-        caller.stop_if_hopeless(lambda call: value_of(call, problem.output)[1])
-        result["needs"] = sorted(caller.needed)
+        caller.stop_if_hopeless(lambda call: call.value(problem.output)[1])
+        result["x"] = x
     return result
 
 
@@ -54,12 +55,10 @@ def make_call(
     problem: Posed, seed: int, purpose: str, design: str, point: int, progress: Progress
 ) -> Result:
     """Put one point of a simulator's design in the ledger. Points are tasks, to run in parallel."""
-    simulator = simulator_of(problem)
-    assert simulator is not None
-    # Drawn ahead, so that the points are not drawn again for each one.
-    unit = problem.design(seed, purpose, design, 2 ** max(point.bit_length(), 5))[point]
-    caller = Caller(simulator, None, progress)
-    call = caller.fetch(problem_of(problem).from_unit_cube(unit))
+    stored = problem.design(seed, purpose, design)
+    stored.save(points := stored.points(point + 1))
+    caller = Caller(problem.simulator, None, progress)
+    call = caller.fetch(stored.in_order_of_inputs(points[point]))
     if call.error:
         caller.stop_if_hopeless(lambda call: call.error, HOPELESS)
     return {"outputs": call.outputs, "error": call.error}

@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import clone
 
 from surrogate_core.arrays import Array
-from surrogate_core.simulators.signals import needs
 from surrogate_core.trials.folds import FOLDS, Folds, Indices, split
 from surrogate_core.trials.plugins import is_estimator_object, load
 from surrogate_core.trials.streams import seed_method
@@ -29,7 +28,6 @@ def fit_and_score(
     data = _Data(problem, seed, target, settings, train, progress)
     if test is None:
         return _cross_validated(data, kept_predictions, rows)
-    _stand_on(test)
     model = data.fit(everything := np.arange(len(data.y)))
     predicted = _predict(model, test["unit"])
     if not (known := np.isfinite(test["y"])).any():
@@ -86,7 +84,6 @@ class _Data:
         design: Result,
         progress: Progress,
     ) -> None:
-        _stand_on(design)
         self._names, self._model, self._progress = (problem, seed), (target, settings), progress
         if not (worked := np.isfinite(design["y"])).any():
             raise ValueError(
@@ -139,12 +136,6 @@ def _scores(predicted: Array, true: Array) -> Result:
         "r2": 1 - nrmse**2,
         "max_error": np.abs(predicted - true).max(),
     }
-
-
-def _stand_on(design: Result) -> None:
-    """A design is made again under its key when failed calls are retried; so must its fits be."""
-    for path in design.get("needs", ()):
-        needs(path)
 
 
 def fitted(target: str, settings: dict[str, Any], seed: int, X: Array, y: Array) -> Any:

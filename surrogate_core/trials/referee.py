@@ -1,6 +1,9 @@
 """The objective that a solver sees. It counts the calls, enforces the budget and keeps score."""
 
 import math
+import os
+import threading
+import time
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +16,7 @@ from surrogate_core.problems.problem import Problem
 from surrogate_core.trials.task import Progress
 
 CONSTRAINT_SLACK = 2e-8  # COBYQA's own test of feasibility allows 1.5e-8
+_one_call_at_a_time = threading.RLock()  # a solver may call from several threads
 
 
 class BudgetSpent(BaseException):
@@ -38,7 +42,8 @@ class Referee:
         sides = feasible.upper - feasible.lower
         slack = 1e-12 * np.where(sides < np.inf, sides, 1.0)
         self._lower, self._upper = feasible.lower - slack, feasible.upper + slack
-        self._lowest_seen = math.inf
+        self._lowest_seen, self._process = math.inf, os.getpid()
+        self.seconds = 0.0  # of this process's CPU time, spent in calls
         self.calls = self.calls_outside = self.calls_failed = 0
         # The calls that lowered the noise-free best, and the values they lowered it to.
         self.improved_at: list[int] = []
@@ -63,6 +68,21 @@ class Referee:
         return self._noise.distort(value, self._problem.place(x), self._flaws)
 
     def objective(self, x: ArrayLike) -> float:
+        if os.getpid() != self._process:
+            raise RuntimeError("Calls from another process cannot be counted. Use threads.")
+        with _one_call_at_a_time:
+            started = time.thread_time()
+            try:
+                return self._call(x)
+            finally:
+                self.seconds += time.thread_time() - started
+
+    def close(self) -> None:
+        """Refuse further calls, which a solver's leftover threads might make."""
+        with _one_call_at_a_time:
+            self._budget = 0
+
+    def _call(self, x: ArrayLike) -> float:
         if self.calls >= self._budget:
             raise BudgetSpent
         point = self.point(x)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import LinearConstraint
@@ -13,7 +13,7 @@ from surrogate_core.digests import digest
 from surrogate_core.problems.constraints import Ball, Simplex
 from surrogate_core.problems.problem import Problem
 from surrogate_core.problems.registry import PROBLEMS
-from surrogate_core.simulators.points import design_points
+from surrogate_core.simulators.points import StoredDesign
 from surrogate_core.simulators.simulator import Simulator
 from surrogate_core.tables.table import Table
 from surrogate_core.trials.plugins import load
@@ -38,7 +38,7 @@ class Posed:
 
     @cached_property
     def identity(self) -> bytes:
-        source = self.source if isinstance(self.source, str) else self.source.key
+        source = self.source if isinstance(self.source, str) else self.source.identity
         sets = self.bounds, self.linear, self.balls, self.simplex, self.projection
         return digest(source, self.names, self.start, self.output, self.score_calls, sets)
 
@@ -50,14 +50,44 @@ class Posed:
         problem = Problem(function, inputs, self.minimum, self.bounds, self.start, (*constraints,))
         return replace(problem, projection=projection)
 
-    def design(self, seed: int, purpose: str, design: str, points: int, keep: bool = True) -> Array:
-        """A simulator's, in the unit cube."""
+    @property
+    def simulator(self) -> Simulator:
         assert isinstance(self.source, Simulator)
-        name = f"{digest(sorted(self.names), seed, purpose, design).hex()}.json"
+        return self.source
+
+    def design(self, seed: int, purpose: str, kind: str) -> StoredDesign:
+        """A simulator's design, which has any number of points."""
         rng = partial(stream, stream_name(self), seed, f"{purpose} points")
-        shape, path = (points, len(self.names)), self.source.out / "ledger" / "designs" / name
-        # Columns are stored in the names' order, so that reordering the bounds costs no calls.
-        return design_points(path, design, shape, rng, keep)[:, np.argsort(np.argsort(self.names))]
+        return StoredDesign(self.simulator, self.bounds or (), seed, purpose, kind, rng)
+
+    def design_points(self, seed: int, purpose: str, kind: str, count: int) -> Array:
+        """The first points of a simulator's design, in its own units. They are stored."""
+        design = self.design(seed, purpose, kind)
+        design.save(points := design.points(count))
+        return design.in_order_of_inputs(points)
+
+    def in_first_order(self) -> Self:
+        """The problem with its inputs in the order that its simulator's first call had.
+
+        A solver's path depends on the order, so reordering the bounds would otherwise cost calls.
+        """
+        order = self.simulator.history.order
+        if order in ((), self.names) or self.projection:  # which takes them as the study has them
+            return self
+        places = [self.names.index(name) for name in order]
+
+        def moved(values: Any) -> Any:
+            return values and tuple(values[place] for place in places)
+
+        return replace(
+            self,
+            source=replace(self.simulator, inputs=order),
+            names=order,
+            bounds=moved(self.bounds),
+            start=moved(self.start),
+            linear=tuple((moved(row), low, high) for row, low, high in self.linear),
+            balls=tuple((moved(centre), radius) for centre, radius in self.balls),
+        )
 
 
 Subject = str | Posed | Table
@@ -69,11 +99,14 @@ def simulator_of(subject: Subject) -> Simulator | None:
 
 
 def stream_name(subject: Subject) -> str:
-    """All outputs of a simulator or a table share their points, starts and folds."""
+    """All outputs of a simulator or a table share their points, starts and folds.
+
+    Different simulators do not, since the tests take problems for independent.
+    """
     if isinstance(subject, Table):
         return "table"
     source = subject.source if isinstance(subject, Posed) else subject
-    return source if isinstance(source, str) else "simulator"
+    return source if isinstance(source, str) else source.history.stream
 
 
 def problem_of(subject: Subject) -> Problem:

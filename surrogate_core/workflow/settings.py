@@ -13,7 +13,8 @@ from surrogate_core.storage.folder import OutputFolder
 
 MOST_SHARDS = 1000
 OWN_MEGABYTES = 2000  # of a job, beside its simulator's
-_KEYS = ("study", "out", "shards", "scheduler_file", "dashboard", "retry_failed", "inputs")
+_CALL_OPTIONS = ("retry_failed", "keep_calls", "discard_calls")
+_KEYS = ("study", "out", "shards", "scheduler_file", "dashboard", "inputs", *_CALL_OPTIONS)
 
 
 class Settings:
@@ -35,9 +36,9 @@ class Settings:
 
         made = config.get("inputs") or []
         self.inputs = [str(self.study), *map(str, [made] if isinstance(made, str | Path) else made)]
-        self._retry = _flag(config, "retry_failed")
+        self._about_calls = [flag for key in _CALL_OPTIONS for flag in _flag(config, key)]
         self._shared = config.get("scheduler_file")
-        self._compute = [*self._retry, *_flag(config, "dashboard")]
+        self._compute = [*_flag(config, "retry_failed"), *_flag(config, "dashboard")]
         if self._shared:
             self._compute += ["--scheduler-file", str(Path(str(self._shared)).absolute())]
 
@@ -80,7 +81,7 @@ class Settings:
     @cached_property
     def _plan(self) -> str:
         """The plan's name. A bad study ends Snakemake here, with our message and exit code."""
-        command = [*self._arguments("prepare"), "--shards", str(self.shards), *self._retry]
+        command = [*self._arguments("prepare"), "--shards", str(self.shards), *self._about_calls]
         prepared = subprocess.run(command, stdout=subprocess.PIPE, check=False)
         if prepared.returncode:
             sys.exit(prepared.returncode)

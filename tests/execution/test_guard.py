@@ -7,10 +7,10 @@ import pytest
 
 from surrogate_core.execution.guard import Guard, Halted
 from surrogate_core.execution.messages import Limits, Request
-from surrogate_core.processes import Pool
 from surrogate_core.storage.record import Status
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import fingerprint
+from surrogate_core.system.processes import Pool
 from surrogate_core.trials.task import Task
 
 TASKS = """

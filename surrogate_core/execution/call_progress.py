@@ -1,0 +1,48 @@
+"""What a run's simulators have done so far, for its progress line."""
+
+import math
+import time
+
+import numpy as np
+
+from surrogate_core.execution.ledgers import Ledgers
+from surrogate_core.simulators.call import Call
+from surrogate_core.study.study import RunExperiment
+from surrogate_core.trials.run import feasible_set
+
+REFRESH_SECONDS = 1.0
+MOST_VALUES_SHOWN = 3
+
+
+class CallProgress:
+    """Follows the ledgers. It counts this run's calls, and knows each lowest feasible value."""
+
+    def __init__(self, ledgers: Ledgers) -> None:
+        self._ledgers, self._calls, self._refreshed = ledgers, 0, -math.inf
+        self._minimised = {
+            label: posed
+            for experiment in ledgers.study.experiments
+            if isinstance(experiment, RunExperiment)
+            for label, posed in experiment.simulated.items()
+        }
+        self._lowest = dict.fromkeys(self._minimised, math.inf)
+        for key, ledger in ledgers.by_key.items():
+            self._note(key, list(ledger.standing()))
+
+    def text(self, is_final: bool = False) -> str:
+        if is_final or time.monotonic() - self._refreshed > REFRESH_SECONDS:
+            self._refreshed = time.monotonic()
+            for key, ledger in self._ledgers.by_key.items():
+                self._calls += len(calls := ledger.refresh())
+                self._note(key, calls)
+        lowest = [f"{name} {value:.6g}" for name, value in self._lowest.items() if value < math.inf]
+        best = f"; best so far: {', '.join(lowest[:MOST_VALUES_SHOWN])}" if lowest else ""
+        return f"; {self._calls:,} calls{best}" if self._calls else ""
+
+    def _note(self, key: str, calls: list[Call]) -> None:
+        for label, posed in self._minimised.items():
+            for call in calls if posed.simulator.key == key else ():
+                if (value := call.value(posed.output)[0]) < self._lowest[label]:
+                    x = np.array([call.x[name] for name in posed.names])
+                    if feasible_set(posed).contains(x, 1e-9):
+                        self._lowest[label] = value

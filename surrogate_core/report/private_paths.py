@@ -1,0 +1,64 @@
+"""Taking absolute paths out of results before they become a report, which is shown to others."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+_PART = r"""[^\s/'"`,;:()\[\]{}<>]+"""
+# Not after a word, as in m/s, nor after the slash of a URL, nor in a closing tag.
+_FOLDERS = re.compile(rf"(?<![\w/.…~<)\]}}*])/(?!/)((?:{_PART}/)+)")
+_JSON_ATTRIBUTES = ("causes", "problems", "params", "sweep")
+
+
+def without_absolute_paths(tree: xr.DataTree, folders: Iterable[Path]) -> xr.DataTree:
+    """A copy in which `/home/me/lab/mesh.dat` is `…/mesh.dat`.
+
+    `folders` are known ones, which are recognised also with spaces in their names.
+    """
+    known = sorted({str(each) for each in folders if len(each.parts) > 2}, key=len, reverse=True)
+
+    def shorten(text: str, kept: int = 0) -> str:
+        if "/" not in text:
+            return text
+        for folder in known:
+            text = re.sub(rf"(?<![\w/.]){re.escape(folder)}(?![\w.-])", "…", text)
+        return _FOLDERS.sub(lambda found: "/".join(["…", *found[1].split("/")[-kept - 1 :]]), text)
+
+    groups = {}
+    for node in tree.subtree:
+        group = node.to_dataset(inherit=False).copy()
+        for name in group.attrs.keys() & _JSON_ATTRIBUTES:
+            group.attrs[name] = json.dumps(_in_texts(json.loads(group.attrs[name]), shorten))
+        if "study" in group.attrs:
+            group.attrs["study"] = shorten(group.attrs["study"])
+        for name in {"message", "cv_message", "warnings"} & set(map(str, group.data_vars)):
+            texts, places = np.unique(group[name].values, return_inverse=True)
+            shortened = np.array([shorten(text) for text in texts], dtype=object)
+            group[name] = group[name].copy(data=shortened[places].reshape(group[name].shape))
+        for name in [*group.attrs.get("swept", []), *{"label"} & set(map(str, group.coords))]:
+            if group[name].dtype.kind in "UTO":
+                values = _distinct(group[name].values.tolist(), shorten)
+                group = group.assign_coords({name: group[name].copy(data=np.array(values))})
+        groups[node.path] = group
+    return xr.DataTree.from_dict(groups)
+
+
+def _in_texts(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _in_texts(item, change) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_in_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _distinct(labels: list[str], shorten: Callable[[str, int], str]) -> list[str]:
+    """Paths that name settings keep as many folders as it takes to tell them apart."""
+    for kept in range(max(label.count("/") for label in labels) + 1):
+        if len(set(short := [shorten(label, kept) for label in labels])) == len(set(labels)):
+            return short
+    return labels

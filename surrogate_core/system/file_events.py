@@ -1,0 +1,185 @@
+"""Hearing which files a process uses, through Python's audit events."""
+
+import ast
+import os
+import re
+import site
+import sys
+import sysconfig
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from enum import Enum, auto
+from importlib.util import source_from_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from surrogate_core.digests import Signature, signature, syntax_tree
+from surrogate_core.system.bytecode import remove_stale_bytecode
+
+# Formats whose usual libraries open files in native code, where Python does not hear of it.
+NATIVE_FORMAT = re.compile(
+    r".+\.(h5|hdf5?|nc4?|cdf|mat|parquet|feather|arrow|onnx|pth?|safetensors|ubj|cgns|vt[kiprsu])",
+    re.IGNORECASE,
+)
+_NUMBA_CACHE = (".nbi", ".nbc")
+_SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sys", "/usr")
+_SHELL_MARKS = re.compile(r"""[\s=@<>|;&"']+""")
+_CLOCK_TICK_NS = 20_000_000  # a file's times lag the clock by up to this
+_thread = threading.local()
+
+
+class Act(Enum):
+    read = auto()
+    update = auto()  # opened for reading and writing
+    mention = auto()  # named to native code or another program, which may read or write it unseen
+    write = auto()  # replaced or removed
+    append = auto()
+    make_folder = auto()
+    spawn = auto()  # the path is the folder that the new process starts in
+
+
+class Event(NamedTuple):
+    """Something that a process is about to do outside itself."""
+
+    act: Act
+    path: str
+    found: Signature | None = None  # the file at that moment
+    fresh: bool = False  # changed since the task or call began
+
+
+@contextmanager
+def bookkeeping() -> Iterator[None]:
+    """Files that this thread opens in here are our own, and no input of a trial."""
+    before, _thread.is_bookkeeping = getattr(_thread, "is_bookkeeping", False), True
+    try:
+        yield
+    finally:
+        _thread.is_bookkeeping = before
+
+
+class Listener:
+    """Reports each kind of use of each file once between `start` and `stop`, before it happens.
+
+    Files of the system and of installed packages are passed over, unless they lie in one of
+    `own_folders`.
+    """
+
+    def __init__(self, report: Callable[[Event], None], *own_folders: str) -> None:
+        self._report, self._process = report, os.getpid()
+        self._ignored = _library_folders(own_folders)
+        self._seen: set[tuple[Act, str]] | None = None
+        self.read_source = False
+        sys.addaudithook(self._hear)
+
+    def start(self) -> None:
+        self._seen, self._since = set(), time.time_ns() - _CLOCK_TICK_NS
+
+    def stop(self) -> None:
+        self._seen = None
+
+    def mention(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._note(Act.mention, path)
+
+    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _USES and self._seen is not None and os.getpid() == self._process:
+            for act, file in _USES[event](*arguments):
+                self._note(act, file)
+
+    def _note(self, act: Act, file: Any) -> None:
+        if not isinstance(file, str | bytes | os.PathLike):
+            return
+        path = os.path.abspath(os.fsdecode(file))  # noqa: PTH100 - links stay unresolved
+        if act is not Act.spawn:
+            is_ours = getattr(_thread, "is_bookkeeping", False)
+            if is_ours or path.startswith(self._ignored) or path.endswith(_NUMBA_CACHE):
+                return
+        if path.endswith(".pyc") and act is Act.read:
+            with suppress(ValueError), bookkeeping():
+                remove_stale_bytecode(Path(path := source_from_cache(path)))
+        self.read_source |= path.endswith(".py")
+        if (seen := self._seen) is not None and (act, path) not in seen:
+            seen.add((act, path))
+            found = signature(path)
+            self._report(Event(act, path, found, bool(found and found.changed_ns > self._since)))
+
+
+Uses = list[tuple[Act, Any]]
+
+
+def _opening(file: Any, _mode: Any, flags: int) -> Uses:
+    if flags & os.O_APPEND:
+        return [(Act.append, file)]
+    if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+        return [(Act.write, file)]
+    return [(Act.update if flags & os.O_RDWR else Act.read, file)]
+
+
+def _changing(act: Act, *files: tuple[Any, int | None]) -> Uses:
+    """Each file comes with the descriptor of its folder. Only the working folder's is known."""
+    return [(act, file) for file, folder in files if folder is None or folder < 0]
+
+
+def _spawning(words: Any = (), folder: Any = None) -> Uses:
+    words = [words] if isinstance(words, str | bytes | os.PathLike) else words
+    texts = [os.fsdecode(word) for word in words]
+    names = dict.fromkeys(part for text in texts for part in (text, *_SHELL_MARKS.split(text)))
+    start = Path(os.fsdecode(folder or "."))
+    return [(Act.spawn, start), *((Act.mention, start / name) for name in names if name)]
+
+
+def _connecting(database: Any) -> Uses:
+    is_uri = isinstance(database, str) and database.startswith("file:")
+    return [(Act.mention, unquote(urlsplit(database).path) if is_uri else database)]
+
+
+_USES: dict[str, Callable[..., Uses]] = {
+    "open": _opening,
+    "os.rename": lambda old, new, at, to: _changing(Act.write, (old, at), (new, to)),
+    "os.remove": lambda file, at: _changing(Act.write, (file, at)),
+    "os.truncate": lambda file, _: [(Act.write, file)],
+    "os.symlink": lambda _, link, at: _changing(Act.write, (link, at)),
+    "os.mkdir": lambda folder, _, at: _changing(Act.make_folder, (folder, at)),
+    "shutil.rmtree": lambda folder, at: _changing(Act.write, (folder, at)),
+    "import": lambda _, extension, *__: [(Act.read, extension)],
+    "ctypes.dlopen": lambda library: [(Act.mention, library)],
+    "sqlite3.connect": _connecting,
+    "subprocess.Popen": lambda _, words, folder, __: _spawning(words, folder),
+    "os.posix_spawn": lambda _, words, __: _spawning(words),
+    "os.system": _spawning,
+    "os.fork": _spawning,
+    "os.forkpty": _spawning,
+}
+
+
+def _library_folders(own_folders: Iterable[str]) -> tuple[str, ...]:
+    """The folders whose files are never a study's data. Each ends in a slash."""
+    libraries = [sysconfig.get_path("stdlib"), site.getusersitepackages()]
+    libraries += [*site.getsitepackages(), str(Path(__file__).parents[1])]
+    system = [*_SYSTEM, sys.prefix, sys.base_prefix]
+    system += [str(Path.home() / name) for name in (".cache", ".config")]
+    for own in own_folders:
+        system = [folder for folder in system if not Path(own).is_relative_to(folder)]
+    return tuple(f"{folder}/" for folder in (*libraries, *system))
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every string in a task's settings."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
+
+
+def texts_in_source(path: Path) -> Iterator[str]:
+    """Every string in a module. In an f-string, each field becomes the wildcard `*`."""
+    tree = syntax_tree(path.read_bytes()) if path.suffix == ".py" else None
+    for node in ast.walk(tree) if tree else ():
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
+        elif isinstance(node, ast.JoinedStr):
+            yield "".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in node.values)
