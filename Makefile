@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: demo test lint
+.PHONY: demo test test-system lint
 
 demo: .venv/installed
 	$(BIN)/snakemake --cores all --config study=studies/quickstart.yaml
@@ -9,7 +10,10 @@ demo: .venv/installed
 	@echo "The report is at $(CURDIR)/results/quickstart/report.html"
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(PYTEST) -m "not slow"
+
+test-system: .venv/installed-dev
+	$(PYTEST) -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -223,8 +223,8 @@ class Pipeline:
 
     @property
     def _replay_on_page(self) -> str:
-        """A path that leads up out of the working folder can tell as much as an absolute one."""
-        if "../" not in self.replay_command:
+        """A path from high above the study, or from beside it, tells as much as an absolute one."""
+        if "../" not in self.replay_command and Path.cwd() not in Path.home().parents:
             return self.replay_command
         return shlex.join(["surrogate", "replay", self.plan.study.path.name])
 

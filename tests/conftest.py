@@ -15,6 +15,19 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+SLOW_FIXTURES = {"lab", "metered", "snakemake", "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m picks the tests
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames) and not item.get_closest_marker("quick"):
+            item.add_marker(pytest.mark.slow)
+
+
+def missing(what):
+    """Elsewhere a test may lack what it needs, but in CI that would hide it for good."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +46,7 @@ def reference():
     """Check values from outside the project, where a copy lies beside the checkout."""
     folder = ROOT.parent / "shared" / "reference"
     if not folder.is_dir():
-        pytest.skip("the reference data is not beside the checkout")
+        missing("the reference data is not beside the checkout")
     return folder
 
 
@@ -85,6 +98,74 @@ def write(tmp_path, monkeypatch):
     plugins.settings_of.cache_clear()
 
 
+@pytest.fixture
+def rig(write, tmp_path, monkeypatch):
+    """A study of one simulator, whose calls are made in this process."""
+    from surrogate_core.simulators.caller import end_sessions
+
+    monkeypatch.setenv("PAID", str(tmp_path / "paid.log"))
+    yield Rig(write, tmp_path)
+    end_sessions()
+
+
+class Rig:
+    """Its simulators add a line to the file $PAID for every call."""
+
+    def __init__(self, write, folder):
+        self._write, self.root, self.folder = write, folder, folder / "up" / "study"
+        self.folder.mkdir(parents=True)
+        self.out, self.entry, self.rest = folder / "out", "", "train: 6\n    models: [quadratic]"
+        self.bounds = "{a: [0, 1]}"
+
+    def write(self, name, text):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        return self._write(text, self.folder / name)
+
+    def script(self, body, name="sim"):
+        self.write(name, f'#!/bin/sh\necho >> "$PAID"\n{textwrap.dedent(body)}').chmod(0o755)
+
+    def function(self, body, arguments="a"):
+        head = f"import os, subprocess\nfrom pathlib import Path\ndef f({arguments}):\n"
+        lines = (
+            f"with open(os.environ['PAID'], 'a') as log: print(file=log)\n{textwrap.dedent(body)}"
+        )
+        self.write("fn.py", head + textwrap.indent(lines, "    "))
+        self.entry = 'use: "fn:f"'
+
+    def pipeline(self, **options):
+        from surrogate_core.execution.ledgers import CallOptions
+        from surrogate_core.steps import Pipeline
+
+        problem = f"p: {{{self.entry}, bounds: {self.bounds}}}"
+        text = f"experiments:\n  e:\n    problems:\n      {problem}\n    {self.rest}\n"
+        return Pipeline(self.write("s.yaml", text), self.out, CallOptions(**options))
+
+    def begin(self, **options):
+        """The problem, as a new run finds it."""
+        (pipeline := self.pipeline(**options)).begin()
+        return pipeline.plan.study.experiments[0].problems["p"]
+
+    def values(self, *points, **options):
+        """As a new run gets them."""
+        from surrogate_core.simulators.caller import Caller
+
+        posed = self.begin(**options)
+        caller = Caller(posed.simulator, posed.output, lambda: None)
+        return [caller(np.array(point, float, ndmin=1)) for point in points]
+
+    def design(self, points, **options):
+        from surrogate_core.trials.design import make_design
+
+        return make_design(self.begin(**options), 0, "train", "maximin_lhs", points, {}, lambda: 0)
+
+    def paid(self):
+        """The calls since this was last asked."""
+        (log := self.root / "paid.log").touch()
+        count = len(log.read_text())
+        log.write_text("")
+        return count
+
+
 @pytest.fixture(scope="session")
 def copy_example(tmp_path_factory):
     def copy():
@@ -112,7 +193,7 @@ def tree(finished):
 def needs():
     def needs(program):
         if not (found := shutil.which(program)):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+            missing(f"{program} is not installed")
         return found
 
     return needs

@@ -8,6 +8,7 @@ import sys
 import pytest
 import xarray as xr
 
+pytestmark = pytest.mark.slow
 FILES = {
     "study.yaml": """
 seeds: 2

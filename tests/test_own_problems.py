@@ -41,7 +41,7 @@ def test_no_call_is_paid_for_twice(metered):
 
     lab.run(*lab.RUN, "--workers", 2)
     first, tree = len(calls(lab)), results(lab)
-    assert 50 < first < 56  # the solvers share their start
+    assert 51 < first < 57  # the solvers share their start; the tried call is checked
     assert most_at_once(lab) == 2
     assert {threads for _, _, threads, *_ in calls(lab)} == {"none"}
     assert tree["fits/quadratic"].nrmse.max() < 1e-6
@@ -65,10 +65,10 @@ def test_no_call_is_paid_for_twice(metered):
     edit(lab, "span: [0, 1], angle: [0, 3]", "span: [0.0, 1.0], angle: [0, 3]")
     assert "(10 for designs)" in lab.run("surrogate", "plan", "study.yaml")
     lab.run(*lab.SNAKEMAKE, "shards=2", "--cores", 2)
-    assert len(calls(lab)) == first + 10
+    assert len(calls(lab)) == first + 10 + 1  # and one spot check, whatever the shards
     edit(lab, "budget: 15", "budget: 20")
     lab.run(*lab.RUN)
-    assert first + 10 < len(calls(lab)) <= first + 10 + 2 * (5 + 3)
+    assert first + 12 < len(calls(lab)) <= first + 12 + 2 * (5 + 3)
 
     with (lab.folder / "simulate").open("a") as script:
         script.write("# edited\n")
@@ -135,7 +135,7 @@ def test_ngspice_is_killed_halfway_and_pays_only_for_the_calls_in_flight(lab, ro
     output = lab.run("surrogate", "run", "filter.yaml")
     needed = sum(len(path.read_text().splitlines()) for path in lab.folder.rglob("*.jsonl"))
     assert f"Calls of filter: {needed} in the ledger." in output
-    assert halfway < needed <= len(lab.lines("calls.log")) <= needed + 2
+    assert halfway < needed <= len(lab.lines("calls.log")) <= needed + 2 + 1  # and the spot check
     assert needed <= 40 + 3 * (80 + 3)
     # The Butterworth ladder with one resistor has the normalised elements 1/2, 4/3 and 3/2.
     farads, henries = 1 / (50 * 2e6 * np.pi), 50 / (2e6 * np.pi)

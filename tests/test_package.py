@@ -2,6 +2,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from surrogate_core.study.catalogue import MODELS, SOLVERS
 
 
@@ -21,6 +23,7 @@ def test_list_names_the_catalogue(surrogate, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_wheel_writes_a_starter_and_runs_it_compiling_once(root, tmp_path, surrogate):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=root, check=True)
@@ -39,4 +42,7 @@ def test_the_wheel_writes_a_starter_and_runs_it_compiling_once(root, tmp_path, s
         if "data saved" in line and "active_set.descend" in line
     )
     assert str(tmp_path / "installed") in saved
+    # As in the README: the study lies in a clone, and the installed copy runs it.
+    (tmp_path / "mine" / "surrogate_core").symlink_to(root / "surrogate_core")
+    assert "is valid" in surrogate("check", "mine/study.yaml", cwd=tmp_path, env=env)
     assert "already exists" in surrogate("init", "mine", cwd=tmp_path, expect=2)

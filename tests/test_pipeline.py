@@ -67,6 +67,7 @@ def test_snakemake_with_shards_gives_the_numbers_of_run(finished, copy_example, 
     assert "Nothing to be done" in snakemake(*CONFIG, "shards=3", cwd=folder)
 
 
+@pytest.mark.quick
 def test_a_second_run_by_either_route_does_no_work(resumed, surrogate, snakemake):
     before = modified(resumed)
     assert "Nothing to run" in surrogate("run", "study.yaml", cwd=resumed, expect=3)
@@ -94,6 +95,7 @@ def test_snakemake_follows_a_study_that_changes_and_changes_back(
     assert fits(resumed) == done
 
 
+@pytest.mark.slow
 def test_a_repaired_plug_in_runs_again(resumed, surrogate):
     edit(resumed / "lab.py", '== "broken"', '== "mended"')
     assert "Trials: 147 ok." in surrogate("run", "study.yaml", cwd=resumed)
@@ -126,6 +128,7 @@ def test_foreign_files_are_never_replaced(copy_example, surrogate, name):
     assert fits(folder) == []
 
 
+@pytest.mark.slow
 def test_failures_stand_until_the_timeout_is_raised_or_a_retry_is_asked(tmp_path, surrogate):
     (tmp_path / "moody.py").write_text(
         "import os, time, types\n"

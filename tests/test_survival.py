@@ -10,7 +10,9 @@ import pytest
 
 
 def command(lab, route):
-    return (*lab.RUN, "--workers", 2) if route == "run" else (*lab.SNAKEMAKE, "--cores", 2)
+    if route == "snakemake":
+        return (*lab.SNAKEMAKE, "--cores", 2)
+    return (*lab.RUN, "--workers", 1 if route == "serial" else 2)
 
 
 def kill_everything(lab, _):
@@ -38,7 +40,8 @@ ENDINGS = {
 
 @pytest.mark.parametrize(
     ("route", "ending"),
-    [("run", ending) for ending in ENDINGS]
+    [pytest.param("run", each, marks=[pytest.mark.quick] * (each == "kill -9")) for each in ENDINGS]
+    + [("serial", ending) for ending in ("ctrl-c", "kill -9", "kill all")]
     + [("snakemake", ending) for ending in ("ctrl-c", "kill -9", "kill -9 all")],
 )
 def test_an_ended_run_leaves_no_process_and_loses_only_trials_in_flight(
@@ -47,14 +50,16 @@ def test_an_ended_run_leaves_no_process_and_loses_only_trials_in_flight(
     end, exit_code = ENDINGS[ending]
     lab.hold()
     run = lab.start(*command(lab, route))
-    lab.held(2)
+    workers = 1 if route == "serial" else 2
+    lab.held(workers)
     end(lab, run)
     run.wait(60)
     lab.wait_until(lambda: not lab.processes(), seconds=30)
-    if route == "run":
+    if route != "snakemake":
         assert run.returncode == exit_code
         assert "Traceback" not in run.output()
-    assert "Trials: 6 ok, 18 pending." in lab.run("surrogate", "status", "study.yaml")
+    status = lab.run("surrogate", "status", "study.yaml")
+    assert f"Trials: {3 * workers} ok, {lab.TRIALS - 3 * workers} pending." in status
 
     lab.release()
     lab.run(*command(lab, route))

@@ -27,6 +27,9 @@ from surrogate_core.study.catalogue import most_rows
 from surrogate_core.trials.fit import fitted
 from surrogate_core.trials.plugins import look_beside
 
+# Of a table that is too large for a model, whose fit near its limit takes minutes.
+SAMPLE_ROWS = 2500
+
 
 @dataclass(frozen=True, repr=False)
 class ChosenModel:
@@ -111,7 +114,8 @@ class ModelChooser:
         facts, (x, y) = self.facts[problem], self.known_points(problem)
         available, target = len(y), group.attrs["target"]
         if available > (most := most_rows(target) or available):
-            rows = np.sort(np.random.default_rng(0).choice(available, most, replace=False))
+            count = min(most, max(SAMPLE_ROWS, self._training_rows(problem)))
+            rows = np.sort(np.random.default_rng(0).choice(available, count, replace=False))
             x, y = x[rows], y[rows]
         lower, upper = np.array(facts["bounds"]).T
         sides, settings = np.where(upper > lower, upper - lower, 1.0), _settings(group)
@@ -127,6 +131,13 @@ class ModelChooser:
         designs = at_largest_size(self._experiment.children["designs"].to_dataset())
         # Problems share their chunks, so reading them one by one would read each chunk many times.
         return designs.load() if designs.nbytes < MOST_BYTES_AT_ONCE else designs
+
+    def _training_rows(self, problem: str) -> int:
+        attributes = self._experiment.attrs
+        is_per_input = "per input" in attributes["train_units"]
+        return max(attributes["train"]) * (
+            len(self.facts[problem]["inputs"]) if is_per_input else 1
+        )
 
     def _scores(self, label: str) -> tuple[xr.Dataset, xr.Dataset]:
         """A model's cross-validations, and its errors at the settings that they pick."""

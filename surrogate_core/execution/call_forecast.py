@@ -48,7 +48,7 @@ def forecast_calls(ledgers: Ledgers, backlogs: list[Backlog]) -> list[CallForeca
             designs[key],
             runs[key],
             bool(designs[key] + runs[key]) and ledgers.needs_spot_check(ledger),
-            ledgers.changes[key].changes if key in ledgers.changes else [],
+            ledgers.changes.get(key, []),
         )
         for key, ledger in ledgers.by_key.items()
     ]

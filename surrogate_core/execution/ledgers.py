@@ -24,16 +24,31 @@ class Ledgers:
     """Making one writes nothing, so `plan` can show what the options would do. `save` does it."""
 
     def __init__(self, study: Study, options: CallOptions, run: str) -> None:
-        self._options, self._discarded = options, list[Ledger]()
         self.by_key: dict[str, Ledger] = {}
         for key, simulator in _simulators(study, run).items():
             self.by_key[key] = versions.open_ledger(simulator)
         self.notices = [notice for ledger in self.by_key.values() for notice in _damage(ledger)]
-        self.changes = self._changes()
+        earlier = {key: versions.earlier_version(each, self.by_key) for key, each in self.by_key.items()}
+        self._earlier = {key: each for key, each in earlier.items() if each}
+        # By key: the files whose edit is news, and has cost a simulator its calls.
+        self.changes = {
+            key: each.changes
+            for key, each in self._earlier.items()
+            if each.is_latest or not any(self.by_key[key].standing())
+        }
+        # The user's word is about the simulators that are known to have changed, if any are.
+        ledgers = list(self.by_key.values())
+        failed = list(filter(spot_check.has_failed_check, ledgers))
+        meant = failed if failed or self.changes else ledgers
+        self._vouched_for = meant if options.keep_calls or options.discard_calls else []
         if options.keep_calls:
             self._keep()
-        if options.discard_calls:
-            self._discard()
+        for ledger in meant if options.discard_calls else ():
+            calls = sum(1 for _ in ledger.standing())
+            self.notices.append(f"{ledger.simulator.label}: discards its {calls:,} earlier calls.")
+            ledger.discard()
+        for ledger in failed if not self._vouched_for else ():
+            self.notices.append(f"{ledger.simulator.label}: its last spot check found a change.")
         for ledger in self.by_key.values() if options.retry_failed else ():
             ledger.retry_failures()
         histories = self._histories()
@@ -53,13 +68,13 @@ class Ledgers:
                         yield posed.design(seed, purpose, kind), points
 
     def needs_spot_check(self, ledger: Ledger) -> bool:
-        return not self._options.keep_calls and spot_check.reference_call(ledger) is not None
+        return ledger not in self._vouched_for and spot_check.reference_call(ledger) is not None
 
     def save(self) -> None:
         for ledger in self.by_key.values():
             ledger.save()
             versions.note_use(ledger)
-            if self._options.keep_calls or ledger in self._discarded:
+            if ledger in self._vouched_for:
                 spot_check.waive_check(ledger)
 
     def save_designs(self) -> None:
@@ -67,36 +82,15 @@ class Ledgers:
         for design, points in self.designs():
             design.save(design.points(points, self.by_key[design.simulator.key]))
 
-    def _changes(self) -> dict[str, versions.EarlierVersion]:
-        """By key: the version before an edit, where its calls may be missed."""
-        found = {}
-        for key, ledger in self.by_key.items():
-            earlier = versions.earlier_version(ledger, self.by_key)
-            is_new = earlier and (earlier.is_latest or not any(ledger.standing()))
-            if earlier and (is_new or self._options.keep_calls):
-                found[key] = earlier
-        return found
-
     def _keep(self) -> None:
-        for key, earlier in list(self.changes.items()):
+        for key, earlier in self._earlier.items():
             ledger = self.by_key[key]
             if kept := versions.keep_calls(ledger, earlier):
                 edit = f"the edit of {', '.join(earlier.changes)}"
                 self.notices.append(
                     f"{ledger.simulator.label}: keeps {kept:,} calls from before {edit}."
                 )
-            if kept or not earlier.is_latest:
-                del self.changes[key]
-
-    def _discard(self) -> None:
-        """Where some simulators are known to have changed, the user means those."""
-        ledgers = list(self.by_key.values())
-        failed = [ledger for ledger in ledgers if spot_check.has_failed_check(ledger)]
-        self._discarded = failed if failed or self.changes else ledgers
-        for ledger in self._discarded:
-            calls = sum(1 for _ in ledger.standing())
-            self.notices.append(f"{ledger.simulator.label}: discards its {calls:,} earlier calls.")
-            ledger.discard()
+                self.changes.pop(key, None)
 
     def _histories(self) -> dict[str, History]:
         """A simulator keeps the random stream of its first call. A new one gets an unused one."""

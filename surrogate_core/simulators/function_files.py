@@ -1,7 +1,7 @@
 """Keeping a function's files apart from those of other calls, as it announces each use of one."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from fnmatch import fnmatch
@@ -28,6 +28,8 @@ class FunctionFiles:
         self._texts = {text for source in sources for text in texts_in_source(source)}
         self._logs: dict[Path, int] = {}  # -> how much of it the original has
         self._written: set[Path] = set()  # by Python
+        self._written_in: set[Path] = set()  # folders, since a program was last started
+        self._large: dict[str, list[Path]] = defaultdict(list)  # by name
         self._results: dict[Path, Signature] = {}  # made by other programs, as last read
         self._rewrites: Counter[Path] = Counter()
         self._locks = ExitStack()
@@ -66,17 +68,16 @@ class FunctionFiles:
             event = event._replace(found=signature(path))
             if event.act is Act.write:
                 self._written.add(path)
+                self._written_in.add(path.parent)
                 self._logs.pop(path, None)
             elif event.act is Act.append and path not in self._written and is_as_original:
                 self._logs.setdefault(path, event.found.size if event.found else 0)
         elif event.act in (Act.write, Act.update, Act.spawn) and workspace.is_shared(path):
             self._take_turns_at(path, progress)
 
-        if event.act is Act.spawn and not self._has_spawned:
+        if event.act is Act.spawn or (event.act is Act.mention and self._has_spawned):
             self._has_spawned = True
-            self._copy_large_files(lambda name: any(name in text for text in self._texts))
-        elif event.act is Act.mention and self._has_spawned:
-            self._copy_large_files(lambda name: name == path.name)
+            self._prepare_for_a_program(path)
             event = event._replace(found=signature(path))
         elif event.act is Act.read and self._has_spawned and event.found:
             self._check_result(path, event.found)
@@ -109,11 +110,23 @@ class FunctionFiles:
             self._locks.enter_context(turn)
             self._lock_count += 1
 
-    def _copy_large_files(self, is_named: Callable[[str], bool]) -> None:
-        """Another program writes unannounced, so whatever it may be told to use must be a copy."""
-        for path in self.workspace.large_files:
-            if is_named(path.name):
-                self.workspace.make_private(path)
+    def _prepare_for_a_program(self, named: Path) -> None:
+        """Another program writes unannounced, so whatever it may come to use must be a copy.
+
+        That is what lies where it starts or where the function has written, and any larger file
+        that its arguments or the function's source name.
+        """
+        workspace = self.workspace
+        for folder in filter(workspace.holds, (named, *self._written_in)):
+            workspace.copy_small_files(folder)
+        self._written_in.clear()
+        while workspace.large_files:
+            path = workspace.large_files.pop()
+            self._large[path.name].append(path)
+            if any(path.name in text for text in self._texts):
+                workspace.make_private(path)
+        for path in self._large.pop(named.name, []):
+            workspace.make_private(path)
 
     def _check_result(self, path: Path, found: Signature) -> None:
         """A file that a program has written anew for every call so far is that call's result."""

@@ -17,7 +17,7 @@ from pathlib import Path
 from surrogate_core.simulators.simulator import Simulator
 from surrogate_core.system.own_files import SCRATCH, is_generated
 
-MOST_FILES, MOST_BYTES = 2000, 100_000_000  # that are copied without being asked for
+MOST_FILES, MOST_BYTES = 2000, 100_000_000  # of a folder, that are copied without being asked for
 LEVELS_ABOVE = 3
 _LOCK, _FILES = "lock", "files"
 
@@ -40,11 +40,13 @@ class Workspace:
         self._listed_at, self._names = study.stat().st_mtime_ns, set(_names_in(study))
         self._link_entries(self._top)
         self.make_private(self.folder / "any file")
-        self._copy_small_files()
-        for name in simulator.linked:
+        self._filled: set[Path] = set()
+        self.copy_small_files(self.folder)
+        sources = (Path(path) for path in simulator.paths.values() if path.endswith(".py"))
+        for path in (*(study / name for name in simulator.linked), *sources):
             # A linked program finds its libraries from where it really is.
-            if not ((study / name).is_symlink() and os.access(study / name, os.X_OK)):
-                self.make_private(self.folder / name)
+            if path.is_relative_to(study) and not (path.is_symlink() and os.access(path, os.X_OK)):
+                self.make_private(self.folder / path.relative_to(study))
 
     def holds(self, path: Path) -> bool:
         return path.is_relative_to(self._top)
@@ -76,6 +78,30 @@ class Workspace:
                     self._copy(link)
             elif step != steps and not os.path.lexists(link) and self.folder.is_relative_to(link):
                 self._link_entries(link)  # its parent may not be listed
+
+    def copy_small_files(self, top: Path) -> None:
+        """Prepare a folder for a program: level by level, the smallest files first, up to a limit."""
+        if top in self._filled or not self.original(top).is_dir():
+            return
+        self.make_private(top)
+        files, folders, room = list[tuple[int, Path]](), deque([top] if top.is_dir() else []), MOST_FILES
+        while folders:
+            self._filled.add(folder := folders.popleft())
+            for path in sorted(filter(Path.is_symlink, folder.iterdir())):
+                original = self.original(path)
+                if _is_plain_file(original):
+                    files.append((_stamp(original)[0], path))
+                elif self._may_be_written(original) and (n := len(_names_in(original))) <= room:
+                    self.make_private(path)
+                    folders.append(path)
+                    room -= n + 1
+        total = 0
+        for count, (size, path) in enumerate(sorted(files)):
+            if (total := total + size) > MOST_BYTES or count >= MOST_FILES:
+                self.large_files.append(path)
+            else:
+                with suppress(PermissionError, FileNotFoundError):
+                    self.make_private(path)
 
     def take_if_changed(self, path: Path, destination: Path) -> bool:
         """If a call has changed this copy, move it to `destination` and copy the original again."""
@@ -124,26 +150,6 @@ class Workspace:
         shutil.copy2(self.original(path), path)
         self._copies[path] = _stamp(path)
         self._progress()
-
-    def _copy_small_files(self) -> None:
-        """Folder by folder from the top, and then the smallest files first, while there is room."""
-        files, folders, room = list[tuple[int, Path]](), deque([self.folder]), MOST_FILES
-        while folders:
-            for path in sorted(folders.popleft().iterdir()):
-                original = self.original(path)
-                if _is_plain_file(original):
-                    files.append((_stamp(original)[0], path))
-                elif self._may_be_written(original) and (n := len(_names_in(original))) <= room:
-                    self.make_private(path)
-                    folders.append(path)
-                    room -= n + 1
-        total = 0
-        for count, (size, path) in enumerate(sorted(files)):
-            if (total := total + size) > MOST_BYTES or count >= MOST_FILES:
-                self.large_files.append(path)
-            else:
-                with suppress(PermissionError, FileNotFoundError):
-                    self.make_private(path)
 
     def _may_be_written(self, folder: Path) -> bool:
         """Not so a repository's own files, an environment, or a study's results."""

@@ -33,3 +33,11 @@ def test_maximin_is_the_best_of_twenty():
 @pytest.mark.parametrize("name", ["sobol", "halton"])
 def test_sequences_are_more_even_than_chance(name):
     assert qmc.discrepancy(design(name, 200)) < qmc.discrepancy(design("random", 200)) / 5
+
+
+@pytest.mark.parametrize(("points", "inputs"), [(150, 6), (700, 20)])
+def test_maximin_is_the_best_of_twenty_in_many_inputs_too(points, inputs):
+    rng = np.random.default_rng(1)
+    gaps = [pdist(DESIGNS["lhs"](points, inputs, rng)).min() for _ in range(20)]
+    found = DESIGNS["maximin_lhs"](points, inputs, np.random.default_rng(1))
+    assert pdist(found).min() == max(gaps)

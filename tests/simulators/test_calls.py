@@ -4,12 +4,14 @@ import math
 import os
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import psutil
 import pytest
 
-from surrogate_core.simulators.caller import Caller, end_functions
+from surrogate_core.simulators.caller import Caller, end_sessions
 from surrogate_core.simulators.ledger import Ledger
 from surrogate_core.simulators.printed import read_outputs
 from surrogate_core.simulators.simulator import CannotCall
@@ -23,10 +25,10 @@ def simulator(write, tmp_path):
     def load(entry):
         problem = f"{{{entry}, bounds: {{a: [0, 1]}}}}"
         study = write(f"experiments: {{e: {{problems: {{p: {problem}}}, models: [svr]}}}}")
-        return load_study(study, tmp_path / "out").simulators[0]
+        return replace(load_study(study, tmp_path / "out").simulators[0], run="one run")
 
     yield load
-    end_functions()
+    end_sessions()
 
 
 @pytest.fixture
@@ -50,10 +52,25 @@ def count(folder):
     ("line", "outputs"),
     [
         ("-1.5D+02", {"": -150}),
+        ("0.1234567-100", {"": 0.1234567e-100}),
+        ("cd=-.25+101", {"cd": -0.25e101}),
         ("cd=0.5 cl = 2e0", {"cd": 0.5, "cl": 2}),
         ("cd: .5, cl: 2;", {"cd": 0.5, "cl": 2}),
         ('{"cd": 0.5, "cl": 2}', {"cd": 0.5, "cl": 2}),
-        *((line, {}) for line in ("1,5", "cd=1,5", "1 2", "error 7", "cd=1 cd=2", "cd=3 m", "")),
+        *(
+            (line, {})
+            for line in (
+                "1,5",
+                "cd=1,5",
+                "1 2",
+                "error 7",
+                "cd=1 cd=2",
+                "cd=3 m",
+                "",
+                "2-100",
+                "1.5-2",
+            )
+        ),
     ],
 )
 def test_last_lines(line, outputs):
@@ -122,16 +139,42 @@ def test_a_call_that_was_killed_from_outside_is_made_again(script, tmp_path):
     assert (caller(killed_once)(X), count(tmp_path)) == (5, 2)
 
 
+@pytest.mark.parametrize("code", [129, 130, 137, 143])
+def test_an_exit_code_that_looks_like_a_signal_is_one_failed_call(script, tmp_path, code):
+    assert math.isnan(caller(script(f"exit {code}"))(X))
+    assert count(tmp_path) == 1
+
+
+def test_a_value_may_be_printed_in_colour(script):
+    assert caller(script(r"printf '\033[32m1.5\033[0m\n'"))(X) == 1.5
+
+
+def test_threads_each_get_their_own_point_s_value(simulator, write):
+    write("import time\ndef f(a):\n    time.sleep(0.002)\n    return a", "same.py")
+    calls, points = caller(simulator('use: "same:f", timeout: 5')), np.arange(60.0)
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(calls, points[:, None])) == points.tolist()
+
+
+def test_threads_keep_to_max_parallel(script, tmp_path):
+    body = f"mkdir '{tmp_path}/licence' || exit 1; sleep 0.05; rmdir '{tmp_path}/licence'; echo $1"
+    calls, points = caller(script(body, "max_parallel: 1")), np.arange(8.0)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(calls, points[:, None])) == points.tolist()
+
+
 def test_failures_stand_until_retried_or_given_more_time(script, tmp_path):
     body = f"test -e '{tmp_path}/licence' || exit 1; sleep 0.5; echo 5"
     assert np.isnan([caller(script(body, "timeout: 0.2"))(X) for _ in range(2)]).all()
     (tmp_path / "licence").touch()
-    Ledger(script(body)).reopen_failures(every_one=True)
+    (ledger := Ledger(script(body))).retry_failures()
+    ledger.save()
+    end_sessions()
     assert np.isnan([caller(script(body, "timeout: 0.2"))(X) for _ in range(2)]).all()
     assert (caller(script(body))(X), count(tmp_path)) == (5, 3)
 
 
-def test_a_simulator_edited_during_a_run_records_nothing(script, tmp_path):
+def test_a_simulator_edited_during_a_run_gives_no_value(script, tmp_path):
     edited = script('echo "#" >> "$0"; echo 1')
     with pytest.raises(CannotCall, match="sim is not what it was"):
         caller(edited)(X)
@@ -179,6 +222,7 @@ def test_a_function_s_calls_count_only_while_the_data_that_it_read_is_unchanged(
     values = []
     for gain in "2232":
         folder = write(gain, "gain.txt").parent
+        end_sessions()
         calls = caller(simulator('use: "gained:f"'))
         values += [calls(np.array([a])) for a in (1.0, 2.0)]
     assert (values, count(folder)) == ([2, 4, 2, 4, 3, 6, 2, 4], 4)
