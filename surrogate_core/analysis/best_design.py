@@ -1,19 +1,41 @@
 """The best point that a study has found for a problem."""
 
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
 import xarray as xr
 
 from surrogate_core.analysis.chosen_model import known_points
-from surrogate_core.analysis.contenders import method_groups, problem_facts
+from surrogate_core.analysis.contenders import method_groups, problem_facts, setting_label
 from surrogate_core.arrays import Array
 from surrogate_core.errors import InputError
 
 
 class BestDesign(dict[str, float]):
-    """The inputs by name, with the `value` there and who it was `found_by`."""
+    """The inputs of the best point, by name.
 
-    def __init__(self, names: list[str], x: Array, value: float, found_by: str) -> None:
+    Attributes
+    ----------
+    value : the value there.
+    found_by : the solver that returned it, with its swept settings, or "the design".
+    outputs : all the simulator's named outputs there, where a solver returned it.
+    seed, calls : the seed of that run, and the number of calls that it made.
+    """
+
+    def __init__(
+        self,
+        names: list[str],
+        x: Array,
+        value: float,
+        found_by: str,
+        outputs: dict[str, float] | None = None,
+        seed: int | None = None,
+        calls: int | None = None,
+    ) -> None:
         super().__init__(zip(names, x.tolist(), strict=False))
-        self.value, self.found_by = float(value), found_by
+        self.value, self.found_by, self.outputs = float(value), found_by, outputs or {}
+        self.seed, self.calls = seed, calls
 
     def __repr__(self) -> str:
         return f"{super().__repr__()} gives {self.value:.6g} (found by {self.found_by})"
@@ -21,16 +43,50 @@ class BestDesign(dict[str, float]):
 
 def best_design(experiment: xr.DataTree, problem: str) -> BestDesign:
     """The lowest returned point of any run or, where models were fitted, the lowest in the data."""
-    names, found = problem_facts(experiment)[problem]["inputs"], []
     if experiment.attrs["kind"] == "fit":
-        x, y = known_points(experiment, problem)
-        found = [BestDesign(names, x[y.argmin()], y.min(), "the design")] if len(y) else []
+        names, (x, y) = (
+            problem_facts(experiment)[problem]["inputs"],
+            known_points(experiment, problem),
+        )
+        found = BestDesign(names, x[y.argmin()], y.min(), "the design") if len(y) else None
     else:
-        for label, group in method_groups(experiment).items():
-            runs = group.sel(problem=problem)
-            if runs.f_final.notnull().any():
-                run = runs.isel(runs.f_final.argmin(...))
-                found.append(BestDesign(names, run.x_final.values, run.f_final.item(), label))
-    if not found:
+        found = best_returned(experiment, [problem]).get(problem)
+    if found is None:
         raise InputError(f"Nothing has finished on '{problem}' yet.")
-    return min(found, key=lambda design: design.value)
+    return found
+
+
+def best_returned(experiment: xr.DataTree, problems: list[str]) -> dict[str, BestDesign]:
+    """The lowest point that any run returned, for each of `problems` that has one."""
+    facts, best = problem_facts(experiment), dict[str, BestDesign]()
+    for label, group in method_groups(experiment).items():
+        for problem, design in _lowest_runs(label, group.sel(problem=problems), facts):
+            if problem not in best or design.value < best[problem].value:
+                best[problem] = design
+    return {problem: best[problem] for problem in problems if problem in best}
+
+
+def _lowest_runs(
+    label: str, group: xr.Dataset, facts: dict[str, dict[str, Any]]
+) -> Iterator[tuple[str, BestDesign]]:
+    """One solver's best design on each problem, from a single read of the store."""
+    swept = list(group.attrs["swept"])
+    kept = {"f_final", "x_final", "evaluations", "outputs_final"}.intersection(map(str, group))
+    runs = group[sorted(kept)].load()
+    runs = runs.isel(runs.f_final.fillna(np.inf).argmin(["seed", *swept]))
+    names = runs.output.values.tolist() if "outputs_final" in runs else []
+    for row in np.flatnonzero(np.isfinite(runs.f_final.values)):
+        run = runs.isel(problem=row)
+        values = run.outputs_final.values.tolist() if names else []
+        yield (
+            problem := run.problem.item(),
+            BestDesign(
+                facts[problem]["inputs"],
+                run.x_final.values,
+                run.f_final.item(),
+                setting_label(label, swept, (run[name].values[()] for name in swept)),
+                {name: v for name, v in zip(names, values, strict=True) if not np.isnan(v)},
+                int(run.seed),
+                int(run.evaluations),
+            ),
+        )

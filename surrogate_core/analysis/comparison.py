@@ -1,5 +1,6 @@
 """All the tests on one experiment."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -8,23 +9,33 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.stats import rankdata
 
 from surrogate_core.analysis import paired
 from surrogate_core.analysis.contenders import at_largest_size, leading_contenders, problem_facts
-from surrogate_core.analysis.ranking import Ranking, corrected, family_size, pair_row, rank_methods
-from surrogate_core.analysis.scores import quantile
+from surrogate_core.analysis.counts import Counts, count_trials
+from surrogate_core.analysis.measures import GAP, NRMSE, Measure, log_ratios, value_differences
+from surrogate_core.analysis.ranking import (
+    Contrast,
+    Ranking,
+    case_ranks,
+    corrected,
+    family_size,
+    pair_rows,
+    rank_across,
+)
+from surrogate_core.analysis.scores import VALUE, quantile, summary_of
 from surrogate_core.arrays import Array
 
 MOST_CONTENDERS = 24  # if sweeps of solvers make more, each solver's best are compared
-DIGITS = 4  # of a log score: errors within about 0.02% tie, however reliably one is lower
 SEEDS_OVER_FOLDS = 8  # from so many independent designs on, their folds are not needed
+FOLD_DIGITS = 4  # of a log score; folds that agree so far are the same fold
 
 
 class Cases(NamedTuple):
-    """What one problem's tests work on."""
+    """The scores that one problem's tests work on: a row for each seed, or for each fold."""
 
     scores: Array  # (cases, methods)
+    measure: Measure
     varies: Array  # (methods,): whether another seed gives another run
     overlap: float  # test rows over training rows, where the cases are folds; otherwise 0
     per_seed: int
@@ -32,20 +43,32 @@ class Cases(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """At the largest training size. A seed counts once every method has finished it."""
+    """An experiment's methods, compared at the largest training size.
+
+    The verdict, the tables and the figures all take their numbers from here. A seed counts once
+    every method has finished it.
+    """
 
     experiment: xr.DataTree
 
     @cached_property
+    def facts(self) -> dict[str, dict[str, Any]]:
+        return problem_facts(self.experiment)
+
+    @property
+    def is_fit(self) -> bool:
+        return self.experiment.attrs["kind"] == "fit"
+
+    @cached_property
     def _summary(self) -> xr.Dataset:
-        return at_largest_size(self.experiment.children["summary"].to_dataset()).load()
+        return at_largest_size(summary_of(self.experiment)).load()
 
     @cached_property
     def contenders(self) -> dict[str, xr.Dataset]:
-        """Those that are shown, by label."""
+        """The trials of the methods that are shown, by label."""
         each = max(MOST_CONTENDERS // len(self.experiment.attrs["methods"]), 1)
-        everyone = self._summary.sizes["label"] <= MOST_CONTENDERS
-        return leading_contenders(self.experiment, MOST_CONTENDERS if everyone else each)
+        most = MOST_CONTENDERS if self._summary.sizes["label"] <= MOST_CONTENDERS else each
+        return leading_contenders(self.experiment, self._summary.score, most)
 
     @property
     def left_out(self) -> int:
@@ -53,130 +76,214 @@ class Comparison:
 
     @cached_property
     def shown(self) -> xr.Dataset:
+        """The summary of the methods that are shown."""
         positions = np.flatnonzero(np.isin(self._summary.label.values, list(self.contenders)))
         return self._summary.isel(label=positions)
 
     @cached_property
-    def _finished(self) -> xr.Dataset:
-        begun = self.shown.isel(label=self.shown.score.notnull().any(["problem", "seed"]).values)
-        scores = begun.score.where(begun.score.notnull().all("label")).round(DIGITS)
-        return begun.assign(score=scores)
+    def _begun(self) -> xr.Dataset:
+        return self.shown.isel(label=self.shown.score.notnull().any(["problem", "seed"]).values)
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
-        return self._finished.label.values.tolist()
+        """The methods that have any result."""
+        return self._begun.label.values.tolist()
+
+    @cached_property
+    def is_compared(self) -> xr.DataArray:
+        """Whether each seed of each problem counts."""
+        return self._begun.score.notnull().all("label").reset_coords(drop=True)
+
+    @cached_property
+    def scores(self) -> xr.DataArray:
+        """Errors, not their logarithms, or values: (problem, seed, label). A failure is inf."""
+        stored, is_value = self._begun.score.where(self.is_compared), self._begun.measure == VALUE
+        scores = stored.where(is_value, 10 ** stored.where(~is_value))
+        return scores.transpose("problem", "seed", "label")
+
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        """What the score is, on each problem."""
+        if self.is_fit:
+            return dict.fromkeys(self.facts, NRMSE)
+        if not (is_value := self._summary.measure.values == VALUE).any():
+            return dict.fromkeys(self.facts, GAP)
+        rows = zip(self.facts.items(), is_value, self._descents(), strict=True)
+        return {
+            name: Measure(facts["output"] or "value", False, descent) if has_values else GAP
+            for (name, facts), has_values, descent in rows
+        }
 
     @cached_property
     def medians(self) -> pd.DataFrame:
-        """Log scores, by problem and method. Problems with no finished seed are left out."""
+        """Median scores by problem and method. Problems with no finished seed are left out."""
         if not self.labels:
             return pd.DataFrame()
-        return pd.DataFrame(quantile(self._finished.score, 0.5, ["seed"]).to_pandas()).dropna()
+        return pd.DataFrame(quantile(self.scores, 0.5, ["seed"]).to_pandas()).dropna()
 
     @cached_property
-    def typical_errors(self) -> pd.Series:
-        """Geometric means over problems. A failure counts as the worst error there, or as 1."""
-        worked = self.medians.where(np.isfinite(self.medians))
-        filled = worked.T.fillna(worked.max(axis=1).fillna(0).clip(lower=0)).T
-        return (10 ** filled.mean()).where(worked.notna().any(), np.inf)
+    def with_errors(self) -> list[str]:
+        """The compared problems that have errors: all but those without a known minimum."""
+        return [name for name in self.medians.index if self.measures[name].is_error]
+
+    @cached_property
+    def overall(self) -> tuple[Measure, pd.Series] | None:
+        """One score for each method, or None where the problems share no unit."""
+        if len(self.medians) == 1:
+            return self.measures[self.medians.index[0]], self.medians.iloc[0]
+        if self.medians.empty or len(self.with_errors) < len(self.medians):
+            return None
+        # The geometric mean, in which a failure counts as the worst error there, or as 1.
+        worked = np.log10(self.medians.where(np.isfinite(self.medians)))
+        filled = worked.mask(worked.isna(), worked.max(axis=1).fillna(0).clip(lower=0), axis=0)
+        means = (10 ** filled.mean()).where(worked.notna().any(), np.inf)
+        return self.measures[self.medians.index[0]], means
 
     @cached_property
     def across(self) -> Ranking:
-        return rank_methods(self.medians, logs=True, pool=len(self.labels) + self.left_out)
+        """The tests whose cases are the problems."""
+        medians, contrasts = self.medians.to_numpy(), {}
+        measures = [self.measures[name] for name in self.medians.index]
+        is_error = np.array([each.is_error for each in measures])
+        descents = np.array([each.descent for each in measures])[~is_error]
+        for a, b in self._pairs:
+            gaps = np.empty(len(medians))
+            gaps[is_error] = log_ratios(*medians[is_error][:, [a, b]].T)
+            # Values in different units can only be lower or higher. This leaves the sign test.
+            gaps[~is_error] = value_differences(*medians[~is_error][:, [a, b]].T, descents)
+            gaps = gaps if is_error.all() else np.sign(gaps)
+            ratio = paired.median_gap(gaps) if is_error.all() else paired.UNKNOWN
+            contrasts[a, b] = Contrast(gaps, paired.signed_rank(gaps), ratio)
+        return rank_across(contrasts, self.labels, len(medians), len(self.labels) + self.left_out)
+
+    @property
+    def fewest_problems(self) -> int:
+        """The number of problems from which a test across them can pass."""
+        return paired.fewest_cases(self._family)
 
     @property
     def is_across(self) -> bool:
-        """Whether there are enough problems for tests across them to find anything."""
-        return len(self.medians) >= paired.fewest_cases(self._pairs)
+        """Whether the verdict rests on the tests across problems."""
+        return len(self.medians) >= self.fewest_problems
 
     @cached_property
     def within(self) -> dict[str, Ranking]:
-        """Holm's correction covers all pairs on all problems together."""
-        tests, rows = self._pairs * len(self.medians), []
+        """Each problem's own tests. Holm's correction covers all pairs on all problems together."""
+        tests, rows, ranks = self._family * len(self.medians), list[dict[str, Any]](), {}
         for problem, cases in self.cases.items():
-            for a, b in combinations(range(len(self.labels)), 2):
-                outcome = _test_pair(cases, a, b, tests)
-                rows.append(
-                    pair_row(self.labels[a], self.labels[b], *outcome) | {"problem": problem}
-                )
-        pairs = corrected(rows, tests, "problem")
-        by_folds = pairs["problem"].isin(
-            [name for name, each in self.cases.items() if each.overlap]
-        )
-        pairs.loc[by_folds, ["p_beats_low", "p_beats_high"]] = np.nan  # folds are not independent
+            gaps = {
+                pair: cases.measure.differences(*cases.scores[:, pair].T) for pair in self._pairs
+            }
+            ranks[problem] = case_ranks(gaps, *cases.scores.shape).mean(axis=0)
+            contrast = _over_folds if cases.overlap else _over_seeds
+            contrasts = {pair: contrast(cases, pair) for pair in self._pairs}
+            rows += [row | {"problem": problem} for row in pair_rows(contrasts, self.labels, tests)]
+        pairs, size = corrected(rows, tests, "problem"), len(self._pairs)
         return {
-            problem: Ranking(
-                pd.Series(rankdata(cases.scores, axis=1).mean(axis=0), self.labels),
-                None,
-                pairs[pairs["problem"] == problem],
-            )
-            for problem, cases in self.cases.items()
+            problem: Ranking(pd.Series(means, self.labels), None, pairs[n * size : (n + 1) * size])
+            for n, (problem, means) in enumerate(ranks.items())
         }
 
     @cached_property
     def cases(self) -> dict[str, Cases]:
-        facts = problem_facts(self.experiment)
-        return {name: self._cases(name, facts[name]) for name in self.medians.index}
+        rows = {name: row for row, name in enumerate(self.facts)}
+        return {name: self._cases(name, rows[name]) for name in self.medians.index}
 
     def leader(self, problem: str) -> str:
-        """On one problem: the winner of its tests or, without one, the best mean rank."""
+        """The winner of one problem's tests or, without one, the method with the lowest median."""
         ranking, medians = self.within[problem], self.medians.loc[problem]
-        return ranking.winner or min(self.labels, key=lambda m: (ranking.mean_ranks[m], medians[m]))
+        return ranking.winner or min(self.labels, key=lambda m: (medians[m], ranking.mean_ranks[m]))
+
+    def leaders(self, problem: str) -> list[str]:
+        """The leader, then the methods that it does not beat and whose medians tie with its own."""
+        leader, medians = self.leader(problem), self.medians.loc[problem]
+        level = np.full(len(medians), medians[leader])
+        gaps = self.measures[problem].differences(medians.to_numpy(), level)
+        others = {leader, *self.within[problem].beaten_by(leader)}
+        return [leader, *(m for m in medians.index[gaps == 0] if m not in others)]
 
     @cached_property
     def mean_ranks(self) -> pd.Series:
-        """Over whatever the verdict counts: problems, or each problem's seeds or folds."""
+        """Mean ranks over whatever the verdict counts: problems, or their seeds or folds."""
         if self.is_across:
             return self.across.mean_ranks
         return pd.DataFrame([each.mean_ranks for each in self.within.values()]).mean()
 
-    def failures(self) -> pd.DataFrame:
-        """Counts by method, of the trials that are compared."""
-        status = self.shown.status.transpose("label", ...).values.reshape(len(self.contenders), -1)
-        pending = (status == "pending").sum(axis=1)
-        counts = {"failed": (status != "ok").sum(axis=1) - pending, "pending": pending}
-        return pd.DataFrame(counts | {"trials": status.shape[1]}, list(self.contenders))
+    @cached_property
+    def order(self) -> list[str]:
+        """The methods from best to worst: by median on a single problem, else by mean rank."""
+        if self.medians.empty:
+            return []
+        ranks, scores = self.mean_ranks, self.overall[1] if self.overall else self.mean_ranks
+        if len(self.medians) == 1:
+            leader = self.leader(self.medians.index[0])
+            return sorted(self.labels, key=lambda m: (m != leader, scores[m], ranks[m]))
+        winner = self.across.winner if self.is_across else None
+        return sorted(self.labels, key=lambda m: (m != winner, ranks[m], scores[m]))
+
+    @cached_property
+    def counts(self) -> dict[str, Counts]:
+        return {label: count_trials(group, [])[0] for label, group in self.contenders.items()}
 
     @property
-    def _pairs(self) -> int:
+    def _pairs(self) -> list[tuple[int, int]]:
+        return list(combinations(range(len(self.labels)), 2))
+
+    @property
+    def _family(self) -> int:
         return family_size(len(self.labels) + self.left_out)
 
-    def _cases(self, problem: str, facts: dict[str, Any]) -> Cases:
-        here = self._finished.sel(problem=problem)
-        scores = here.score.transpose("seed", "label").values
-        done = ~np.isnan(scores[:, 0])
-        is_independent = facts["kind"] != "table" and done.sum() >= SEEDS_OVER_FOLDS
-        if facts.get("test_points", 1) or is_independent:
-            return Cases(scores[done], here.varies.values, 0.0, 1)
+    def _descents(self) -> list[float]:
+        """For each problem, the fall from the runs' first calls to the lowest value returned.
 
-        folds = here.fold_score.transpose("seed", "fold", "label").values[done].round(DIGITS)
+        The start alone would not do, since its value may be a huge penalty. Inf stands for none.
+        """
+        early = []
+        for runs in self.contenders.values():
+            calls = np.minimum(runs.inputs, runs.budget - 1).values  # as positions along `best`
+            first = runs.best.isel(evaluation=slice(calls.max() + 1)).load()
+            last = xr.Variable("problem", calls.clip(max=first.sizes["evaluation"] - 1))
+            early.append(first.isel(evaluation=last).transpose("problem", "seed").values)
+        typical = quantile(xr.DataArray(np.hstack(early), dims=("problem", "run")), 0.5, ["run"])
+        falls = typical.values - self.shown.score.fillna(np.inf).min(["label", "seed"]).values
+        return [float(fall) if fall > 0 else math.inf for fall in falls]
+
+    def _cases(self, problem: str, row: int) -> Cases:
+        facts, measure, done = self.facts[problem], self.measures[problem], self.is_compared.values
+        varies = self._begun.varies.values[row]
+        is_independent = facts["kind"] != "table" and done[row].sum() >= SEEDS_OVER_FOLDS
+        if facts.get("test_points", 1) or is_independent:
+            return Cases(self.scores.values[row, done[row]], measure, varies, 0.0, 1)
+
+        folds = self._begun.fold_score[row].transpose("seed", "fold", "label").values[done[row]]
         folds = folds[:, np.isfinite(folds).any(axis=(0, 2)) | ~np.isfinite(folds).any()]
         count, attributes = folds.shape[1], self.experiment.attrs
         overlap = 1 / (count - 1)
         if facts["kind"] == "table" and not attributes["train_is_default"]:
             factor = len(facts["inputs"]) if "per input" in attributes["train_units"] else 1
             overlap = max(overlap, facts["rows"] / count / (factor * max(attributes["train"])))
-        return Cases(folds.reshape(-1, folds.shape[2]), here.varies.values, overlap, count)
+        errors = 10 ** folds.reshape(-1, folds.shape[2]).round(FOLD_DIGITS)
+        return Cases(errors, measure, varies, overlap, count)
 
 
-def _test_pair(
-    cases: Cases, a: int, b: int, tests: int
-) -> tuple[Array, paired.Test, paired.Estimate, float]:
-    scores = cases.scores[:, [a, b]]
-    if cases.overlap:
-        # With few groups, seeds repeat the same folds, and those are no new evidence.
-        distinct = np.unique(scores, axis=0)
-        scores = distinct if len(distinct) >= cases.per_seed else scores[: cases.per_seed]
-        # A t test needs numbers: a failure counts as ten times the worst error.
-        worst = cases.scores[np.isfinite(cases.scores)].max(initial=0.0)
-        gaps = paired.differences(*scores.clip(max=worst + 1).T)
-        test, ratio = paired.corrected_t(gaps, cases.overlap)
-        if not np.isfinite(scores).all():
-            ratio = paired.Estimate(np.nan, np.nan, np.nan)
-        return gaps, test, ratio, paired.splits_needed(gaps, cases.overlap, tests)
+def _over_seeds(cases: Cases, pair: tuple[int, int]) -> Contrast:
+    """Wilcoxon's test. Seeds that change nothing are one observation."""
+    scores = cases.scores[: None if cases.varies[list(pair)].any() else 1, pair]
+    gaps = cases.measure.differences(*scores.T)
+    test, effect = paired.signed_rank(gaps), paired.median_gap(gaps)
+    if cases.measure.is_error:
+        return Contrast(gaps, test, log_ratio=effect)
+    return Contrast(gaps, test, difference=effect)
 
-    is_repeatable = not cases.varies[[a, b]].any() and len(scores) > 1
-    gaps = paired.differences(*scores[: 1 if is_repeatable else None].T)
-    test, both = paired.signed_rank(gaps), np.isfinite(scores[: len(gaps)]).all(axis=1)
-    needed = np.inf if is_repeatable else paired.cases_needed(gaps, test.lead, tests)
-    return gaps, test, paired.mean_with_interval(gaps[both]), needed
+
+def _over_folds(cases: Cases, pair: tuple[int, int]) -> Contrast:
+    """The corrected t test."""
+    # With few groups, seeds repeat the same folds, and those are no new evidence.
+    distinct = np.unique(cases.scores[:, pair], axis=0)
+    errors = distinct if len(distinct) >= cases.per_seed else cases.scores[: cases.per_seed, pair]
+    # A t test needs numbers: a failure counts as ten times the worst error.
+    worst = cases.scores[np.isfinite(cases.scores)].max(initial=1.0)
+    gaps = log_ratios(*errors.clip(max=10 * worst).T)
+    test, ratio = paired.corrected_t(gaps, cases.overlap)
+    has_ratio = np.isfinite(errors).all() and gaps.any()
+    return Contrast(gaps, test, ratio if has_ratio else paired.UNKNOWN, is_independent=False)

@@ -2,11 +2,13 @@
 
 import json
 import math
+from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.stats import rankdata
 
 MOST_BYTES_AT_ONCE = 200e6
 
@@ -37,20 +39,28 @@ def contenders(experiment: xr.DataTree, variables: list[str]) -> dict[str, xr.Da
             picked = pick_by_cross_validation(group, swept, variables)
             found[label] = picked.expand_dims(label=np.array([label]))
             continue
-        settings = product(*([f"{name}={v}" for v in group[name].values] for name in swept))
-        names = np.array([f"{label} ({', '.join(setting)})" for setting in settings])
+        settings = product(*(group[name].values for name in swept))
+        names = np.array([setting_label(label, swept, setting) for setting in settings])
         runs = group[[*variables, "status"]].load().drop_vars(swept)
         found[label] = runs.stack(label=swept, create_index=False).assign_coords(label=names)
     return found
 
 
-def leading_contenders(experiment: xr.DataTree, most: int) -> dict[str, xr.Dataset]:
+def setting_label(solver: str, swept: list[str], values: Iterable[Any]) -> str:
+    """The name under which one setting of a solver competes."""
+    setting = ", ".join(f"{name}={value}" for name, value in zip(swept, values, strict=True))
+    return f"{solver} ({setting})" if swept else solver
+
+
+def leading_contenders(
+    experiment: xr.DataTree, scores: xr.DataArray, most: int
+) -> dict[str, xr.Dataset]:
     """By label, in the study's order: each model's group, or each solver's `most` best settings."""
     if experiment.attrs["kind"] == "fit":
         return method_groups(experiment)
-    scores = experiment.children["summary"].to_dataset().score
-    # Failures and pending trials count as no progress, so that the means stay finite.
-    means = scores.fillna(0).clip(max=0).mean(["problem", "seed"]).values
+    # Ranks, since scores may be in each problem's own units. Pending trials rank with failures.
+    table = scores.fillna(np.inf).transpose("problem", "seed", "label").values
+    means = rankdata(table, axis=2).mean(axis=(0, 1))
     found, first = dict[str, xr.Dataset](), 0
     for group in method_groups(experiment).values():
         sizes = {name: group.sizes[name] for name in group.attrs["swept"]}

@@ -1,18 +1,20 @@
 """Tests and effect sizes for two methods that met the same cases."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from surrogate_core.arrays import Array
 
 LEVEL = 0.05
-POWER = 0.8  # that an estimate of the cases needed aims at
-RESAMPLES = 2000
-LEAST_FOR_INTERVAL, MOST_FOR_BOOTSTRAP = 5, 500  # cases; with more, a mean is as good as normal
-EXACT_UP_TO = 13  # cases; SciPy enumerates these too, but slowly
+LEAST_FOR_INTERVAL = 6  # cases; the whole range of five holds their median only 94% of the time
+EXACT_UP_TO = 100  # cases that differ
+# Further splits of one table add no rows. With all the degrees of freedom that they seem to bring,
+# the corrected t interval covers too little; benchmarks/intervals.py measures both.
+MOST_DEGREES_OF_FREEDOM = 9
 
 
 class Test(NamedTuple):
@@ -27,37 +29,58 @@ class Estimate(NamedTuple):
     high: float
 
 
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
 def differences(first: Array, second: Array) -> Array:
-    """Two failures, which score inf, are a tie."""
+    """The first scores less the second. Two failures, which score inf, are a tie."""
     return np.subtract(first, second, out=np.zeros(len(first)), where=first != second)
 
 
 def signed_rank(gaps: Array) -> Test:
-    """Wilcoxon's two-sided test. Zeros are ranked and shared out, as in Demšar (2006)."""
-    ranks, signs = stats.rankdata(np.abs(gaps)), np.sign(gaps)
-    balance, counted = float(ranks @ signs), ranks[signs != 0]
-    statistic = (ranks.sum() - abs(balance)) / 2
-    if not len(counted):
-        return Test(statistic, 1.0, 0.0)
-    lead = -balance / float(np.linalg.norm(counted))
+    """Wilcoxon's two-sided test, on the cases that differ.
+
+    A tie says nothing about which method is better. Ranking ties too, as Demšar (2006) does, lets
+    many of them hide a clean sweep of the rest.
+    """
+    gaps = gaps[gaps != 0]
+    if not len(gaps):
+        return Test(0.0, 1.0, 0.0)
+    ranks = stats.rankdata(np.abs(gaps))
+    statistic = float(min(ranks[gaps > 0].sum(), ranks[gaps < 0].sum()))
+    deviation = float(np.linalg.norm(ranks)) / 2
+    # Shared ranks end in a half. In units of `step`, every possible sum is a whole number.
+    step = np.gcd.reduce((2 * ranks).astype(int)) / 2
     if len(gaps) > EXACT_UP_TO:
-        # Ranks in place of gaps, so that inf is only the largest.
-        return Test(statistic, float(stats.wilcoxon(ranks * signs, zero_method="zsplit")[1]), lead)
-    totals = np.zeros(1)
-    for rank in counted:
-        totals = np.concatenate([totals - rank, totals + rank])
-    return Test(statistic, float(np.mean(np.abs(totals) >= abs(balance))), lead)
+        tail = special.ndtr((statistic + step / 2 - ranks.sum() / 2) / deviation)
+    else:
+        tail = _chance_of_sum_up_to(round(statistic / step), (ranks / step).astype(int).tolist())
+    lead = -float(ranks @ np.sign(gaps)) / 2 / deviation
+    return Test(statistic, min(2 * float(tail), 1.0), lead)
 
 
-def corrected_t(gaps: Array, overlap: float) -> tuple[Test, Estimate]:
-    """The t test of Nadeau and Bengio (2003), for splits of one table.
+def _chance_of_sum_up_to(limit: int, weights: list[int]) -> float:
+    """The chance that a sum is at most `limit`, if a fair coin decides on each of its terms."""
+    chances = np.zeros(limit + 1)
+    chances[0] = 1.0
+    for weight in weights:
+        chances[weight:] += chances[:-weight].copy()
+        chances /= 2
+    return float(chances.sum())
+
+
+def corrected_t(
+    gaps: Array, overlap: float, most_freedom: float = MOST_DEGREES_OF_FREEDOM
+) -> tuple[Test, Estimate]:
+    """The t test of Nadeau and Bengio (2003) for splits of one table, and the mean that it tests.
 
     `overlap` is the size of a test set over that of a training set.
     """
     mean, error = float(gaps.mean()), float(gaps.std(ddof=1)) * math.sqrt(1 / len(gaps) + overlap)
     t = mean / error if error else math.copysign(math.inf, mean) if mean else 0.0
-    margin = stats.t.isf(LEVEL / 2, len(gaps) - 1) * error
-    p = float(2 * stats.t.sf(abs(t), len(gaps) - 1))
+    freedom = min(len(gaps) - 1, most_freedom)
+    margin = float(special.stdtrit(freedom, 1 - LEVEL / 2)) * error
+    p = float(2 * special.stdtr(freedom, -abs(t)))
     return Test(t, p, -t), Estimate(mean, mean - margin, mean + margin)
 
 
@@ -69,44 +92,39 @@ def holm(p: Array, tests: int = 0) -> Array:
     return adjusted.clip(max=1)
 
 
-def mean_with_interval(values: Array) -> Estimate:
-    """By the percentile bootstrap."""
-    mean = float(values.mean()) if len(values) else math.nan
-    if len(values) < LEAST_FOR_INTERVAL:
-        return Estimate(mean, math.nan, math.nan)
-    if len(values) > MOST_FOR_BOOTSTRAP:
-        margin = stats.norm.isf(LEVEL / 2) * stats.sem(values)
-        return Estimate(mean, mean - margin, mean + margin)
-    draws = np.random.default_rng(0).integers(len(values), size=(RESAMPLES, len(values)))
-    return Estimate(mean, *np.quantile(values[draws].mean(axis=1), [LEVEL / 2, 1 - LEVEL / 2]))
+def median_gap(gaps: Array) -> Estimate:
+    """The median of the differences that are neither ties nor failures.
+
+    Its interval runs between two of the sorted differences, and so holds for any distribution.
+    Intervals for a mean do not: solvers' scores are too skewed.
+    """
+    gaps = np.sort(gaps[np.isfinite(gaps) & (gaps != 0)])
+    if len(gaps) < LEAST_FOR_INTERVAL:
+        return UNKNOWN._replace(value=float(np.median(gaps))) if len(gaps) else UNKNOWN
+    outside = _left_outside(len(gaps))
+    return Estimate(float(np.median(gaps)), gaps[outside], gaps[-1 - outside])
 
 
-def effects(gaps: Array, log_ratio: Estimate) -> dict[str, float]:
-    """The first's error over the second's, and its chance of being the lower, ties as halves."""
-    wins = mean_with_interval((1 - np.sign(gaps)) / 2)
-    if wins.low == wins.high != 0.5:  # resampling a clean sweep shows no doubt; the binomial does
-        sure = (LEVEL / 2) ** (1 / len(gaps))
-        wins = Estimate(1.0, sure, 1.0) if wins.value else Estimate(0.0, 0.0, 1 - sure)
-    names = [f"{name}{end}" for name in ("ratio", "p_beats") for end in ("", "_low", "_high")]
-    return dict(zip(names, [*10 ** np.clip(log_ratio, -300, 300), *wins], strict=True))
+@cache
+def _left_outside(cases: int) -> int:
+    """The number of sorted cases that may lie beyond each end of an interval for their median."""
+    return int(stats.binom.ppf(LEVEL / 2, cases, 0.5)) - 1
+
+
+def share_of_wins(gaps: Array) -> Estimate:
+    """The share of cases with a lower first score, and its Clopper–Pearson interval.
+
+    A tie counts as half a win.
+    """
+    wins = float(np.sum(1 - np.sign(gaps))) / 2
+    losses = len(gaps) - wins
+    if len(gaps) < LEAST_FOR_INTERVAL:
+        return UNKNOWN._replace(value=wins / len(gaps))
+    low = special.betaincinv(wins, losses + 1, LEVEL / 2) if wins else 0.0
+    high = special.betaincinv(wins + 1, losses, 1 - LEVEL / 2) if losses else 1.0
+    return Estimate(wins / len(gaps), float(low), float(high))
 
 
 def fewest_cases(tests: int) -> int:
-    """With fewer, not even a clean sweep passes the signed-rank test and Holm's correction."""
+    """The fewest cases in which a clean sweep passes the signed-rank test and Holm's correction."""
     return math.floor(1 + math.log2(tests / LEVEL)) + 1
-
-
-def cases_needed(gaps: Array, lead: float, tests: int) -> float:
-    """About how many in all would separate the two, if the lead so far is real."""
-    if len(gaps) and ((gaps < 0).all() or (gaps > 0).all()):
-        return max(fewest_cases(tests), len(gaps) + 1)
-    wanted = stats.norm.isf(LEVEL / tests / 2) + stats.norm.ppf(POWER)
-    return max(math.ceil(len(gaps) * (wanted / lead) ** 2), len(gaps) + 1) if lead else math.inf
-
-
-def splits_needed(gaps: Array, overlap: float, tests: int) -> float:
-    """The fewest splits at which the same mean and spread would pass. There may be none."""
-    splits = len(gaps) * np.arange(2, 200)
-    errors = gaps.std(ddof=1) * np.sqrt(1 / splits + overlap)
-    passes = abs(gaps.mean()) > stats.t.isf(LEVEL / tests / 2, splits - 1) * errors
-    return float(splits[passes.argmax()]) if passes.any() else math.inf

@@ -1,7 +1,8 @@
 """Ranking methods across problems."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -12,11 +13,25 @@ from scipy import stats
 from surrogate_core.analysis import paired
 from surrogate_core.arrays import Array
 
+ENDS = ("", "_low", "_high")
 PAIR_COLUMNS = [
     *("first", "second", "cases", "ties", "statistic", "p", "p_holm", "better"),
-    *(f"{name}{end}" for name in ("ratio", "p_beats") for end in ("", "_low", "_high")),
+    *(f"{name}{end}" for name in ("ratio", "difference", "p_beats") for end in ENDS),
     "cases_needed",
 ]
+
+
+class Contrast(NamedTuple):
+    """One method against another, on the same cases."""
+
+    gaps: Array  # below 0 where the first is better, and 0 for a tie
+    test: paired.Test
+    log_ratio: paired.Estimate = paired.UNKNOWN  # of errors
+    difference: paired.Estimate = paired.UNKNOWN  # of values, in the output's units
+    is_independent: bool = True  # folds are not
+
+
+Contrasts = Mapping[tuple[int, int], Contrast]  # by the two methods' positions
 
 
 class Friedman(NamedTuple):
@@ -26,13 +41,16 @@ class Friedman(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranking:
-    """`pairs` has a row for each two methods; docs/statistics.md gives its columns."""
+    """The order of some methods, and the tests between them.
+
+    `pairs` has a row for each two methods; docs/statistics.md gives its columns.
+    """
 
     mean_ranks: pd.Series
     friedman: Friedman | None  # None within one problem
     pairs: pd.DataFrame
 
-    @property
+    @cached_property
     def order(self) -> list[Any]:
         return self.mean_ranks.sort_values(kind="stable").index.tolist()
 
@@ -45,16 +63,22 @@ class Ranking:
         turned = {"first": first, "second": second}
         for one, other in (("", ""), ("_low", "_high"), ("_high", "_low")):
             turned[f"ratio{one}"] = 1 / row[f"ratio{other}"]
+            turned[f"difference{one}"] = -row[f"difference{other}"]
             turned[f"p_beats{one}"] = 1 - row[f"p_beats{other}"]
         return pd.Series(dict(row) | turned)
 
     def beaten_by(self, method: Any) -> list[Any]:
-        won = self.pairs[self.pairs["better"] == method]
-        return [
-            other
-            for other in self.order
-            if other != method and other in won[["first", "second"]].to_numpy()
-        ]
+        return [other for other in self.order if (method, other) in self._wins]
+
+    @cached_property
+    def _wins(self) -> set[tuple[Any, Any]]:
+        """The pairs that the tests separate, each with its better method first."""
+        columns = (self.pairs[name].tolist() for name in ("first", "second", "better"))
+        return {
+            (a, b) if better == a else (b, a)
+            for a, b, better in zip(*columns, strict=True)
+            if better in (a, b)
+        }
 
     @property
     def winner(self) -> Any:
@@ -64,8 +88,7 @@ class Ranking:
 
     def cliques(self) -> list[Sequence[Any]]:
         """The longest runs of the order in which no two methods are separated."""
-        decided = self.pairs.dropna(subset="better")
-        apart = set(map(frozenset, decided[["first", "second"]].to_numpy()))
+        apart = set(map(frozenset, self._wins))
         order, found, reached = self.order, list[Sequence[Any]](), 0
         for start in range(len(order)):
             end = start + 1
@@ -92,46 +115,70 @@ def rank_methods(
     if scores.empty or not scores.columns.is_unique:
         raise ValueError("Give at least one problem, and methods with different names.")
     losses = (-scores if higher_is_better else scores).fillna(np.inf).to_numpy()
-    ranks, methods = stats.rankdata(losses, axis=1), scores.columns.tolist()
+    contrasts = {}
     with np.errstate(all="ignore"):
         logarithms = scores.to_numpy() if logs else np.log10(scores.to_numpy())
-    friedman, tests = _friedman(ranks), family_size(max(pool, len(methods)))
+        for a, b in combinations(range(scores.shape[1]), 2):
+            gaps = paired.differences(losses[:, a], losses[:, b])
+            ratio = paired.median_gap(logarithms[:, a] - logarithms[:, b])
+            contrasts[a, b] = Contrast(gaps, paired.signed_rank(gaps), ratio)
+    return rank_across(contrasts, scores.columns.tolist(), len(scores), pool)
 
-    rows = []
-    for a, b in combinations(range(len(methods)), 2):
-        gaps = paired.differences(losses[:, a], losses[:, b])
-        both = np.isfinite(logarithms[:, [a, b]]).all(axis=1)
-        ratio = paired.mean_with_interval(logarithms[both, a] - logarithms[both, b])
-        test = paired.signed_rank(gaps)
-        needed = paired.cases_needed(gaps, test.lead, tests)
-        rows.append(pair_row(methods[a], methods[b], gaps, test, ratio, needed))
-    pairs = corrected(rows, tests)
+
+def rank_across(contrasts: Contrasts, methods: list[Any], problems: int, pool: int) -> Ranking:
+    """The ranking whose cases are problems. Friedman's test must pass before any pair does."""
+    ranks = case_ranks({pair: c.gaps for pair, c in contrasts.items()}, problems, len(methods))
+    tests, friedman = family_size(max(pool, len(methods))), _friedman(ranks)
+    pairs = corrected(list(pair_rows(contrasts, methods, tests)), tests)
     if len(methods) > 2 and friedman.pvalue >= paired.LEVEL:
         pairs["better"] = None
-    return Ranking(pd.Series(ranks.mean(axis=0), scores.columns, name="mean rank"), friedman, pairs)
+    return Ranking(pd.Series(ranks.mean(axis=0), methods, name="mean rank"), friedman, pairs)
+
+
+def case_ranks(gaps: Mapping[tuple[int, int], Array], cases: int, methods: int) -> Array:
+    """Ranks (cases, methods): 1, plus one for each better method and a half for each tied one.
+
+    These are the usual mid-ranks, which sorting could not give: near ties are not transitive.
+    """
+    ranks = np.full((cases, methods), (methods + 1) / 2)
+    for (a, b), each in gaps.items():
+        ranks[:, a] += np.sign(each) / 2
+        ranks[:, b] -= np.sign(each) / 2
+    return ranks
 
 
 def family_size(methods: int) -> int:
     return max(methods * (methods - 1) // 2, 1)
 
 
-def pair_row(
-    first: Any, second: Any, gaps: Array, test: paired.Test, ratio: paired.Estimate, needed: float
-) -> dict[str, Any]:
-    return paired.effects(gaps, ratio) | {
-        "first": first,
-        "second": second,
-        "cases": len(gaps),
-        "ties": np.count_nonzero(gaps == 0),
-        "statistic": test.statistic,
-        "p": test.p,
-        "better": first if test.lead > 0 else second,
-        "cases_needed": needed,
-    }
+def pair_rows(contrasts: Contrasts, methods: list[Any], tests: int) -> Iterator[dict[str, Any]]:
+    """The rows of `Ranking.pairs`, before the correction for a family of `tests`."""
+    fewest = paired.fewest_cases(tests)
+    for (a, b), (gaps, test, log_ratio, difference, is_independent) in contrasts.items():
+        wins = paired.share_of_wins(gaps)
+        effects = {
+            "ratio": 10 ** np.clip(log_ratio, -300, 300),
+            "difference": difference,
+            "p_beats": wins if is_independent else paired.UNKNOWN._replace(value=wins.value),
+        }
+        yield {
+            "first": methods[a],
+            "second": methods[b],
+            "cases": len(gaps),
+            "ties": np.count_nonzero(gaps == 0),
+            "statistic": test.statistic,
+            "p": test.p,
+            "better": methods[a if test.lead > 0 else b],
+            "cases_needed": fewest if is_independent and len(gaps) < fewest else np.nan,
+        } | {
+            name + end: value
+            for name, estimate in effects.items()
+            for end, value in zip(ENDS, estimate, strict=True)
+        }
 
 
 def corrected(rows: list[dict[str, Any]], tests: int, *further: str) -> pd.DataFrame:
-    """With Holm's correction, and `better` only where it holds."""
+    """The table of pairs with Holm's correction, and with `better` only where that holds."""
     pairs = pd.DataFrame(rows, columns=[*further, *PAIR_COLUMNS])
     pairs["p_holm"] = paired.holm(pairs["p"].to_numpy(float), tests)
     pairs["better"] = pairs["better"].astype(object).where(pairs["p_holm"] < paired.LEVEL, None)

@@ -5,11 +5,12 @@ import warnings
 import numpy as np
 import xarray as xr
 
-from surrogate_core.analysis.contenders import contenders
-from surrogate_core.storage.variables import described
+from surrogate_core.analysis.contenders import contenders, problem_facts
+from surrogate_core.analysis.measures import FLOOR
+from surrogate_core.storage.variables import NUMBER, OUTPUT, described
 
-# Differences below this are rounding, or the last digits of the reference minima.
-FLOOR = 1e-8
+# What `summary.measure` may say that a problem's score is.
+LOG_NRMSE, LOG_GAP, VALUE = "log10 of NRMSE", "log10 of the gap left", "value"
 GAP_VARIABLES = ["f_final", "f_start", "f_reference", "evaluations"]
 
 
@@ -43,27 +44,45 @@ def with_summaries(tree: xr.DataTree) -> xr.DataTree:
     return tree
 
 
+def summary_of(experiment: xr.DataTree) -> xr.Dataset:
+    """The stored summary or, for a store that graded runs against the best of them, a new one."""
+    stored = experiment.children["summary"].to_dataset()
+    return stored if "measure" in stored else _summary(experiment)
+
+
 def _summary(experiment: xr.DataTree) -> xr.Dataset:
     """One score per problem, contender and seed."""
     is_fit = experiment.attrs["kind"] == "fit"
     has_folds = "fold_nrmse" in experiment.children[experiment.attrs["methods"][0]]
     variables = ["nrmse", *["fold_nrmse"] * has_folds] if is_fit else GAP_VARIABLES
-    rows = []
+    names = [
+        LOG_NRMSE if is_fit else LOG_GAP if facts["has_known_minimum"] else VALUE
+        for facts in problem_facts(experiment).values()
+    ]
+    measure, rows = xr.DataArray(np.array(names), dims="problem"), []
     for each in contenders(experiment, variables).values():
-        error = failures_last(each.nrmse, each.status) if is_fit else gap_left(each)
-        row = xr.Dataset({"score": np.log10(error.clip(min=FLOOR)), "status": each.status})
-        row["varies"] = _varies(each, is_fit)
+        if is_fit:
+            score = _logarithm(failures_last(each.nrmse, each.status))
+        else:
+            values = failures_last(each.f_final, each.status)
+            score = _logarithm(gap_left(each)).where(measure != VALUE, values)
+        row = xr.Dataset({"score": score, "status": each.status, "varies": _varies(each, is_fit)})
         if has_folds:
-            row["fold_score"] = np.log10(
-                failures_last(each.fold_nrmse, each.status).clip(min=FLOOR)
-            )
+            row["fold_score"] = _logarithm(failures_last(each.fold_nrmse, each.status))
         rows.append(row.reset_coords(drop=True))
-    summary = xr.concat(rows, "label", join="exact").drop_attrs()
-    meaning = "NRMSE" if is_fit else "the share of the starting gap left"
+    summary = xr.concat(rows, "label", join="exact").assign(measure=measure).drop_attrs()
     for name, variable in summary.variables.items():
         variable.attrs = described(str(name))
-    summary.score.attrs["long_name"] = f"log10 of {meaning}"
+    kinds = list(dict.fromkeys(names))
+    summary.score.attrs = {
+        "long_name": " or ".join(kinds),
+        "units": " or ".join(OUTPUT if kind == VALUE else NUMBER for kind in kinds),
+    }
     return summary.transpose("problem", "label", "seed", ...)
+
+
+def _logarithm(errors: xr.DataArray) -> xr.DataArray:
+    return xr.apply_ufunc(np.log10, errors.clip(min=FLOOR))
 
 
 def _varies(trials: xr.Dataset, is_fit: bool) -> xr.DataArray:

@@ -1,17 +1,16 @@
 """What the tests say, in plain words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from surrogate_core.analysis.comparison import Comparison
-from surrogate_core.analysis.paired import fewest_cases
-from surrogate_core.analysis.ranking import Ranking, family_size
-
-MOST_NAMED, MOST_WORTH_ADDING = 5, 1000
+from surrogate_core.analysis.measures import Measure
+from surrogate_core.analysis.ranking import ENDS
+from surrogate_core.analysis.wording import counted, listed, rounded, three_digits
 
 
 class Verdict(NamedTuple):
@@ -24,48 +23,52 @@ class Verdict(NamedTuple):
 
 
 def verdict(comparison: Comparison) -> Verdict:
-    labels, medians, counts = comparison.labels, comparison.medians, comparison.failures()
-    notes = []
-    if pending := int(counts.pending.sum()):
-        notes.append(
-            f"Provisional, with {counted(pending, 'trial')} pending. "
-            "Only the seeds that every started method has finished are compared."
-        )
-    if medians.empty:
+    labels, notes = comparison.labels, list(_provisional(comparison))
+    if comparison.medians.empty:
         return Verdict("Too early to say.", notes, {})
-    if (counts.failed + counts.pending == counts.trials).all():
+    if not (comparison.shown.status == "ok").any():
         return Verdict("Every finished trial failed, so there is nothing to compare.", notes, {})
     if len(labels) == 1:
         return Verdict(f"Only {labels[0]} has results, so there is nothing to compare.", notes, {})
-    if all((cases.scores == cases.scores[:, :1]).all() for cases in comparison.cases.values()):
-        return Verdict("The methods tie: they have the same score in every case.", notes, {})
+    if all((each.pairs.ties == each.pairs.cases).all() for each in comparison.within.values()):
+        return Verdict("The methods tie: in no case do they differ enough to matter.", notes, {})
     found = _across(comparison) if comparison.is_across else _within(comparison)
     return found._replace(details=found.details + notes)
 
 
+def _provisional(comparison: Comparison) -> Iterator[str]:
+    pending = sum(each.pending for each in comparison.counts.values())
+    if pending or (comparison.shown.status == "pending").any():
+        yield (
+            f"Provisional, with {counted(pending, 'trial') if pending else 'cross-validations'} "
+            "pending. Only the seeds that every started method has finished are compared."
+        )
+
+
 def _across(comparison: Comparison) -> Verdict:
     ranking, problems = comparison.across, counted(len(comparison.medians), "problem")
-    leader = ranking.winner or ranking.order[0]
-    rival, beaten = _closest_rival(ranking, leader), ranking.beaten_by(leader)
-    pair = ranking.pair(leader, rival)
-    effect = _effect(pair, comparison, "problems")
+    leader, *others = comparison.order
+    beaten = ranking.beaten_by(leader)
+    pair = ranking.pair(leader, _closest_rival(others, beaten))
+    effect = _record(pair, "problem")
+    if comparison.overall and pair.ties < pair.cases:
+        effect = f"{_scores(pair, *comparison.overall, 'geometric mean')} {effect}"
     if ranking.winner:
-        return Verdict(
-            f"Use {leader}: it beats {_all(beaten)} across {problems}.", [effect], {None: leader}
-        )
-    level = [method for method in ranking.order if method not in beaten]
-    details = [f"{leader} ranks first" + (f", and beats {listed(beaten)}." if beaten else ".")]
-    details += [effect, _more(pair.cases_needed - pair.cases, "problem")]
+        headline = f"Use {leader}: it beats {_all(beaten)} across {problems}."
+        return Verdict(headline, [effect], {None: leader})
+    level = [method for method in comparison.order if method not in beaten]
+    ahead = f" {leader} beats {listed(beaten)}." * bool(beaten)
+    details = [f"{_best_ranked(comparison)}.{ahead}", effect]
     return Verdict(f"No clear winner among {listed(level)} on {problems}.", details, {})
 
 
 def _within(comparison: Comparison) -> Verdict:
     rankings = comparison.within
     winners: dict[str | None, str] = {p: r.winner for p, r in rankings.items() if r.winner}
-    details = [_on_one_problem(comparison, problem) for problem in rankings]
-    best = set(winners.values())
-    where = next(iter(rankings)) if len(rankings) == 1 else f"each of the {len(rankings)} problems"
+    details = [f"{problem}: {_on_one_problem(comparison, problem)}" for problem in rankings]
+    best, first = set(winners.values()), next(iter(rankings))
     if len(best) == 1 and len(winners) == len(rankings):
+        where = first if len(rankings) == 1 else f"each of the {len(rankings)} problems"
         headline = f"Use {best.pop()} on {where}."
     elif winners:
         headline = "; ".join(
@@ -73,84 +76,98 @@ def _within(comparison: Comparison) -> Verdict:
             for method in dict.fromkeys(winners.values())
         )
         headline += "; no clear winner elsewhere." if len(winners) < len(rankings) else "."
+    elif len(rankings) > 1:
+        headline = f"No clear winner; {_best_ranked(comparison)}."
     else:
-        ranks = comparison.mean_ranks
-        first = listed(ranks.index[ranks == ranks.min()].tolist())
-        headline = f"No clear winner; the best mean rank is that of {first}."
-    missing = fewest_cases(family_size(len(comparison.labels) + comparison.left_out)) - len(
-        rankings
-    )
-    details.append(
+        leaders = comparison.leaders(first)
+        verb = "has" if len(leaders) == 1 else "share"
+        headline = f"No clear winner; {listed(leaders)} {verb} the lowest median."
+    missing = counted(comparison.fewest_problems - len(rankings), "more problem")
+    details += [
+        *_too_few_seeds(comparison),
         f"This holds for {'that problem' if len(rankings) == 1 else 'these problems'} only. "
-        f"A verdict across problems needs at least {counted(missing, 'more problem')}."
-    )
+        f"A verdict across problems needs at least {missing}.",
+    ]
     return Verdict(headline, details, winners)
 
 
 def _on_one_problem(comparison: Comparison, problem: str) -> str:
     ranking, cases = comparison.within[problem], comparison.cases[problem]
     if np.isinf(cases.scores).all():
-        return f"{problem}: every trial failed."
-    leader = comparison.leader(problem)
-    rival, beaten = _closest_rival(ranking, leader), ranking.beaten_by(leader)
+        return "every trial failed."
+    leader, medians = comparison.leader(problem), comparison.medians.loc[problem]
+    beaten, others = ranking.beaten_by(leader), medians.drop(leader).sort_values(kind="stable")
+    rival = _closest_rival(others.index.tolist(), beaten)
     pair = ranking.pair(leader, rival)
-    effect = _effect(pair, comparison, "folds" if cases.overlap else "seeds")
+    ahead = [f"{leader} beats {listed(beaten)}."] * bool(beaten and not ranking.winner)
+    if pair.ties == pair.cases:
+        return " ".join([f"{leader} and {rival} tie.", *ahead])
     if ranking.winner:
-        return f"{problem}: {leader} beats {_all(beaten)}. {effect}"
-    ahead = f" It beats {listed(beaten)}." if beaten else ""
-    columns = cases.scores[:, [comparison.labels.index(each) for each in (leader, rival)]]
-    if (columns[:, 0] == columns[:, 1]).all():
-        return f"{problem}: {leader} and {rival} tie.{ahead.replace('It', leader, 1)}"
-    if pair.cases == 1 and len(cases.scores) > 1:
-        more = "Seeds change nothing here, so this is one observation and no test is possible."
-    elif pair.cases == 1 and comparison.experiment.attrs["kind"] == "run":
-        more = _more(pair.cases_needed - 1, "seed", "the lead is real and seeds change the runs")
-    elif cases.overlap and math.isinf(pair.cases_needed):
-        more = "More seeds would not settle it; more data might."
+        sentences = [f"{leader} beats {_all(beaten)}."]
     else:
-        more = _more((pair.cases_needed - pair.cases) / cases.per_seed, "seed")
-    return f"{problem}: {leader} leads, but cannot be told from {rival}.{ahead} {effect} {more}"
+        sentences = [f"the tests do not separate {leader} and {rival}.", *ahead]
+    sentences.append(_scores(pair, cases.measure, medians, "median"))
+    if pair.cases > 1:
+        sentences.append(_record(pair, "fold" if cases.overlap else "seed"))
+    elif len(cases.scores) > 1:
+        sentences.append("Seeds change nothing here, so this is one observation.")
+    return " ".join(sentences)
 
 
-def _closest_rival(ranking: Ranking, leader: str) -> str:
-    others, beaten = [m for m in ranking.order if m != leader], ranking.beaten_by(leader)
+def _too_few_seeds(comparison: Comparison) -> Iterator[str]:
+    """The number of seeds below which no test can pass.
+
+    That is arithmetic. How many more would separate two methods is a forecast, and a few seeds are
+    too little to make it from: benchmarks/seeds_needed.py shows how far off it is.
+    """
+    pairs = pd.concat(each.pairs for each in comparison.within.values())
+    seeds, needed = comparison.shown.sizes["seed"], pairs.cases_needed.max()
+    may_vary = seeds == 1 or any(each.varies.any() for each in comparison.cases.values())
+    if seeds < needed and may_vary and pairs["better"].isna().all():
+        yield (
+            f"With {counted(seeds, 'seed')}, not even a clean sweep passes the tests. That takes "
+            f"at least {needed:.0f} seeds{' that give different trials' * (seeds == 1)}."
+        )
+
+
+def _best_ranked(comparison: Comparison) -> str:
+    ranks = comparison.mean_ranks
+    first = [m for m in comparison.order if math.isclose(ranks[m], ranks.min())]
+    return f"{listed(first)} {'has' if len(first) == 1 else 'share'} the best mean rank"
+
+
+def _closest_rival(others: list[str], beaten: list[str]) -> str:
     return next((method for method in others if method not in beaten), others[0])
 
 
-def _effect(pair: pd.Series, comparison: Comparison, cases: str) -> str:
-    measure = "error" if comparison.experiment.attrs["kind"] == "fit" else "remaining gap"
+def _scores(pair: pd.Series, measure: Measure, scores: pd.Series, average: str) -> str:
+    """The two methods' scores, just as the tables write them."""
+    first, second = (
+        f"{measure.written(scores[m]) if np.isfinite(scores[m]) else 'a failure'} for {m}"
+        for m in (pair["first"], pair["second"])
+    )
+    return f"The {average} {measure.name} is {first} and {second}."
+
+
+def _record(pair: pd.Series, case: str) -> str:
+    """How often the first method's score is the lower one, and by how much."""
+    if pair.ties == pair.cases:
+        return f"{pair['first']} and {pair['second']} tie on every {case}."
     lower = round(pair.p_beats * pair.cases - pair.ties / 2)
-    wins = f"lower in {lower:,} of {pair.cases:,} {cases}"
-    wins += f" ({counted(pair.ties, 'tie')})" if pair.ties else ""
-    if math.isnan(pair.ratio):
-        return f"Counting failures, its {measure} is {wins} than that of {pair['second']}."
-    interval = ""
-    if not math.isnan(pair.ratio_low):
-        interval = f" (95% interval {rounded(pair.ratio_low)} to {rounded(pair.ratio_high)})"
-    size = f"Its {measure} is {rounded(pair.ratio)} times that of {pair['second']}{interval}"
-    return f"{size}, and {wins}." if pair.cases > 1 else f"{size}."
-
-
-def _more(missing: float, noun: str, condition: str = "the lead is real") -> str:
-    if missing > MOST_WORTH_ADDING:
-        return f"They are too alike for any practical number of {noun}s to separate."
-    about = int(float(f"{math.ceil(missing):.2g}"))
-    return f"If {condition}, about {counted(about, f'more {noun}')} would show it."
+    record = f"{pair['first']} is lower than {pair['second']} on {lower:,} of "
+    record += counted(pair.cases, case) + f" ({counted(pair.ties, 'tie')})" * bool(pair.ties)
+    if case == "fold":  # its ratio weighs easy folds like hard ones, and the scores do not
+        return f"{record}."
+    effects: dict[str, Callable[[float], str]] = {"ratio": rounded, "difference": three_digits}
+    for name, written in effects.items():
+        value, low, high = (pair[name + end] for end in ENDS)
+        if not math.isnan(value):
+            where = " where they differ" * bool(pair.ties)
+            record += f";{where} the median {name} is {written(value)}"
+        if not math.isnan(low):
+            record += f" (95% interval {written(low)} to {written(high)})"
+    return f"{record}."
 
 
 def _all(others: Sequence[str]) -> str:
     return listed(others) if len(others) < 3 else f"all {len(others)} others"
-
-
-def rounded(ratio: float) -> str:
-    """Two digits, or three where two would hide which side of 1 it is on."""
-    return f"{float(f'{ratio:.{3 if 0.95 < ratio < 1.2 else 2}g}'):g}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Sequence[str], most: int = MOST_NAMED) -> str:
-    names = [*names[: most - 1], f"{len(names) - most + 1} others"] if len(names) > most else names
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

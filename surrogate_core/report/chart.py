@@ -1,6 +1,8 @@
 """A figure, described once for the page, the notebook and print."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -13,27 +15,41 @@ from surrogate_core.arrays import Array
 # Tol's and a grey.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 COLOURS += ["#882255", "#999933", "#332288", "#999999"]
-LOOKS = 4  # of dashes and of markers, which keep methods apart in grey and past the colours
+LOOKS = 6  # of dashes and of markers, which keep methods apart in grey and past the colours
 GUIDE = "#55606b"
 PANELS_IN_A_CHART = 6
 LONGEST_TEXT = 44
+MOST_TICKS = 8
+OVERLAP = 0.04  # of both axes' lengths; dots that are closer would hide each other
 
 
 class Axis(NamedTuple):
     title: str
     is_log: bool = False
     limits: tuple[float, float] | None = None
-    ticks: dict[float, str] | None = None
+    ticks: Sequence[float] = ()  # the numbers to show until the reader zooms
+    names: Sequence[str] = ()  # in place of numbers, one for each of the positions 0, 1, 2…
+    is_share: bool = False  # written as percentages
+
+    def named_ticks(self, is_vertical: bool) -> dict[int, str]:
+        """The names that there is room for, by position."""
+        step = 1 if is_vertical and self.limits else -(-len(self.names) // MOST_TICKS)
+        return dict(list(enumerate(self.names))[:: max(step, 1)])
 
 
 class Series(NamedTuple):
-    """NaN leaves a gap."""
+    """One method's line or points in one panel. NaN leaves a gap."""
 
     label: str | None  # a method, or None for a guide
     style: Literal["line", "steps", "marked line", "points", "dot", "bar"]
     x: Any
     y: Any
     band: tuple[Array, Array] | None = None
+    note: str = ""  # what a dot singles out, such as "picked"; it has no entry in the legend
+
+    @property
+    def is_listed(self) -> bool:
+        return bool(self.label) and not self.note
 
 
 class Panel(NamedTuple):
@@ -42,6 +58,20 @@ class Panel(NamedTuple):
     y: Axis
     series: Sequence[Series] = ()
     heat: Array | None = None  # (rows, columns), at whole-number positions
+
+    def dots_above(self) -> list[int]:
+        """For each series that is a dot, the number of later dots that it must show from under."""
+        depths = [0] * len(self.series)
+        dots = [n for n, each in enumerate(self.series) if each.style == "dot"]
+        if len(dots) < 2:
+            return depths
+        across = _shares(self.x, [each.x for each in self.series], dots)
+        up = _shares(self.y, [each.y for each in self.series], dots)
+        places = dict(zip(dots, zip(across, up, strict=True), strict=True))
+        for later, earlier in combinations(dots[::-1], 2):
+            if math.dist(places[later], places[earlier]) < OVERLAP:
+                depths[earlier] = max(depths[earlier], depths[later] + 1)
+        return depths
 
 
 class Chart(NamedTuple):
@@ -54,6 +84,11 @@ class Chart(NamedTuple):
     is_extra: bool = False  # folded away on the page, and not exported
     has_legend: bool = True
     heat_title: str = ""
+    part: str = ""  # which problems it shows, if there are too many for one chart
+
+    @property
+    def heading(self) -> str:
+        return ", ".join(filter(None, [self.title, self.part]))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -62,8 +97,8 @@ class Chart(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        found = (each.label for panel in self.panels for each in panel.series if each.label)
-        return list(dict.fromkeys(found)) if self.has_legend else []
+        found = (each.label for panel in self.panels for each in panel.series if each.is_listed)
+        return list(dict.fromkeys(filter(None, found))) if self.has_legend else []
 
     @property
     def heat_range(self) -> tuple[float, float]:
@@ -73,16 +108,17 @@ class Chart(NamedTuple):
 
     def in_parts(self) -> Iterator["Chart"]:
         """With a panel for each problem, all but the first few are extra."""
-        for part, start in enumerate(range(0, len(self.panels), PANELS_IN_A_CHART), 1):
+        if len(self.panels) <= PANELS_IN_A_CHART:
+            yield self
+            return
+        for number, start in enumerate(range(0, len(self.panels), PANELS_IN_A_CHART), 1):
             panels = self.panels[start : start + PANELS_IN_A_CHART]
-            title = self.title
-            if len(self.panels) > PANELS_IN_A_CHART:
-                title += f", problems {start + 1} to {start + len(panels)}"
-            name, is_extra = (
-                f"{self.name}-{part}" if start else self.name,
-                self.is_extra or start > 0,
+            yield self._replace(
+                name=f"{self.name}-{number}" if start else self.name,
+                panels=panels,
+                is_extra=self.is_extra or start > 0,
+                part=f"problems {start + 1} to {start + len(panels)}",
             )
-            yield self._replace(name=name, title=title, panels=panels, is_extra=is_extra)
 
 
 class Palette:
@@ -104,6 +140,16 @@ class Palette:
 
     def look(self, label: str | None) -> int:
         return self.place(label) % LOOKS
+
+
+def _shares(axis: Axis, values: list[Any], dots: list[int]) -> Array:
+    """The positions of the series that are `dots`, in lengths of the axis."""
+    with np.errstate(all="ignore"):
+        places = [finite(np.log10(each) if axis.is_log else each) for each in values]
+    known = np.concatenate(places)
+    known = known[np.isfinite(known)]
+    length = np.ptp(axis.limits or known) if len(known) else 0.0
+    return np.array([places[n][0] for n in dots]) / (length or 1.0)
 
 
 def shortened(text: str) -> str:

@@ -15,14 +15,14 @@ MOST_PROBLEMS = 60  # that get panels of their own
 
 
 def charts_of(comparison: Comparison) -> Iterator[Chart]:
-    """None where there is nothing to draw."""
+    """An experiment's figures, of which there are none until a trial has worked."""
     if not np.isfinite(comparison.shown.score).any():
         return
     if not comparison.medians.empty:
         if len(comparison.labels) > 1:
             yield _ranks(comparison)
         yield _cost(comparison)
-    own = fit_charts if comparison.experiment.attrs["kind"] == "fit" else run_charts
+    own = fit_charts if comparison.is_fit else run_charts
     for chart in own(comparison, slice(MOST_PROBLEMS)):
         yield from chart.in_parts()
 
@@ -52,30 +52,36 @@ def _rank_panel(title: str, ranking: Ranking) -> Panel:
     for column, clique in enumerate(cliques):
         rows = [order.index(clique[0]) - 0.2, order.index(clique[-1]) + 0.2]
         series.append(Series(None, "bar", [1 - gap * (column + 2)] * 2, rows))
-    ranks = {float(rank): str(rank) for rank in range(1, len(order) + 1, 1 + len(order) // 13)}
+    ranks = range(1, len(order) + 1, 1 + len(order) // 13)
     x = Axis("Mean rank", limits=(1 - gap * (len(cliques) + 2.5), len(order) + gap), ticks=ranks)
-    names = {float(row): method for row, method in enumerate(order)}
-    return Panel(title, x, Axis("", limits=(len(order) - 0.5, -0.5), ticks=names), series)
+    return Panel(title, x, Axis("", limits=(len(order) - 0.5, -0.5), names=order), series)
 
 
 def _cost(comparison: Comparison) -> Chart:
-    is_fit = comparison.experiment.attrs["kind"] == "fit"
-    costs = {"seconds": "Seconds for a trial"} | ({} if is_fit else {"evaluations": "Calls made"})
-    errors, trials = finite(comparison.typical_errors), {}
-    for label in comparison.labels:
-        group = at_largest_size(comparison.contenders[label])
-        swept = list(group.attrs["swept"]) if is_fit else []
-        trials[label] = pick_by_cross_validation(group, swept, list(costs))
+    costs = {"seconds": "Seconds for a trial"}
+    caption = "The scores of the standings, against median costs; lower left is better."
+    groups = {label: at_largest_size(comparison.contenders[label]) for label in comparison.labels}
+    if comparison.is_fit:
+        caption += " A swept model's time is that of its picked setting alone."
+    else:
+        if all("method_seconds" in g and g.method_seconds.notnull().any() for g in groups.values()):
+            costs = {"method_seconds": "CPU seconds of the method"}
+            caption += " A method's time leaves out its calls."
+        costs["evaluations"] = "Calls made"
+    trials = [
+        pick_by_cross_validation(g, list(g.attrs["swept"]) * comparison.is_fit, list(costs))
+        for g in groups.values()
+    ]
 
-    panels = []
+    measure, scores = comparison.overall or (None, comparison.mean_ranks)
+    title = measure.heading if measure else "Mean rank"
+    y_axis, panels = fitting_axis(title, [scores], span=10), []
     for name, title in costs.items():
-        spent = [each[name].values[each.status.values == "ok"] for each in trials.values()]
-        medians = [np.median(each) if len(each) else np.nan for each in spent]
+        spent = [each[name].values[each.status.values == "ok"] for each in trials]
+        medians = [np.nanmedian(each) if np.isfinite(each).any() else np.nan for each in spent]
         series = [
-            Series(m, "dot", [x], [y]) for m, x, y in zip(trials, medians, errors, strict=True)
+            Series(label, "dot", [x], finite([scores[label]]))
+            for label, x in zip(groups, medians, strict=True)
         ]
-        y = fitting_axis("NRMSE" if is_fit else "Gap left", [errors], span=10 * is_fit)
-        panels.append(Panel("", fitting_axis(title, [medians], span=10), y, series))
-    caption = "The errors of the standings, against median costs; lower left is better."
-    caption += " A swept model's time is that of its picked setting alone." * is_fit
+        panels.append(Panel("", fitting_axis(title, [medians], span=10), y_axis, series))
     return Chart("cost", "Accuracy against cost", caption, panels)

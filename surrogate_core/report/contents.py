@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import xarray as xr
 
+from surrogate_core.analysis.answers import Answer, answers
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.fates import stored_fates
 from surrogate_core.analysis.verdict import Verdict, verdict
@@ -19,6 +20,7 @@ from surrogate_core.storage.fates import Fates
 class Section(NamedTuple):
     name: str
     comparison: Comparison
+    answers: list[Answer]
     verdict: Verdict
     setup: str
     losses: list[str]
@@ -30,7 +32,8 @@ class Section(NamedTuple):
         comparison = Comparison(experiment)
         words = verdict(comparison), description.setup(comparison), description.losses(comparison)
         tables = {table.name: table for table in tables_of(comparison)}
-        return cls(str(experiment.name), comparison, *words, tables, list(charts_of(comparison)))
+        charts = list(charts_of(comparison))
+        return cls(str(experiment.name), comparison, answers(comparison), *words, tables, charts)
 
 
 class Contents:

@@ -1,12 +1,16 @@
 """What was run and tested, in words: for the page, and as a paper's methods paragraph."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from surrogate_core.analysis.comparison import Comparison
-from surrogate_core.analysis.contenders import method_groups, problem_facts
-from surrogate_core.analysis.verdict import counted, listed
+from surrogate_core.analysis.contenders import method_groups
+from surrogate_core.analysis.counts import count_trials
+from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_TIE
+from surrogate_core.analysis.paired import MOST_DEGREES_OF_FREEDOM
+from surrogate_core.analysis.wording import counted, listed
 from surrogate_core.study.catalogue import MODELS, SOLVERS
 
 DESIGNS = {
@@ -15,6 +19,20 @@ DESIGNS = {
     "sobol": "a scrambled Sobol sequence",
     "halton": "a scrambled Halton sequence",
     "random": "uniform random sampling",
+}
+SIGNED_RANK = (
+    "signed-rank test (Wilcoxon, 1945), without ties and with order-statistic intervals for medians"
+)
+# By whether the scores are errors.
+TIES = {
+    True: (
+        f"Errors and gaps were compared as logarithms, floored at {FLOOR:.0e}, and tied within "
+        f"{ERROR_TIE:.0%}."
+    ),
+    False: (
+        f"Values with no known minimum tied within {VALUE_TIE:.1%} of both their size and the "
+        f"runs' descent, or within {FLOOR:.0e} of that descent."
+    ),
 }
 # By the words that cite each.
 REFERENCES = {
@@ -50,7 +68,7 @@ REFERENCES = {
 
 
 def setup(comparison: Comparison) -> str:
-    attributes, facts = comparison.experiment.attrs, problem_facts(comparison.experiment)
+    attributes, facts = comparison.experiment.attrs, comparison.facts
     seeds = counted(comparison.shown.sizes["seed"], "seed")
     sentences = [
         f"The methods ran on {counted(len(facts), 'problem')} ({listed(list(facts))}) with {seeds}."
@@ -61,7 +79,7 @@ def setup(comparison: Comparison) -> str:
         sentences.append(f"Added noise: {listed(levels, most=10)}.")
     if comparison.left_out:
         sentences.append(
-            f"Only the {len(comparison.contenders)} settings with the best mean scores are shown, "
+            f"Only the {len(comparison.contenders)} settings with the best mean ranks are shown, "
             f"which flatters them; the tests allow for the other {comparison.left_out:,}."
         )
     return " ".join(sentences)
@@ -90,9 +108,14 @@ def _fits(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Itera
 
 def _runs(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Iterator[str]:
     yield f"Each run may make {attributes['budget']:,} {attributes['budget_units']}."
-    yield "The score is the share of the starting gap that is left at the returned point."
-    if unknown := [name for name, each in facts.items() if not each["has_known_minimum"]]:
-        yield f"No minimum is known for {listed(unknown)}, so gaps are to the best value found."
+    unknown = [name for name, each in facts.items() if not each["has_known_minimum"]]
+    if len(unknown) < len(facts):
+        yield "The score is the share of the starting gap that is left at the returned point."
+    if unknown:
+        yield (
+            f"No minimum is known for {listed(unknown)}, so the score there is the value at the "
+            "returned point, and no run counts as solved."
+        )
     for calls in sorted({each.get("score_calls", 0) for each in facts.values()} - {0}):
         yield (
             f"A simulator's returned point is scored by the mean of {counted(calls, 'fresh call')}."
@@ -100,35 +123,48 @@ def _runs(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Itera
 
 
 def losses(comparison: Comparison) -> list[str]:
-    """What failed: trials, calls and a table's rows."""
-    experiment, counts = comparison.experiment, comparison.failures()
-    found = []
-    for label, group in method_groups(experiment).items():
-        statuses = json.loads(group.attrs["statuses"])
-        if failed := sum(statuses.values()) - statuses["ok"] - statuses["pending"]:
-            found.append(f"{label}: {failed:,} of {sum(statuses.values()):,} trials failed")
-        elif label in counts.index and counts.failed[label]:
+    """What failed: trials, calls and a table's rows. The counts are those of the standings."""
+    experiment, found = comparison.experiment, []
+    for label, counts in comparison.counts.items():
+        if counts.failed:
+            found.append(f"{label}: {counts.failed:,} of {counts.trials:,} trials failed")
+        if counts.failed_validations:
             found.append(
-                f"{label}: {counts.failed[label]:,} of {counts.trials[label]:,} cross-validations "
-                "failed"
+                f"{label}: {counted(counts.failed_validations, 'cross-validation')} failed"
             )
-    for problem, facts in problem_facts(experiment).items():
-        if rows := facts.get("failed_rows"):
-            found.append(f"{problem}: {rows:,} of {facts['rows'] + rows:,} rows failed")
-    if experiment.attrs["kind"] == "fit":
-        calls = experiment.children["designs"]["failed_calls"]
-        if total := int((calls.max("train") if "train" in calls.dims else calls).sum()):
-            found.append(f"{counted(total, 'call')} of the designs failed")
-        return found
+    if comparison.left_out:
+        everywhere = sum(count_trials(g, [])[0].failed for g in method_groups(experiment).values())
+        if hidden := everywhere - sum(each.failed for each in comparison.counts.values()):
+            found.append(f"{counted(hidden, 'trial')} failed at settings that are not shown")
+    rows = {
+        problem: f"{facts['failed_rows']:,} of {facts['rows'] + facts['failed_rows']:,} rows failed"
+        for problem, facts in comparison.facts.items()
+        if facts.get("failed_rows")
+    }
+    found += _together(rows)
+    if comparison.is_fit:
+        calls = experiment.children["designs"]["failed_calls"].compute()
+        totals = (calls.max("train") if "train" in calls.dims else calls).sum("seed").to_series()
+        return found + _together(
+            {name: f"{counted(int(n), 'training call')} failed" for name, n in totals.items() if n}
+        )
     for name, what in (
         ("evaluations_failed", "gave no value"),
         ("evaluations_outside", "were infeasible"),
     ):
-        totals = {m: int(group[name].sum()) for m, group in method_groups(experiment).items()}
-        if any(totals.values()):
-            by_method = listed([f"{m} {total:,}" for m, total in totals.items() if total], most=3)
+        sums = {m: int(group[name].sum()) for m, group in method_groups(experiment).items()}
+        if any(sums.values()):
+            by_method = listed([f"{m} {total:,}" for m, total in sums.items() if total], most=3)
             found.append(f"Calls that {what}: {by_method}")
     return found
+
+
+def _together(losses: dict[str, str]) -> list[str]:
+    """Each loss once, with its problems: all the outputs of one call or one row fail together."""
+    problems = defaultdict[str, list[str]](list)
+    for problem, loss in losses.items():
+        problems[loss].append(problem)
+    return [f"{listed(names, most=3)}: {loss}" for loss, names in problems.items()]
 
 
 def methods_paragraphs(comparisons: Sequence[Comparison], versions: dict[str, str]) -> list[str]:
@@ -138,10 +174,11 @@ def methods_paragraphs(comparisons: Sequence[Comparison], versions: dict[str, st
         f"{_tests(each)}"
         for each in comparisons
     ]
+    kinds = {m.is_error for each in comparisons for m in each.measures.values()}
+    ties = [TIES[is_error] for is_error in sorted(kinds, reverse=True)]
     paragraphs.append(
-        "All methods met the same designs, folds, starts and noise. Scores were compared as "
-        "logarithms, floored at 1e-8. Failed trials ranked last and stayed in every denominator. "
-        f"The software was {software}."
+        f"All methods met the same designs, folds, starts and noise. {' '.join(ties)} Failed "
+        f"trials ranked last and stayed in every denominator. The software was {software}."
     )
     return paragraphs
 
@@ -163,7 +200,7 @@ def _methods(comparison: Comparison) -> str:
 
 def _tests(comparison: Comparison) -> str:
     sentences = []
-    if comparison.experiment.attrs["kind"] == "run":
+    if not comparison.is_fit and comparison.with_errors:
         sentences.append(
             "We drew data profiles (Moré and Wild, 2009) and performance profiles (Dolan and "
             "Moré, 2002)."
@@ -177,14 +214,18 @@ def _tests(comparison: Comparison) -> str:
     if comparison.is_across:
         sentences.append(
             "With the problem as the unit of evidence (Demšar, 2006), medians over seeds were "
-            "compared by Friedman's test (Friedman, 1937), then in pairs by the signed-rank test "
-            "(Wilcoxon, 1945). Intervals are percentile bootstraps over problems."
+            "compared by Friedman's test (Friedman, 1937), then in pairs by the "
+            + (SIGNED_RANK if comparison.overall else "sign test, without ties")
+            + "."
         )
     else:
         kinds = {bool(cases.overlap) for cases in comparison.cases.values()}
         ways = {
-            False: "over seeds by the signed-rank test (Wilcoxon, 1945), with bootstrap intervals",
-            True: "over folds by the corrected resampled t test (Nadeau and Bengio, 2003)",
+            False: f"over seeds by the {SIGNED_RANK}",
+            True: (
+                "over folds by the corrected resampled t test (Nadeau and Bengio, 2003), with at "
+                f"most {MOST_DEGREES_OF_FREEDOM} degrees of freedom"
+            ),
         }
         sentences.append(
             "On each problem, methods were compared in pairs "

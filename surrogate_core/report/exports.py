@@ -1,7 +1,6 @@
 """The report as files for a paper: PDF figures, LaTeX tables, CSV and text."""
 
 import re
-import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,13 +9,11 @@ import pandas as pd
 from surrogate_core.analysis.ranking import PAIR_COLUMNS
 from surrogate_core.analysis.tidy import tidy_columns, tidy_parts
 from surrogate_core.report import latex
-from surrogate_core.report.columns import aligned
 from surrogate_core.report.contents import Contents, Section
 from surrogate_core.report.file import VERDICTS
 from surrogate_core.report.spreadsheet import write_csv
 from surrogate_core.report.to_matplotlib import write_pdf
-
-LINE_WIDTH, MOST_STANDINGS = 100, 10
+from surrogate_core.report.to_text import as_text_lines
 
 
 def write_exports(contents: Contents, folder: Path) -> None:
@@ -32,7 +29,7 @@ def write_exports(contents: Contents, folder: Path) -> None:
     (folder / "methods.tex").write_text(latex.paragraphs(contents.methods, contents.references))
     texts = {
         "methods.txt": [*contents.methods, "\n".join(contents.references)],
-        VERDICTS: ["\n".join(_for_terminal(section)) for section in contents.sections],
+        VERDICTS: ["\n".join(as_text_lines(section)) for section in contents.sections],
     }
     for name, parts in texts.items():
         (folder / name).write_text("\n\n".join(parts) + "\n", encoding="utf-8")
@@ -40,7 +37,7 @@ def write_exports(contents: Contents, folder: Path) -> None:
     names = [section.name for section in contents.sections]
     trials = map(_without_tracebacks, tidy_parts(contents.tree, names))
     write_csv(trials, tidy_columns(contents.tree, names), folder / "trials.csv")
-    scores = ["experiment", "method", "problem", "seed", "score", "status"]
+    scores = ["experiment", "method", "problem", "seed", "score", "status", "measure"]
     write_csv(map(_scores, contents.sections), scores, folder / "scores.csv")
     tests = (part for section in contents.sections for part in _tests(section))
     write_csv(tests, ["experiment", "problem", *PAIR_COLUMNS], folder / "tests.csv")
@@ -58,15 +55,6 @@ def _new_file(folder: Path, experiment: str, name: str, suffix: str) -> Path:
     return path
 
 
-def _for_terminal(section: Section) -> Iterator[str]:
-    table = section.tables["standings"]
-    yield textwrap.fill(f"{section.name}: {section.verdict.headline}", LINE_WIDTH)
-    for line in section.verdict.details:
-        yield textwrap.fill(line, LINE_WIDTH, initial_indent="  ", subsequent_indent="    ")
-    rows = [table.headings, *table.rows[:MOST_STANDINGS]]
-    yield from (f"    {line}" for line in aligned(rows, "<" + ">" * (len(table.headings) - 1)))
-
-
 def _without_tracebacks(trials: pd.DataFrame) -> pd.DataFrame:
     names = [name for name in ("message", "cv_message", "warnings") if name in trials]
     return trials.assign(
@@ -75,7 +63,7 @@ def _without_tracebacks(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _scores(section: Section) -> pd.DataFrame:
-    scores = section.comparison.shown[["score", "status"]].to_dataframe().reset_index()
+    scores = section.comparison.shown[["score", "status", "measure"]].to_dataframe().reset_index()
     return scores.rename(columns={"label": "method"}).assign(experiment=section.name)
 
 

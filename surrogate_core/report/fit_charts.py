@@ -9,26 +9,45 @@ import xarray as xr
 
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size, pick_by_cross_validation
-from surrogate_core.analysis.scores import FLOOR, failures_last, quantile
-from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, fitting_axis, thinned
+from surrogate_core.analysis.measures import FLOOR
+from surrogate_core.analysis.picked_fits import picked_fits
+from surrogate_core.analysis.scores import failures_last, quantile
+from surrogate_core.report.chart import (
+    MOST_TICKS,
+    Axis,
+    Chart,
+    Panel,
+    Series,
+    finite,
+    fitting_axis,
+    thinned,
+)
 
 MOST_POINTS, MOST_CELLS = 100, 30  # along a curve, and along a side of a heat map
-MOST_TICKS, MODELS_SCATTERED = 8, 3
+MODELS_SCATTERED = 3
 BANDS = (
     "Lines are medians over seeds, and bands hold the middle half. Failed fits count as the "
     "worst, and leave a gap."
 )
+PICKED = "The large marker is the setting that cross-validation picked most often."
+
+Picks = list[dict[str, Any]]  # for each problem, the swept values picked most often
 
 
 def fit_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
     groups = {label: g.isel(problem=problems) for label, g in comparison.contenders.items()}
     largest = {label: at_largest_size(group) for label, group in groups.items()}
     swept = (name for g in groups.values() for name in g.attrs["swept"] if g.sizes[name] > 1)
+    picks = {
+        label: [fit.setting for fit in picked_fits(g, comparison.is_compared[problems]).values()]
+        for label, g in largest.items()
+        if g.attrs["swept"]
+    }
     for setting in dict.fromkeys(swept):
-        yield from _sweeps(largest, setting)
+        yield from _sweeps(largest, setting, picks)
     for label, group in largest.items():
         if len(sides := [name for name in group.attrs["swept"] if group.sizes[name] > 1]) > 1:
-            yield _heat_map(label, group, sides[0], sides[1])
+            yield _heat_map(label, group, (sides[0], sides[1]), picks[label])
     if next(iter(groups.values())).sizes.get("train", 1) > 1:
         yield _learning_curves(comparison, problems)
     yield _predictions(comparison, largest)
@@ -48,7 +67,15 @@ def _banded(label: str, x: Any, quartiles: Any) -> Series:
     )
 
 
-def _sweeps(groups: dict[str, xr.Dataset], setting: str) -> Iterator[Chart]:
+def _positions(group: xr.Dataset, setting: str, picks: Picks) -> dict[int, int]:
+    """By problem, where the picked value lies along a setting. A model that failed has none."""
+    places = {value: place for place, value in enumerate(group[setting].values.tolist())}
+    return {row: places[each[setting]] for row, each in enumerate(picks) if each}
+
+
+def _sweeps(
+    groups: dict[str, xr.Dataset], setting: str, picks: dict[str, Picks]
+) -> Iterator[Chart]:
     grids = {label: g[setting].values for label, g in groups.items() if setting in g.dims}
     x_axis = fitting_axis(setting, [])
     if all(grid.dtype.kind in "if" for grid in grids.values()):
@@ -57,13 +84,16 @@ def _sweeps(groups: dict[str, xr.Dataset], setting: str) -> Iterator[Chart]:
         texts = dict.fromkeys(str(value) for grid in grids.values() for value in grid)
         places = {text: place for place, text in enumerate(texts)}
         grids = {label: np.array([places[str(v)] for v in grid]) for label, grid in grids.items()}
-        x_axis = Axis(setting, ticks=_ticks(list(texts)))
+        x_axis = Axis(setting, names=list(texts))
     ends = np.array([min(map(np.min, grids.values())), max(map(np.max, grids.values()))])
 
-    curves = {}
+    curves, marks = {}, {}
     for label, group in groups.items():
         x = grids.get(label, ends)
-        shown = np.argsort(x)[thinned(len(x), MOST_POINTS)]
+        picked = _positions(group, setting, picks[label]) if label in grids else {}
+        kept = {*np.argsort(x)[thinned(len(x), MOST_POINTS)], *picked.values()}
+        shown = sorted(kept, key=x.__getitem__)
+        marks[label] = {row: shown.index(place) for row, place in picked.items()}
         group = group.isel({setting: shown}) if label in grids else group
         others = [name for name in group.attrs["swept"] if name != setting]
         curves[label] = (
@@ -72,8 +102,8 @@ def _sweeps(groups: dict[str, xr.Dataset], setting: str) -> Iterator[Chart]:
         )
 
     caption = (
-        f"{BANDS} A model without this setting is a level line; other swept settings are picked by "
-        "cross-validation."
+        f"{BANDS} {PICKED} A model without this setting is a level line; other swept settings "
+        "are picked by cross-validation."
     )
     for variable, name, title in (
         ("rmse", "sweep", "RMSE"),
@@ -88,6 +118,11 @@ def _sweeps(groups: dict[str, xr.Dataset], setting: str) -> Iterator[Chart]:
             series = [
                 _banded(label, curves[label][0], each[row]) for label, each in spreads.items()
             ]
+            series += [
+                Series(line.label, "dot", line.x[[place]], line.y[[place]], note="picked")
+                for label, line in zip(spreads, series, strict=True)
+                if (place := marks[label].get(row)) is not None
+            ]
             # An interpolating model's training error is 0, which a log axis cannot show.
             span = 30 if variable == "rmse" else math.inf
             y_axis = fitting_axis(title, (each.y for each in series), span)
@@ -96,18 +131,22 @@ def _sweeps(groups: dict[str, xr.Dataset], setting: str) -> Iterator[Chart]:
         yield Chart(f"{name}-{setting}", heading, caption, panels, is_extra=variable != "rmse")
 
 
-def _heat_map(label: str, group: xr.Dataset, across: str, up: str) -> Chart:
-    group = group.isel({name: thinned(group.sizes[name], MOST_CELLS) for name in (across, up)})
+def _heat_map(label: str, group: xr.Dataset, sides: tuple[str, str], picks: Picks) -> Chart:
+    across, up = sides
+    for name in sides:
+        picked = _positions(group, name, picks).values()
+        group = group.isel({name: sorted({*thinned(group.sizes[name], MOST_CELLS), *picked})})
     others = [name for name in group.attrs["swept"] if name not in (across, up)]
     fits = pick_by_cross_validation(group, others, ["nrmse"])
     medians = quantile(failures_last(fits.nrmse, fits.status), 0.5, ["seed"])
     logs = finite(np.log10(medians.transpose("problem", up, across).values.clip(min=FLOOR)))
-    axes = [Axis(name, ticks=_ticks(group[name].values.tolist())) for name in (across, up)]
-    panels = [
-        Panel(str(problem), axes[0], axes[1], heat=heat)
-        for problem, heat in zip(group.problem.values, logs, strict=True)
-    ]
-    caption = "Medians over seeds; darker is better. A blank cell failed, or is pending."
+    x_axis, y_axis = (Axis(name, names=_names(group[name].values.tolist())) for name in sides)
+    x, y = (_positions(group, name, picks) for name in sides)
+    panels = []
+    for row, problem in enumerate(group.problem.values):
+        marks = [Series(label, "dot", [x[row]], [y[row]], note="picked")] if row in x else []
+        panels.append(Panel(str(problem), x_axis, y_axis, marks, logs[row]))
+    caption = f"Medians over seeds; darker is better. A blank cell failed, or is pending. {PICKED}"
     title = f"{label}: error against {across} and {up}"
     return Chart(f"heat-map-{label}", title, caption, panels, heat_title="log10 NRMSE")
 
@@ -117,7 +156,7 @@ def _learning_curves(comparison: Comparison, problems: slice) -> Chart:
     scores = 10 ** scores.sortby("train")
     x, units = scores.train.values, comparison.experiment.attrs["train_units"]
     spreads = {label: _spread(scores.sel(label=label), "train") for label in comparison.contenders}
-    ticks = {float(x[place]): str(x[place]) for place in thinned(len(x), MOST_TICKS)}
+    ticks = x[thinned(len(x), MOST_TICKS)].tolist()
     x_axis, panels = fitting_axis(f"Training {units}", [x], span=5)._replace(ticks=ticks), []
     for row, problem in enumerate(scores.problem.values):
         series = [_banded(label, x, each[row]) for label, each in spreads.items()]
@@ -156,8 +195,5 @@ def _predictions(comparison: Comparison, groups: dict[str, xr.Dataset]) -> Chart
     return Chart("predictions", "Predicted against true", caption, panels)
 
 
-def _ticks(values: list[Any]) -> dict[float, str]:
-    texts = [f"{value:g}" if type(value) is float else str(value) for value in values]
-    return {
-        float(place): texts[place] for place in range(0, len(texts), -(-len(texts) // MOST_TICKS))
-    }
+def _names(values: list[Any]) -> list[str]:
+    return [f"{value:g}" if type(value) is float else str(value) for value in values]

@@ -1,9 +1,33 @@
+const PAPER_WIDTH = 1080; // as in the style sheet
+const phone = matchMedia("screen and (max-width: 800px)");
+let isPrinting = false;
+
 function draw(chart) {
-  if (chart.data) return;
-  const { data, layout } = JSON.parse(chart.firstElementChild.textContent);
+  const form = isPrinting ? "paper" : phone.matches ? "phone" : "desk";
+  if (chart.form === form) return;
+  const figure = JSON.parse((chart.source ??= chart.firstElementChild.textContent));
+  const layout = form === "phone" ? figure.phone : figure.layout;
+  if (isPrinting) layout.width = PAPER_WIDTH * (chart.closest(".single") ? 0.49 : 1);
+  chart.form = form;
+  chart.style.height = `${layout.height}px`;
+  const start = structuredClone(layout);
   // The buttons are listed so that none of them can send the data anywhere.
   const modeBarButtons = [["toImage", "zoom2d", "pan2d", "resetScale2d"]];
-  Plotly.newPlot(chart, data, layout, { responsive: true, displaylogo: false, modeBarButtons });
+  Plotly.newPlot(chart, figure.data, layout, { responsive: true, displaylogo: false, modeBarButtons });
+  chart.on("plotly_relayout", (change) => retick(chart, start, change));
+}
+
+// Ticks that were chosen for the whole range would leave a zoomed axis without numbers.
+function retick(chart, start, change) {
+  const update = {};
+  for (const [name, axis] of Object.entries(start)) {
+    if (!axis.dtick && !axis.tickvals) continue;
+    if (axis.fixedrange || !Object.keys(change).some((key) => key.startsWith(`${name}.`) && key.includes("range"))) continue;
+    const isWhole = change[`${name}.autorange`] || (axis.range && String(chart.layout[name].range) === String(axis.range));
+    update[`${name}.dtick`] = (isWhole && axis.dtick) || null;
+    update[`${name}.tickvals`] = (isWhole && axis.tickvals) || null;
+  }
+  if (Object.keys(update).length) Plotly.relayout(chart, update);
 }
 
 // Charts near the screen are drawn at once, and the others one by one, so the page never freezes.
@@ -21,14 +45,25 @@ setTimeout(function drawNext() {
   setTimeout(drawNext, 50);
 }, 50);
 
+const redraw = () => charts.filter((chart) => chart.data).forEach(draw);
+phone.addEventListener("change", redraw);
+
+let folded = [];
 addEventListener("beforeprint", () => {
-  document.querySelectorAll("details:has(table)").forEach((table) => (table.open = true));
-  unfolded().forEach(draw);
+  isPrinting = true;
+  folded = [...folded, ...document.querySelectorAll("details:not([open])")];
+  folded.forEach((fold) => (fold.open = true));
+  charts.forEach(draw);
+});
+addEventListener("afterprint", () => {
+  isPrinting = false;
+  redraw();
+  folded.splice(0).forEach((fold) => (fold.open = false));
 });
 
 function sortKey(cell) {
   if (!cell.classList.contains("number")) return cell.textContent;
-  const value = parseFloat(cell.textContent.replace(/[<,]/g, ""));
+  const value = parseFloat(cell.textContent.replace(/[<>,]/g, ""));
   return Number.isNaN(value) ? Number.MAX_VALUE : value; // failed and pending go last
 }
 

@@ -1,17 +1,19 @@
 """Assembling the page."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
 from plotly.offline import get_plotlyjs
 
-from surrogate_core.analysis.verdict import counted
+from surrogate_core.analysis.wording import counted, listed
 from surrogate_core.report.chart import Chart
+from surrogate_core.report.charts import MOST_PROBLEMS
 from surrogate_core.report.contents import Contents
 from surrogate_core.report.tables import Best, status_counts
-from surrogate_core.report.to_plotly import as_plotly
+from surrogate_core.report.to_plotly import as_plotly, phone_layout
 
 CHART_BYTES = 7_000_000  # Plotly itself takes 5 MB
 
@@ -39,10 +41,21 @@ def render_page(contents: Contents, replay_command: str) -> str:
         root=contents.tree.attrs,
         failed=sum(each.failed for each in contents.fates),
         drawn=drawn,
+        folds=[list(_folds(each)) for each in drawn],
+        most_problems=MOST_PROBLEMS,
         status_counts=status_counts(contents.fates),
         replay_command=replay_command,
         plotly=get_plotlyjs(),
     )
+
+
+def _folds(charts: list[Drawn]) -> Iterator[tuple[str, list[Drawn]]]:
+    """The extra charts, with the parts of each figure together under a title that names them."""
+    extras = (each for each in charts if each.chart.is_extra)
+    for title, group in groupby(extras, lambda each: each.chart.title):
+        parts = list(group)
+        problems = [panel.title for each in parts for panel in each.chart.panels]
+        yield f"{title}: {listed(problems, most=4)}", parts
 
 
 def _within_budget(contents: Contents) -> Iterator[tuple[int, Drawn]]:
@@ -50,7 +63,7 @@ def _within_budget(contents: Contents) -> Iterator[tuple[int, Drawn]]:
     charts = [(i, chart) for i, section in enumerate(contents.sections) for chart in section.charts]
     left = CHART_BYTES
     for index, chart in sorted(charts, key=lambda each: each[1].is_extra):
-        figure = as_plotly(chart, contents.palette)
+        figure = as_plotly(chart, contents.palette) | {"phone": phone_layout(chart)}
         data = htmlsafe_json_dumps(figure, separators=(",", ":"))
         if (left := left - len(data)) < 0:
             return

@@ -5,29 +5,44 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from surrogate_core.analysis.answers import is_own
 from surrogate_core.analysis.comparison import Comparison
+from surrogate_core.analysis.measures import FLOOR, GAP
 from surrogate_core.analysis.profiles import (
     Steps,
     calls_to_solve,
     data_profile,
     performance_profiles,
 )
-from surrogate_core.analysis.scores import FLOOR, gap_left, quantile
-from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, thinned
+from surrogate_core.analysis.scores import failures_last, gap_left, quantile
+from surrogate_core.arrays import Array
+from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, fitting_axis, thinned
 
 TAUS = {1e-1: "1e-1", 1e-3: "1e-3", 1e-5: "1e-5"}  # each as the page writes it
-MOST_CORNERS, MOST_CALLS, MOST_SEEDS = 200, 60, 1000
-SOLVED = (
-    "A run has solved its problem once it has visited a point with at most τ of the starting gap "
-    "left. Failed runs count as unsolved."
+MOST_CORNERS, MOST_CALLS, MOST_SEEDS = 200, 100, 1000
+REACHED = (
+    "A run has reached τ once any of its calls left at most τ of the starting gap; failed runs "
+    "never do. Solved, in the standings, asks that of the point that it returns."
 )
-SHARE = Axis("Runs solved", limits=(-0.02, 1.02), ticks={n / 4: f"{n / 4:.0%}" for n in range(5)})
+SHARE = Axis("Runs that reached τ", limits=(-0.02, 1.02), is_share=True)
 
 
 def run_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
-    variables = ["calls_to_solve", "inputs", "budget", "status"]
-    solvers = {label: runs[variables].load() for label, runs in comparison.contenders.items()}
-    started = {label: runs for label, runs in solvers.items() if (runs.status != "pending").any()}
+    if comparison.with_errors:
+        yield from _profiles(comparison)
+    yield _convergence(comparison, problems)
+
+
+def _profiles(comparison: Comparison) -> Iterator[Chart]:
+    """The profiles over the problems whose minimum is known."""
+    variables, started = ["calls_to_solve", "inputs", "budget", "status"], {}
+    for label in comparison.labels:
+        runs = comparison.contenders[label][variables].load()
+        runs = runs.assign(status=runs.status.where(comparison.is_compared, "pending"))
+        started[label] = runs.sel(problem=comparison.with_errors)
+    left_out = " Problems with no known minimum are left out." * any(
+        not each.is_error for each in comparison.measures.values()
+    )
     data, performance = [], []
     for tau, written in TAUS.items():
         curves = {label: data_profile(runs, tau) for label, runs in started.items()}
@@ -35,15 +50,12 @@ def run_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
         costs = {label: calls_to_solve(runs, tau).values for label, runs in started.items()}
         ratio = Axis("Calls / fewest calls of any solver", is_log=True)
         performance.append(_profile(written, ratio, performance_profiles(costs)))
-    yield Chart("data-profiles", "Data profiles", SOLVED, data)
+    yield Chart("data-profiles", "Data profiles", REACHED + left_out, data)
     caption = (
-        "At 1, the share of runs in which a solver was the quickest; at the right, the share that "
-        "it solved at all."
+        "At 1, the share of runs in which a solver was the quickest to reach τ; at the right, the "
+        f"share in which it reached τ at all.{left_out}"
     )
     yield Chart("performance-profiles", "Performance profiles", caption, performance)
-    yield _convergence(
-        {m: runs.isel(problem=problems) for m, runs in comparison.contenders.items()}
-    )
 
 
 def _profile(tau: str, x_axis: Axis, curves: dict[str, Steps]) -> Panel:
@@ -54,19 +66,42 @@ def _profile(tau: str, x_axis: Axis, curves: dict[str, Steps]) -> Panel:
     return Panel(f"τ = {tau}", x_axis, SHARE, series)
 
 
-def _convergence(solvers: dict[str, xr.Dataset]) -> Chart:
-    some = next(iter(solvers.values()))
-    calls, budgets, medians = some.evaluation.values, some.budget.values, {}
-    for label, runs in solvers.items():
-        runs = (
-            runs[["best", "f_start", "f_reference", "status"]].isel(seed=slice(MOST_SEEDS)).load()
-        )
-        gaps = quantile(gap_left(runs, runs.best), 0.5, ["seed"])
-        medians[label] = finite(gaps.transpose("problem", "evaluation").values).clip(min=FLOOR)
-    panels = []
-    for row, problem in enumerate(some.problem.values):
+def _convergence(comparison: Comparison, problems: slice) -> Chart:
+    """A panel for each problem: in the output's units for a user's own, and else as the gap."""
+    names = list(comparison.facts)[problems]
+    in_units = xr.DataArray([is_own(comparison.facts[name]) for name in names], dims="problem")
+    curves, ends = {}, {}
+    for label in comparison.labels:
+        runs = comparison.contenders[label].isel(problem=problems)
+        runs = runs.assign(status=runs.status.where(comparison.is_compared[problems], "pending"))
+        scalars = runs[["f_final", "f_start", "f_reference", "status"]].load()
+        first = scalars.assign(best=runs.best).isel(seed=slice(MOST_SEEDS)).load()
+        curves[label] = _medians(first, first.best, in_units)
+        ends[label] = _medians(scalars, scalars.f_final, in_units)
+
+    calls, budgets, panels = runs.evaluation.values, runs.budget.values, []
+    for row, name in enumerate(names):
         shown = np.unique(calls.searchsorted(np.linspace(1, budgets[row], MOST_CALLS)))
-        series = [Series(m, "line", calls[shown], gaps[row, shown]) for m, gaps in medians.items()]
-        panels.append(Panel(str(problem), Axis("Calls"), Axis("Gap left", is_log=True), series))
-    caption = "The share of the starting gap left at the best point so far: medians over seeds."
+        series = [Series(m, "steps", calls[shown], each[row, shown]) for m, each in curves.items()]
+        series += [
+            Series(label, "dot", [budgets[row]], [each[row]], note="returned")
+            for label, each in ends.items()
+        ]
+        y_axis = Axis(GAP.heading, is_log=True)
+        if in_units[row]:
+            y_axis = fitting_axis(
+                comparison.facts[name]["output"] or "value", (s.y for s in series)
+            )
+        panels.append(Panel(name, Axis("Calls"), y_axis, series))
+    caption = (
+        "Medians over seeds. A line follows the lowest call so far. The marker at the budget is "
+        "the point that the solver returned, which the tables and the verdict judge."
+    )
     return Chart("convergence", "Convergence", caption, panels)
+
+
+def _medians(runs: xr.Dataset, values: xr.DataArray, in_units: xr.DataArray) -> Array:
+    """The medians over seeds of `values`, or of their gaps, with the problems first."""
+    gaps = gap_left(runs, values).clip(min=FLOOR)
+    scores = failures_last(values, runs.status).where(in_units, gaps)
+    return finite(quantile(scores, 0.5, ["seed"]).transpose("problem", ...).values)

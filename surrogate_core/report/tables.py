@@ -1,17 +1,18 @@
 """The report's tables, as text."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from surrogate_core.analysis.answers import is_own
 from surrogate_core.analysis.comparison import Comparison
-from surrogate_core.analysis.contenders import pick_by_cross_validation
-from surrogate_core.analysis.scores import FLOOR, failures_last, quantile
-from surrogate_core.analysis.verdict import rounded
+from surrogate_core.analysis.counts import count_trials
+from surrogate_core.analysis.picked_fits import picked_fits, written_setting
+from surrogate_core.analysis.ranking import ENDS
+from surrogate_core.analysis.wording import percentage, rounded, three_digits
 from surrogate_core.report.run_charts import TAUS
 from surrogate_core.storage.fates import Fates
 
@@ -31,49 +32,80 @@ class Table(NamedTuple):
     text_columns: int  # the leading columns; the others hold numbers
 
 
+class _Column(NamedTuple):
+    heading: str
+    cells: dict[str, str]  # by method
+    caption: str = ""
+
+
 def standings(comparison: Comparison) -> Table:
     """The table that goes with the verdict."""
-    is_fit, counts = comparison.experiment.attrs["kind"] == "fit", comparison.failures()
-    ranks, errors = pd.Series(dtype=float), pd.Series(dtype=float)
-    if not comparison.medians.empty:
-        ranks, errors = comparison.mean_ranks, comparison.typical_errors
-    rows, taus = [], {} if is_fit else TAUS
-    for label in sorted(counts.index, key=lambda m: (ranks.get(m, math.inf), errors.get(m, 0))):
-        scores = comparison.shown.score.sel(label=label).values
-        ended = scores[~np.isnan(scores)]
-        solved = [f"{np.mean(ended <= np.log10(t)):.0%}" if len(ended) else "pending" for t in taus]
-        rank = f"{ranks[label]:.2f}" if label in ranks else "pending"
-        error = _number(errors.get(label, math.nan), FLOOR)
-        rows.append([label, rank, error, *solved, _unfinished(*counts.loc[label])])
-    measure = "NRMSE" if is_fit else "Gap left"
-    headings = ["Method", "Mean rank", measure, *(f"Solved {t}" for t in taus.values()), "Failed"]
-    caption = (
-        f"Rank 1 is best, and {measure.replace('Gap', 'the gap')} is a geometric mean over "
-        "problems."
-    )
-    caption += (
-        ""
-        if is_fit
-        else " Solved: the share of runs whose returned point leaves at most that much of the gap."
-    )
+    columns = [*_score_columns(comparison)]
+    if not comparison.is_fit:
+        columns += _run_columns(comparison)
+    failed = {label: str(counts) for label, counts in comparison.counts.items()}
+    columns.append(_Column("Failed", failed, "Failed counts all of a method's trials."))
+    rows = [
+        [label, *(column.cells.get(label, "pending") for column in columns)]
+        for label in dict.fromkeys([*comparison.order, *comparison.contenders])
+    ]
+    headings = ["Method", *(column.heading for column in columns)]
+    caption = " ".join(dict.fromkeys(column.caption for column in columns))
     return Table("standings", "Standings", caption, headings, rows, 1)
 
 
+def _score_columns(comparison: Comparison) -> Iterator[_Column]:
+    if comparison.medians.empty:
+        return
+    if len(comparison.contenders) > 1:
+        ranks = {label: f"{rank:.2f}" for label, rank in comparison.mean_ranks.items()}
+        yield _Column("Mean rank", ranks, "Rank 1 is best.")
+    if comparison.overall:
+        measure, scores = comparison.overall
+        average = "the geometric mean over problems of " * (len(comparison.medians) > 1)
+        yield _Column(
+            measure.heading if measure.is_error else f"Median {measure.name}",
+            {label: measure.written(score) for label, score in scores.items()},
+            f"The {measure.name} is {average}the median over seeds.",
+        )
+
+
+def _run_columns(comparison: Comparison) -> Iterator[_Column]:
+    if comparison.with_errors:
+        caption = "Solved: the share of runs whose returned point leaves at most so much of the gap"
+        if len(comparison.with_errors) < len(comparison.medians):
+            caption += ", on the problems with a known minimum"
+        gaps = comparison.scores.sel(problem=comparison.with_errors).values
+        gaps = gaps.reshape(-1, len(comparison.labels))
+        for tau, written in TAUS.items():
+            shares = map(percentage, np.mean(gaps[~np.isnan(gaps[:, 0])] <= tau, axis=0))
+            cells = dict(zip(comparison.labels, shares, strict=True))
+            yield _Column(f"Solved {written}", cells, f"{caption}.")
+    if any(map(is_own, comparison.facts.values())):
+        spent = {
+            label: f"{int((runs.evaluations >= runs.budget).sum()):,} of {runs.status.size:,}"
+            for label, runs in comparison.contenders.items()
+        }
+        yield _Column("Budget ran out", spent, "A run whose budget ran out might have gone lower.")
+
+
 def by_problem(comparison: Comparison) -> Table:
+    has_values = len(comparison.with_errors) < len(comparison.medians)
     rows = []
     for problem, medians in comparison.medians.iterrows():
-        beaten = comparison.within[problem].beaten_by(comparison.leader(problem))
-        cells = [_number(10**value, FLOOR) + " *" * (m in beaten) for m, value in medians.items()]
-        is_best = np.isfinite(medians) & (medians == medians.min())
-        rows.append([problem, *(Best(c) if b else c for c, b in zip(cells, is_best, strict=True))])
-    measure = "NRMSE" if comparison.experiment.attrs["kind"] == "fit" else "gap left"
+        measure, leaders = comparison.measures[problem], comparison.leaders(problem)
+        beaten = comparison.within[problem].beaten_by(leaders[0])
+        cells = {m: measure.written(score) + " *" * (m in beaten) for m, score in medians.items()}
+        cells |= {m: Best(cells[m]) for m in leaders if math.isfinite(medians[m])}
+        rows.append([problem, *[measure.name] * has_values, *cells.values()])
+    texts = ["Problem", *["Score"] * has_values]
     caption = (
-        f"Median {measure} over seeds, the lowest in bold. "
-        "* marks a method that the leader beats on that problem, by its own paired test."
+        f"The median {'score' if has_values else measure.name} over seeds. In bold, the winner of "
+        "that problem's own tests, or else the lowest and any that tie with it. * marks a method "
+        "that it beats."
     )
-    return Table(
-        "problems", "Problem by problem", caption, ["Problem", *comparison.labels], rows, 1
-    )
+    headings = [*texts, *comparison.labels]
+    return Table("problems", "Problem by problem", caption, headings, rows, len(texts))
 
 
 def all_pairs(comparison: Comparison) -> pd.DataFrame:
@@ -84,21 +116,27 @@ def all_pairs(comparison: Comparison) -> pd.DataFrame:
 
 
 def pair_tests(comparison: Comparison) -> Table:
-    places = [] if comparison.is_across else ["problem"]
+    places, pairs = [] if comparison.is_across else ["problem"], all_pairs(comparison)
+    effects: dict[str, tuple[str, Callable[[float], str]]] = {
+        "ratio": ("Error of A / B", rounded),
+        "difference": ("Value of A - B", three_digits),
+        "p_beats": ("A beats B", percentage),
+    }
+    effects = {name: each for name, each in effects.items() if pairs[name].notna().any()}
     rows = [
         [
             *(pair[name] for name in (*places, "first", "second")),
             "not separated" if pd.isna(pair["better"]) else pair["better"],
-            str(pair["cases"]),
-            _interval(pair, "ratio", rounded),
-            _interval(pair, "p_beats", "{:.0%}".format),
+            *(str(pair[name]) for name in ("cases", "ties")),
+            *(_interval(pair, name, written) for name, (_, written) in effects.items()),
             *(f"{pair[name]:.2g}" for name in ("p", "p_holm")),
         ]
-        for pair in all_pairs(comparison).head(MOST_ROWS).to_dict("records")
+        for pair in pairs.head(MOST_ROWS).to_dict("records")
     ]
     caption = (
-        "Brackets hold 95% intervals, each for its own pair. Ratios leave out failures; the tests "
-        "and the chance of beating do not."
+        "Brackets hold 95% intervals, each for its own pair. A ratio or a difference is the median "
+        "over the cases that neither tie nor fail; over folds it is a geometric mean. In the "
+        f"chance of beating, failures lose and ties count half.{_cut(len(pairs), 'tests.csv')}"
     )
     if comparison.is_across and (friedman := comparison.across.friedman):
         caption = (
@@ -106,48 +144,34 @@ def pair_tests(comparison: Comparison) -> Table:
             f"{caption}"
         )
     texts = [*map(str.capitalize, places), "A", "B", "Better"]
-    headings = [*texts, "Cases", "Error of A / B", "A beats B", "p", "p (Holm)"]
+    headings = [*texts, "Cases", "Ties", *(name for name, _ in effects.values()), "p", "p (Holm)"]
     return Table("tests", "Pairwise tests", caption, headings, rows, len(texts))
 
 
 def fit_details(comparison: Comparison) -> Table:
-    measures = {"rmse": "RMSE", "max_error": "Max error", "seconds": "Seconds"}
-    rows: list[list[list[str]]] = []
+    by_model = []
     for label, group in comparison.contenders.items():
-        swept = list(group.attrs["swept"])
-        fits = pick_by_cross_validation(group, swept, list(measures))
-        places = [str(name) for name in fits.status.dims if name != "seed"]
-        medians = [quantile(failures_last(fits[m], fits.status), 0.5, ["seed"]) for m in measures]
-        numbers = np.stack([each.transpose(*places).values.ravel() for each in medians], axis=1)
-        status, *settings = (
-            fits[name]
-            .broadcast_like(fits.status)
-            .transpose(*places, "seed")
-            .values.reshape(len(numbers), -1)
-            for name in ("status", *swept)
-        )
-        names = pd.MultiIndex.from_product([fits[name].values for name in places])
-        rows.append(
-            [
-                [
-                    *map(str, place),
-                    label,
-                    _usual_setting(swept, [each[row][status[row] == "ok"] for each in settings]),
-                    *map(_number, numbers[row]),
-                    _unfinished(*_counts(status[row])),
-                ]
-                for row, place in enumerate(names[:MOST_ROWS])
-            ]
-        )
+        places = [name for name in ("problem", "train") if name in group.dims]
+        fits, rows = picked_fits(group, comparison.is_compared), []
+        for (place, fit), counts in zip(fits.items(), count_trials(group, places), strict=True):
+            picked = f"{written_setting(fit.setting)} ({fit.picks} of {fit.seeds} seeds)"
+            numbers = map(three_digits, (fit.rmse, fit.max_error, fit.seconds))
+            rows.append(
+                [*map(str, place), label, picked * bool(fit.setting), *numbers, str(counts)]
+            )
+        by_model.append(rows)
+    rows = [row for together in zip(*by_model, strict=True) for row in together]
     texts = [*map(str.capitalize, places), "Model", "Setting picked most often"]
     caption = (
         "Medians over seeds, in the output's units. A swept model is scored at the setting that "
         "cross-validation on its training points picks; the lowest point of its curve would "
-        "flatter it."
+        f"flatter it.{_cut(len(rows), 'trials.csv')}"
     )
-    by_place = [row for together in zip(*rows, strict=True) for row in together][:MOST_ROWS]
-    headings = [*texts, *measures.values(), "Failed"]
-    return Table("fits", "Errors and picked settings", caption, headings, by_place, len(texts))
+    headings, title = (
+        [*texts, "RMSE", "Max error", "Seconds", "Failed"],
+        "Errors and picked settings",
+    )
+    return Table("fits", title, caption, headings, rows[:MOST_ROWS], len(texts))
 
 
 def tables_of(comparison: Comparison) -> Iterator[Table]:
@@ -156,7 +180,7 @@ def tables_of(comparison: Comparison) -> Iterator[Table]:
         yield by_problem(comparison)
         if len(comparison.labels) > 1:
             yield pair_tests(comparison)
-    if comparison.experiment.attrs["kind"] == "fit":
+    if comparison.is_fit:
         yield fit_details(comparison)
 
 
@@ -170,34 +194,12 @@ def status_counts(fates: Sequence[Fates]) -> Table:
     )
 
 
-def _number(value: float, floor: float = -1.0) -> str:
-    if not math.isfinite(value):
-        return "pending" if math.isnan(value) else "failed"
-    if value <= floor * (1 + 1e-9):
-        return f"< {floor:.0e}"
-    return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
+def _cut(rows: int, whole: str) -> str:
+    return f" These are {MOST_ROWS:,} of {rows:,} rows; see {whole}." * (rows > MOST_ROWS)
 
 
 def _interval(pair: dict[str, float], name: str, written: Callable[[float], str]) -> str:
-    value, low, high = (pair[name + end] for end in ("", "_low", "_high"))
+    value, low, high = (pair[name + end] for end in ENDS)
     if math.isnan(value):
         return ""
     return written(value) + ("" if math.isnan(low) else f" [{written(low)}, {written(high)}]")
-
-
-def _usual_setting(swept: list[str], columns: list[np.ndarray]) -> str:
-    if not swept or not len(columns[0]):
-        return ""
-    values, count = Counter(zip(*(c.tolist() for c in columns), strict=True)).most_common(1)[0]
-    texts = (f"{value:.12g}" if type(value) is float else value for value in values)
-    described = ", ".join(f"{name} = {text}" for name, text in zip(swept, texts, strict=True))
-    return f"{described} ({count} of {len(columns[0])} seeds)"
-
-
-def _counts(status: np.ndarray) -> tuple[int, int, int]:
-    pending = int((status == "pending").sum())
-    return int((status != "ok").sum()) - pending, pending, status.size
-
-
-def _unfinished(failed: int, pending: int, trials: int) -> str:
-    return f"{failed:,} of {trials:,}" + (f"; {pending:,} pending" if pending else "")

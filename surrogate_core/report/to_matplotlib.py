@@ -7,13 +7,14 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from surrogate_core.report.chart import Axis, Chart, Palette, Panel, Series, outline, shortened
 
-DASHES = ("-", "--", ":", "-.")
-MARKERS = ("o", "s", "D", "^")
-SIZES = {"marked line": 2.5, "points": 2.5, "dot": 6}
+DASHES = ("-", "--", ":", "-.", (0, (8, 3)), (0, (8, 2, 1, 2)))
+MARKERS = ("o", "s", "D", "^", "v", "p")
+SIZES = {"marked line": 3, "points": 3, "dot": 6}
+RIM = 3.5  # that a dot grows by, to show from under another
 WIDTH, CHARACTER = 6.5, 0.062  # in inches
 STYLE = {
     "font.size": 7.5,
@@ -37,7 +38,7 @@ def write_pdf(chart: Chart, palette: Palette, path: Path) -> None:
 def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
     """With margins worked out here, since Matplotlib's own layout draws everything twice."""
     (rows, columns), labels = chart.shape, sorted(chart.labels, key=palette.place)
-    names = [shortened(text) for panel in chart.panels for text in (panel.y.ticks or {}).values()]
+    names = [shortened(text) for panel in chart.panels for text in panel.y.names]
     left = max(0.68, 0.15 + CHARACTER * max(map(len, names), default=0))
     width = WIDTH if columns > 1 else 0.7 * WIDTH
     across = max(
@@ -56,7 +57,9 @@ def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
                 [width, height] * 2,
             )
             axes = figure.add_axes(tuple(box))
-            handles |= {each.label: _draw(axes, each, palette) for each in panel.series}
+            for each, depth in zip(panel.series, panel.dots_above(), strict=True):
+                line = _draw(axes, each, palette, depth)
+                handles |= {each.label: line} if each.is_listed else {}
             _frame(axes, panel)
             if panel.heat is not None:
                 low, high = chart.heat_range
@@ -67,13 +70,15 @@ def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
             figure.colorbar(mesh, bar, label=chart.heat_title).solids.set_rasterized(False)  # type: ignore[union-attr]
         if labels:
             texts, shown = list(map(shortened, labels)), [handles[label] for label in labels]
-            figure.legend(
+            legend = figure.legend(
                 shown, texts, loc="upper center", ncols=across, frameon=False, borderaxespad=0
             )
+            for handle in legend.get_lines():
+                handle.set_markersize(min(handle.get_markersize(), SIZES["dot"]))
     return figure
 
 
-def _draw(axes: Any, series: Series, palette: Palette) -> Any:
+def _draw(axes: Any, series: Series, palette: Palette, depth: int) -> Any:
     colour, look = palette.colour(series.label), palette.look(series.label)
     for x, y in outline(series):
         axes.fill(x, y, color=colour, alpha=0.15, linewidth=0)
@@ -85,7 +90,11 @@ def _draw(axes: Any, series: Series, palette: Palette) -> Any:
         linewidth=3 if series.style == "bar" else 1.2 if series.label else 0.6,
         drawstyle="steps-post" if series.style == "steps" else "default",
         marker=MARKERS[look] if series.style in SIZES else "",
-        markersize=SIZES.get(series.style, 0),
+        markersize=SIZES.get(series.style, 0) + RIM * depth,
+        # Small markers are hollow, so that those beneath show through.
+        markerfacecolor=colour if series.style == "dot" else "none",
+        markeredgecolor="white" if series.style == "dot" else colour,
+        markeredgewidth=0.6,
     )[0]
 
 
@@ -105,19 +114,21 @@ def _scale(axes: Any, name: str, axis: Axis) -> None:
         **{f"{name}label": shortened(axis.title), f"{name}scale": "log" if is_log else "linear"}
     )
     side.set_minor_locator(NullLocator())
-    if axis.ticks:
-        side.set_ticks(list(axis.ticks), list(map(shortened, axis.ticks.values())))
+    if names := axis.named_ticks(is_vertical=name == "y"):
+        side.set_ticks(list(names), list(map(shortened, names.values())))
+    elif axis.ticks:
+        side.set_ticks(axis.ticks, [f"{tick:g}" for tick in axis.ticks])
     else:
         steps = (1.0,) if is_log and high > 100 * low else (1.0, 2.0, 5.0)
         side.set_major_locator(
             LogLocator(subs=steps, numticks=6) if is_log else MaxNLocator(5, steps=[1, 2, 5, 10])
         )
-        side.set_major_formatter(FuncFormatter(_tick))
+        side.set_major_formatter(PercentFormatter(1) if axis.is_share else FuncFormatter(_tick))
     if axis.limits:
         axes.set(**{f"{name}lim": axis.limits})
 
 
 def _tick(value: float, _: int) -> str:
     if value and not 1e-3 <= abs(value) < 1e5:
-        return np.format_float_scientific(value, 3, trim="-", exp_digits=1).replace("+", "")
-    return f"{value:.6g}"
+        return np.format_float_scientific(value, 12, trim="-", exp_digits=1).replace("+", "")
+    return f"{value:.12g}"

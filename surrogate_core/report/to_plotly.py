@@ -11,62 +11,94 @@ from surrogate_core.report.chart import (
     Axis,
     Chart,
     Palette,
+    Panel,
     Series,
     fitting_axis,
     outline,
     shortened,
 )
 
-DASHES = ("solid", "dash", "dot", "dashdot")
-MARKERS = ("circle", "square", "diamond", "triangle-up")
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
+MARKERS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "pentagon")
 MODES = {"marked line": "lines+markers", "points": "markers", "dot": "markers"}
-SIZES = {"marked line": 5, "points": 5, "dot": 12}
-WIDTH = 1000  # in pixels, which the gaps between panels are reckoned for
+SIZES = {"marked line": 6, "points": 6, "dot": 12}
+RIM = 7  # that a dot grows by, to show from under another
+WIDTH, PHONE_WIDTH = 1000, 360  # in pixels, which the gaps and the legend are reckoned for
 ROW_GAP, CHARACTER = 85, 7
 
 
 def as_plotly(chart: Chart, palette: Palette) -> dict[str, Any]:
-    (rows, columns), unlisted = chart.shape, set(chart.labels)
-    names = [shortened(text) for panel in chart.panels for text in (panel.y.ticks or {}).values()]
-    column_gap = max(80, 30 + CHARACTER * max(map(len, names), default=0)) / WIDTH
+    data: list[dict[str, Any]] = []
+    unlisted = set(chart.labels)
+    for index, panel in enumerate(chart.panels):
+        traces = [] if panel.heat is None else [_heat_map(panel, chart.heat_title)]
+        for series, depth in zip(panel.series, panel.dots_above(), strict=True):
+            traces += _traces(series, palette, unlisted, depth)
+        axes = {"xaxis": f"x{_suffix(index)}", "yaxis": f"y{_suffix(index)}"}
+        data += [trace | axes for trace in traces]
+    return {"data": data, "layout": _layout(chart, WIDTH if len(chart.panels) > 1 else WIDTH // 2)}
+
+
+def phone_layout(chart: Chart) -> dict[str, Any]:
+    """A layout for the same data in one column. Nothing is dragged, so that a swipe scrolls."""
+    return _layout(chart._replace(columns=1), PHONE_WIDTH) | {"dragmode": False}
+
+
+def _layout(chart: Chart, width: int) -> dict[str, Any]:
+    rows, columns = chart.shape
+    names = [shortened(text) for panel in chart.panels for text in panel.y.names]
+    column_gap = max(80, 30 + CHARACTER * max(map(len, names), default=0)) / width
     row_gap = ROW_GAP / (chart.row_height * rows)
-    legend_rows = math.ceil(sum(60 + CHARACTER * len(shortened(m)) for m in unlisted) / 800)
+    # Once a legend wraps, Plotly makes every entry as wide as the widest.
+    entries = [50 + CHARACTER * len(shortened(label)) for label in chart.labels] or [0]
+    in_a_row = len(entries) if sum(entries) < width - 80 else max((width - 80) // max(entries), 1)
+    legend_rows = math.ceil(len(chart.labels) / in_a_row)
     layout: dict[str, Any] = {
         "template": {},
         "height": chart.row_height * rows + 22 * legend_rows,
         "margin": {"l": 60, "r": 15, "t": 30 + 22 * legend_rows, "b": 45},
         "font": {"family": "system-ui, sans-serif", "size": 12},
         "legend": {"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "x": 0},
-        "showlegend": bool(unlisted),
+        "showlegend": bool(chart.labels),
         "annotations": [],
     }
-    data: list[dict[str, Any]] = []
     for index, panel in enumerate(chart.panels):
-        suffix, (row, column) = str(index + 1) if index else "", divmod(index, columns)
+        suffix, (row, column) = _suffix(index), divmod(index, columns)
         across, down = _span(column, columns, column_gap), _span(rows - 1 - row, rows, row_gap)
-        layout[f"xaxis{suffix}"] = _axis(panel.x, [each.x for each in panel.series]) | {
+        layout[f"xaxis{suffix}"] = _axis(panel.x, [each.x for each in panel.series], False) | {
             "domain": across,
             "anchor": f"y{suffix}",
         }
-        layout[f"yaxis{suffix}"] = _axis(panel.y, [each.y for each in panel.series]) | {
+        layout[f"yaxis{suffix}"] = _axis(panel.y, [each.y for each in panel.series], True) | {
             "domain": down,
             "anchor": f"x{suffix}",
         }
         place = {"xref": "paper", "yref": "paper", "x": sum(across) / 2, "y": down[1]}
         look = {"xanchor": "center", "yanchor": "bottom", "showarrow": False, "font": {"size": 13}}
         layout["annotations"].append(place | look | {"text": _plain(panel.title)})
-        traces = [trace for each in panel.series for trace in _traces(each, palette, unlisted)]
-        if panel.heat is not None:
-            heat = [_numbers(line) for line in panel.heat]
-            traces.append(
-                {"type": "heatmap", "z": heat, "coloraxis": "coloraxis", "hoverinfo": "z"}
-            )
-            layout["coloraxis"] = {
-                "colorscale": "Viridis",
-                "colorbar": {"title": {"text": chart.heat_title, "side": "right"}, "thickness": 14},
-            }
-        data += [trace | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"} for trace in traces]
-    return {"data": data, "layout": layout}
+    if chart.heat_title:
+        layout["coloraxis"] = {
+            "colorscale": "Viridis",
+            "colorbar": {"title": {"text": chart.heat_title, "side": "right"}, "thickness": 14},
+        }
+    return layout
+
+
+def _suffix(panel: int) -> str:
+    return str(panel + 1) if panel else ""
+
+
+def _heat_map(panel: Panel, title: str) -> dict[str, Any]:
+    assert panel.heat is not None
+    across, up = ([f"{_plain(a.title)} = {_plain(n)}" for n in a.names] for a in (panel.x, panel.y))
+    return {
+        "type": "heatmap",
+        "z": [_numbers(line) for line in panel.heat],
+        "text": [[f"{x}<br>{y}" for x in across] for y in up],
+        "hovertemplate": f"%{{text}}<br>{title} = %{{z:.3g}}<extra></extra>",
+        "hoverongaps": False,
+        "coloraxis": "coloraxis",
+    }
 
 
 def _span(position: int, count: int, gap: float) -> list[float]:
@@ -74,7 +106,7 @@ def _span(position: int, count: int, gap: float) -> list[float]:
     return [position * (size + gap), min(position * (size + gap) + size, 1.0)]
 
 
-def _axis(axis: Axis, values: list[Any]) -> dict[str, Any]:
+def _axis(axis: Axis, values: list[Any], is_vertical: bool) -> dict[str, Any]:
     found: dict[str, Any] = {
         "title": {"text": _plain(axis.title), "standoff": 6},
         "type": "log" if axis.is_log else "linear",
@@ -88,12 +120,19 @@ def _axis(axis: Axis, values: list[Any]) -> dict[str, Any]:
         found["dtick"] = "D2"  # 1, 2, 5: Plotly's own choice of every digit overlaps
     if axis.limits:
         found["range"] = list(axis.limits)
+    if axis.is_share:
+        found["tickformat"] = ".3~%"
     if axis.ticks:
-        found |= {"tickvals": list(axis.ticks), "ticktext": [*map(_plain, axis.ticks.values())]}
+        found["tickvals"] = list(axis.ticks)
+    if names := axis.named_ticks(is_vertical):  # there is nothing to zoom in on between names
+        texts = list(map(_plain, names.values()))
+        found |= {"tickvals": list(names), "ticktext": texts, "fixedrange": True}
     return found
 
 
-def _traces(series: Series, palette: Palette, unlisted: set[str]) -> Iterator[dict[str, Any]]:
+def _traces(
+    series: Series, palette: Palette, unlisted: set[str], depth: int
+) -> Iterator[dict[str, Any]]:
     colour, look = palette.colour(series.label), palette.look(series.label)
     common = {
         "type": "scatter",
@@ -111,9 +150,9 @@ def _traces(series: Series, palette: Palette, unlisted: set[str]) -> Iterator[di
     yield common | {
         "x": _numbers(series.x),
         "y": _numbers(series.y),
-        "name": _plain(series.label or ""),
+        "name": _plain(series.label or "") + f", {series.note}" * bool(series.note),
         "mode": MODES.get(series.style, "lines"),
-        "showlegend": series.label in unlisted,
+        "showlegend": series.is_listed and series.label in unlisted,
         "legendrank": palette.place(series.label),
         "hoverinfo": "x+y+name" if series.label else "skip",
         "hoverlabel": {"namelength": -1},
@@ -123,9 +162,16 @@ def _traces(series: Series, palette: Palette, unlisted: set[str]) -> Iterator[di
             "width": 5 if series.style == "bar" else 2 if series.label else 1,
             "shape": "hv" if series.style == "steps" else "linear",
         },
-        "marker": {"color": colour, "symbol": MARKERS[look], "size": SIZES.get(series.style, 5)},
+        "marker": {
+            "color": colour,
+            # Small markers are hollow, so that those beneath show through.
+            "symbol": MARKERS[look] + "-open" * (series.style != "dot"),
+            "size": SIZES.get(series.style, 0) + RIM * depth,
+            "line": {"color": "white", "width": 1.2},
+        },
     }
-    unlisted.discard(series.label or "")
+    if series.is_listed:
+        unlisted.discard(series.label or "")
 
 
 def _numbers(values: Any) -> list[float | None]:

@@ -1,7 +1,8 @@
 """The groups of an experiment that runs solvers."""
 
 from collections import defaultdict
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -24,6 +25,7 @@ from surrogate_core.trials.subject import problem_of, simulator_of
 from surrogate_core.trials.task import Result
 
 SCALARS = ("f_final", "evaluations", "evaluations_outside", "evaluations_failed")
+TIMES = ("method_seconds", "call_seconds")  # older records lack them
 TAUS = np.array([1e-1, 1e-3, 1e-5, 1e-7])
 EVERY_CALL_TO = 200
 CALLS_PER_DECADE = 100
@@ -41,7 +43,7 @@ def run_groups(
     experiment: RunExperiment, plan: ExperimentPlan, journal: Journal
 ) -> dict[str, xr.Dataset]:
     problems = [problem_of(each) for each in experiment.problems.values()]
-    references, starts = _yardsticks(experiment, plan, journal)
+    references, starts, outputs = _pooled(experiment, plan, journal)
     budgets = [experiment.calls(name) for name in experiment.problems.values()]
     calls = _thinned_calls(budgets)
 
@@ -50,8 +52,8 @@ def run_groups(
             return starts.get(index // len(block.variations), float(run["f_start"]))
 
         def calls_to_solve(index: int, run: Result) -> Array:
-            reference = references[index // (len(block) // len(problems))]
-            return _calls_to_solve(run, reference, f_start(index, run))
+            minimum = problems[index // (len(block) // len(problems))].minimum
+            return _calls_to_solve(run, minimum, f_start(index, run))
 
         variables = dict.fromkeys(SCALARS, Variable()) | {
             "f_start": Variable(derive=f_start),
@@ -59,6 +61,10 @@ def run_groups(
             "calls_to_solve": Variable({"tau": TAUS}, calls_to_solve),
             "x_final": Variable({"input": np.arange(max(each.inputs for each in problems))}),
         }
+        variables |= {name: Variable(derive=partial(_time, name)) for name in TIMES}
+        if outputs:
+            names = {"output": np.array(outputs)}
+            variables["outputs_final"] = Variable(names, partial(_outputs, outputs))
         return gather(block, journal, coordinates, variables).assign(
             f_reference=("problem", references),
             inputs=("problem", [problem.inputs for problem in problems]),
@@ -71,14 +77,21 @@ def run_groups(
     }
 
 
-def _yardsticks(
-    experiment: RunExperiment, plan: ExperimentPlan, journal: Journal
-) -> tuple[list[float], dict[int, float]]:
-    """Each problem's lowest value and, by case, the starting values that must be pooled.
+class _Pooled(NamedTuple):
+    """What is known only from all of an experiment's runs together."""
 
-    An unknown minimum is the best value found. A simulator's starting value is known from any
-    solver that called it there; if none did, their first values stand in.
+    references: list[float]  # by problem: the known minimum, or else the lowest value found
+    starts: dict[int, float]  # by case
+    outputs: list[str]  # the names of the simulators' outputs
+
+
+def _pooled(experiment: RunExperiment, plan: ExperimentPlan, journal: Journal) -> _Pooled:
+    """The facts that need a pass over the records.
+
+    A simulator's starting value is known from any solver that called it there; if none did, their
+    first values stand in.
     """
+    outputs: dict[str, float] = {}
     references, starts, seeds = [], dict[int, float](), len(experiment.seeds)
     for row, subject in enumerate(experiment.problems.values()):
         references.append(minimum := problem_of(subject).minimum)
@@ -93,12 +106,22 @@ def _yardsticks(
                 if record.status is Status.ok:
                     run, case = record.result(), row * seeds + index // settings
                     found += [run["f_final"], *run["improved_to"][-1:]]
+                    outputs |= run.get("outputs_final") or {}
                     first[case] += [*run["improved_to"][:1]] or [run["f_final"]]
                     at_start[case] += [] if np.isnan(run["f_start"]) else [run["f_start"]]
         starts |= {case: float(max(at_start[case] or first[case])) for case in first}
         if np.isnan(minimum):
             references[row] = float(np.fmin.reduce([np.nan, *found]))
-    return references, starts
+    return _Pooled(references, starts, list(filter(None, outputs)))
+
+
+def _time(name: str, _: int, run: Result) -> float:
+    return run.get(name, np.nan)
+
+
+def _outputs(names: list[str], _: int, run: Result) -> Array:
+    outputs = run.get("outputs_final") or {}
+    return np.array([outputs.get(name, np.nan) for name in names], dtype=float)
 
 
 def _thinned_calls(budgets: list[int]) -> NDArray[np.int64]:
@@ -114,6 +137,8 @@ def _best(run: Result, calls: NDArray[np.int64]) -> Array:
 
 
 def _calls_to_solve(run: Result, minimum: float, start: float) -> Array:
+    if np.isnan(minimum):  # the best run so far is no measure of what could be reached
+        return np.full(len(TAUS), np.nan)
     thresholds = minimum + TAUS * (start - minimum)
     improvements = (-run["improved_to"]).searchsorted(-thresholds)
     return np.concatenate((run["improved_at"], [np.inf]))[improvements]

@@ -1,5 +1,7 @@
 """The names in the results, and what each means."""
 
+from collections.abc import Iterable
+
 OUTPUT, INPUT, NUMBER = "output units", "input units", "1"
 
 # Each name's `long_name` and `units`.
@@ -12,6 +14,7 @@ MEANINGS: dict[str, tuple[str, str | None]] = {
     "test_point": ("test point", None),
     "fold": ("fold", None),
     "input": ("input", None),
+    "output": ("output", None),
     "evaluation": ("calls made", "calls"),
     "tau": ("share of the starting gap left", NUMBER),
     "label": ("method", None),
@@ -40,15 +43,19 @@ MEANINGS: dict[str, tuple[str, str | None]] = {
     "calls_to_solve": ("calls until only the share tau of the starting gap was left", "calls"),
     "x_final": ("returned point", INPUT),
     "f_final": ("value at the returned point", OUTPUT),
+    "outputs_final": ("named output at the returned point", OUTPUT),
+    "method_seconds": ("the method's own CPU time, without its calls", "s"),
+    "call_seconds": ("the calls' own time", "s"),
     "f_start": ("value at the start", OUTPUT),
-    "f_reference": ("lowest known value", OUTPUT),
+    "f_reference": ("known minimum, or else the lowest value found", OUTPUT),
     "evaluations": ("calls made", "calls"),
     "evaluations_outside": ("calls outside the feasible set", "calls"),
     "evaluations_failed": ("calls that gave no value", "calls"),
     "inputs": ("number of inputs", NUMBER),
     "budget": ("calls allowed", "calls"),
     # Summaries
-    "score": ("log10 of the error", NUMBER),
+    "score": ("score; lower is better", NUMBER),
+    "measure": ("what the score is", None),
     "fold_score": ("log10 of NRMSE on one fold", NUMBER),
     "varies": ("whether seeds give different trials", None),
     # Every trial
@@ -71,10 +78,16 @@ def described(name: str) -> dict[str, str]:
 
 def dimension_names(settings: list[str]) -> list[str]:
     """Each swept setting's dimension: its own name, with a trailing _ where that is taken."""
-    names: list[str] = []
-    for setting in settings:
-        name = setting
-        while name in _TAKEN or name in names or (name != setting and name in settings):
+    return free_names(settings, _TAKEN)
+
+
+def free_names(wanted: list[str], taken: Iterable[str]) -> list[str]:
+    """The wanted names, each with as many trailing underscores as make it unique."""
+    names, used, reserved = [], set(taken), set(wanted)
+    for original in wanted:
+        name = original
+        while name in used or (name != original and name in reserved):
             name += "_"
         names.append(name)
+        used.add(name)
     return names

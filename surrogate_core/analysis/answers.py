@@ -1,0 +1,99 @@
+"""The answer to each of a user's own problems: the best design, or the chosen model's error."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from surrogate_core.analysis.best_design import BestDesign, best_returned
+from surrogate_core.analysis.comparison import Comparison
+from surrogate_core.analysis.contenders import at_largest_size, method_groups
+from surrogate_core.analysis.measures import VALUE_TIE, precisely
+from surrogate_core.analysis.picked_fits import picked_fits
+from surrogate_core.analysis.wording import counted, rounded, three_digits
+
+ON_A_BOUND = 1e-9  # of the input's range
+MOST_OUTPUTS = 20
+
+
+class Answer(NamedTuple):
+    problem: str
+    headline: str
+    values: dict[str, dict[str, str]]  # under a heading such as "Inputs", each name's value
+    notes: list[str]
+
+
+def is_own(facts: dict[str, Any]) -> bool:
+    """Whether a problem is one to solve, rather than a benchmark whose answer is known."""
+    return facts["kind"] != "built-in" or not (facts["has_known_minimum"] or "test_points" in facts)
+
+
+def answers(comparison: Comparison) -> list[Answer]:
+    problems = [name for name, facts in comparison.facts.items() if is_own(facts)]
+    if not problems:
+        return []
+    return list((_chosen_models if comparison.is_fit else _best_designs)(comparison, problems))
+
+
+def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Answer]:
+    runs = next(iter(method_groups(comparison.experiment).values()))
+    budgets, references = runs.budget.to_series(), runs.f_reference.to_series()
+    for problem, design in best_returned(comparison.experiment, problems).items():
+        facts, measure = comparison.facts[problem], comparison.measures[problem]
+        output, value = facts["output"] or "value", precisely(design.value, measure.descent)
+        others = [name for name in design.outputs if name != facts["output"]]
+        values = {
+            "Inputs": dict(_inputs(design, facts["bounds"])),
+            "Other outputs": {n: precisely(design.outputs[n]) for n in others[:MOST_OUTPUTS]},
+        }
+        seed = f" with seed {design.seed}" * (runs.sizes["seed"] > 1)
+        notes = [f"{design.found_by} found it{seed}, {_spending(design, budgets[problem])}."]
+        if (more := len(others) - MOST_OUTPUTS) > 0:
+            notes.append(f"trials.csv has {counted(more, 'more output')}.")
+        if not facts["has_known_minimum"]:
+            notes.append("No minimum is known, so lower values may exist.")
+        elif design.value < (minimum := references[problem]) - VALUE_TIE * abs(minimum):
+            notes.append(
+                f"That is below the stated minimum, {minimum:.6g}. Unless noise explains it, the "
+                "gaps and the shares solved are wrong."
+            )
+        yield Answer(
+            problem,
+            f"The best design found for {problem} has {output} = {value}.",
+            {heading: named for heading, named in values.items() if named},
+            notes,
+        )
+
+
+def _inputs(design: BestDesign, bounds: list[list[float]] | None) -> Iterator[tuple[str, str]]:
+    for position, (name, value) in enumerate(design.items()):
+        low, high = bounds[position] if bounds else (-math.inf, math.inf)
+        slack = ON_A_BOUND * (high - low) if high - low < math.inf else 0.0
+        side = "lower" if value <= low + slack else "upper" if value >= high - slack else ""
+        yield name, precisely(value, high - low) + f" ({side} bound)" * bool(side)
+
+
+def _spending(design: BestDesign, budget: int) -> str:
+    if design.calls is not None and design.calls < budget:
+        return f"in {design.calls:,} of the {counted(budget, 'call')} allowed"
+    return f"and its budget of {counted(budget, 'call')} ran out"
+
+
+def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Answer]:
+    fits = {
+        label: picked_fits(at_largest_size(comparison.contenders[label]), comparison.is_compared)
+        for label in comparison.labels
+    }
+    for problem in filter(comparison.cases.__contains__, problems):
+        facts, label = comparison.facts[problem], comparison.leader(problem)
+        fit, nrmse = fits[label][problem,], comparison.medians.loc[problem, label]
+        if not math.isfinite(fit.rmse):
+            continue
+        where = "separate test points" if facts["test_points"] else "held-out folds"
+        share = f"{rounded(100 * nrmse)}%" if nrmse >= 1e-4 else "under 0.01%"
+        notes = [
+            f"That is in the output's units, on {where}, and is {share} of the output's standard "
+            f"deviation. The largest error is {three_digits(fit.max_error)}."
+        ]
+        notes += ["It predicts no better than the output's mean would."] * bool(nrmse >= 1)
+        headline = f"The chosen model for {problem} is {label}, with an RMSE of "
+        yield Answer(problem, f"{headline}{three_digits(fit.rmse)}.", {}, notes)

@@ -1,0 +1,69 @@
+"""The quantity by which methods are compared on a problem, and which differences are ties."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from surrogate_core.analysis.paired import differences
+from surrogate_core.analysis.wording import three_digits
+from surrogate_core.arrays import Array
+
+# Errors below this are rounding, or the last digits of the reference minima.
+FLOOR = 1e-8
+ERROR_TIE, VALUE_TIE = 0.01, 0.001  # relative differences that are too small to matter
+DIGITS, MOST_DIGITS = 6, 15
+
+
+class Measure(NamedTuple):
+    """An error, for which 0 is perfect, or else an output's value, whose minimum is unknown."""
+
+    name: str  # "NRMSE", "gap left", or the name of the output
+    is_error: bool
+    descent: float = math.inf  # how far the runs lowered a value, which gives it a scale
+
+    @property
+    def heading(self) -> str:
+        """The name as an axis or a column starts it. An output's name stays as it was given."""
+        return self.name[0].upper() + self.name[1:] if self.is_error else self.name
+
+    def differences(self, first: Array, second: Array) -> Array:
+        """The paired differences that the tests use. Ties are exactly 0."""
+        if self.is_error:
+            return log_ratios(first, second)
+        return value_differences(first, second, self.descent)
+
+    def written(self, score: float) -> str:
+        if self.is_error and score <= FLOOR * (1 + 1e-9):
+            return f"< {FLOOR:.0e}"
+        is_value = math.isfinite(score) and not self.is_error
+        return precisely(score, self.descent) if is_value else three_digits(score)
+
+
+NRMSE, GAP = Measure("NRMSE", True), Measure("gap left", True)
+
+
+def log_ratios(first: Array, second: Array) -> Array:
+    """The log₁₀ of one error over another, or 0 where they are too close to matter."""
+    gaps = differences(np.log10(first), np.log10(second))
+    return np.where(np.abs(gaps) > math.log10(1 + ERROR_TIE), gaps, 0.0)
+
+
+def value_differences(first: Array, second: Array, descent: ArrayLike) -> Array:
+    """One value less another, or 0 where they are too close to matter.
+
+    A tie must be small beside the values and also beside the descent, or a large constant in the
+    output would make everything tie. Near 0 no difference is small beside the values, so there the
+    floor decides.
+    """
+    gaps, scale = differences(first, second), np.asarray(descent, dtype=float)
+    size = np.minimum(np.minimum(np.abs(first), np.abs(second)), scale)
+    tolerance = np.maximum(VALUE_TIE * size, FLOOR * np.where(np.isfinite(scale), scale, 0.0))
+    return np.where(np.abs(gaps) > tolerance, gaps, 0.0)
+
+
+def precisely(value: float, span: float = math.inf) -> str:
+    """A value to six digits, or to more where it is large beside the `span` that it varies over."""
+    extra = math.floor(math.log10(abs(value) / span)) - 1 if 0 < span < abs(value) < math.inf else 0
+    return f"{value:.{min(DIGITS + max(extra, 0), MOST_DIGITS)}g}"

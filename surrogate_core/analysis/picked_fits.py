@@ -1,0 +1,51 @@
+"""Each model's errors in the output's units, at the settings that cross-validation picks."""
+
+from collections import Counter
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from surrogate_core.analysis.contenders import pick_by_cross_validation
+from surrogate_core.analysis.scores import failures_last, quantile
+
+
+class PickedFit(NamedTuple):
+    """One model on one problem at one training size. The numbers are medians over seeds."""
+
+    rmse: float
+    max_error: float
+    seconds: float
+    setting: dict[str, Any]  # the swept values that were picked most often
+    picks: int  # the number of seeds that picked them
+    seeds: int  # the number of seeds that worked
+
+
+def picked_fits(group: xr.Dataset, is_compared: xr.DataArray) -> dict[tuple[Any, ...], PickedFit]:
+    """A model's fits by (problem,) or, where there are several sizes, by (problem, size)."""
+    swept, variables = list(group.attrs["swept"]), ["rmse", "max_error", "seconds"]
+    fits = pick_by_cross_validation(group, swept, variables)
+    status = fits.status.where(is_compared, "pending")
+    places = [str(name) for name in status.dims if name != "seed"]
+    medians = [quantile(failures_last(fits[name], status), 0.5, ["seed"]) for name in variables]
+    numbers = np.column_stack([each.transpose(*places).values.ravel() for each in medians])
+    worked, *settings = (
+        each.broadcast_like(status).transpose(*places, "seed").values.reshape(len(numbers), -1)
+        for each in (status == "ok", *(fits[name] for name in swept))
+    )
+    found = {}
+    for row, place in enumerate(product(*(fits[name].values.tolist() for name in places))):
+        picks = Counter(zip(*(each[row, worked[row]].tolist() for each in settings), strict=True))
+        values, count = picks.most_common(1)[0] if picks else ((), 0)
+        rmse, max_error, seconds = numbers[row].tolist()
+        setting = dict(zip(swept, values, strict=False))
+        found[place] = PickedFit(rmse, max_error, seconds, setting, count, int(worked[row].sum()))
+    return found
+
+
+def written_setting(setting: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name} = {f'{value:.12g}' if type(value) is float else value}"
+        for name, value in setting.items()
+    )
