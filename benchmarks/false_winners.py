@@ -7,6 +7,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from surrogate_core.analysis.comparison import Comparison
+from surrogate_core.analysis.scores import LOG_NRMSE
 from surrogate_core.analysis.verdict import Verdict, verdict
 
 STUDIES = 1000
@@ -16,6 +17,11 @@ SHAPES = [(26, 2, 5), (10, 5, 3), (1, 2, 30), (3, 2, 10), (1, 4, 10), (1, 2, 10,
 
 def judge(scores: ArrayLike, varies: bool = True) -> Verdict:
     """The verdict on log scores (problems, methods, seeds) or, for tables, (..., folds)."""
+    return verdict(compare(scores, varies))
+
+
+def compare(scores: ArrayLike, varies: bool = True) -> Comparison:
+    """The comparison of an experiment that has these log scores."""
     scores = np.array(scores, float)
     has_folds, dimensions = scores.ndim == 4, ("problem", "label", "seed", "fold")
     overall = scores.mean(axis=3) if has_folds else scores
@@ -24,14 +30,16 @@ def judge(scores: ArrayLike, varies: bool = True) -> Verdict:
     summary = xr.Dataset(
         {"score": (dimensions[:3], overall), "status": (dimensions[:3], status)}
         | {"varies": (dimensions[:2], np.full(scores.shape[:2], varies))}
+        | {"measure": ("problem", [LOG_NRMSE] * len(problems))}
         | ({"fold_score": (dimensions, scores)} if has_folds else {}),
         {"problem": problems, "label": labels},
     )
     facts = {"kind": "table" if has_folds else "built-in", "test_points": int(not has_folds)}
     attributes = {"kind": "fit", "methods": labels, "train_is_default": True}
     attributes["problems"] = json.dumps(dict.fromkeys(problems, facts))
-    children = {label: xr.DataTree() for label in labels} | {"summary": xr.DataTree(summary)}
-    return verdict(Comparison(xr.DataTree(xr.Dataset(attrs=attributes), children)))
+    groups = {label: summary[["status"]].sel(label=label, drop=True) for label in labels}
+    children = {name: xr.DataTree(each) for name, each in (groups | {"summary": summary}).items()}
+    return Comparison(xr.DataTree(xr.Dataset(attrs=attributes), children))
 
 
 def identical_methods(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from surrogate_core.analysis.best_design import BestDesign, best_returned
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size, method_groups
-from surrogate_core.analysis.measures import VALUE_TIE, precisely
+from surrogate_core.analysis.measures import precisely
 from surrogate_core.analysis.picked_fits import picked_fits
 from surrogate_core.analysis.wording import counted, rounded, three_digits
 
 ON_A_BOUND = 1e-9  # of the input's range
+BELOW_MINIMUM = 1e-5  # of the starting gap; the finest share that counts as solved
 MOST_OUTPUTS = 20
 
 
@@ -36,7 +37,9 @@ def answers(comparison: Comparison) -> list[Answer]:
 
 def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Answer]:
     runs = next(iter(method_groups(comparison.experiment).values()))
-    budgets, references = runs.budget.to_series(), runs.f_reference.to_series()
+    budgets, minima = runs.budget.to_series(), runs.f_reference.to_series()
+    starts = runs.f_start.to_series().groupby("problem").min().fillna(minima)
+    too_low = minima - BELOW_MINIMUM * (starts - minima).abs()
     for problem, design in best_returned(comparison.experiment, problems).items():
         facts, measure = comparison.facts[problem], comparison.measures[problem]
         output, value = facts["output"] or "value", precisely(design.value, measure.descent)
@@ -51,10 +54,10 @@ def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Answe
             notes.append(f"trials.csv has {counted(more, 'more output')}.")
         if not facts["has_known_minimum"]:
             notes.append("No minimum is known, so lower values may exist.")
-        elif design.value < (minimum := references[problem]) - VALUE_TIE * abs(minimum):
+        elif design.value < too_low[problem]:
             notes.append(
-                f"That is below the stated minimum, {minimum:.6g}. Unless noise explains it, the "
-                "gaps and the shares solved are wrong."
+                f"That is below the stated minimum, {minima[problem]:.6g}. Unless noise explains "
+                "it, the gaps and the shares solved are wrong."
             )
         yield Answer(
             problem,

@@ -145,12 +145,13 @@ class Comparison:
         medians, contrasts = self.medians.to_numpy(), {}
         measures = [self.measures[name] for name in self.medians.index]
         is_error = np.array([each.is_error for each in measures])
+        errors, values = medians[is_error], medians[~is_error]
         descents = np.array([each.descent for each in measures])[~is_error]
         for a, b in self._pairs:
             gaps = np.empty(len(medians))
-            gaps[is_error] = log_ratios(*medians[is_error][:, [a, b]].T)
+            gaps[is_error] = log_ratios(errors[:, a], errors[:, b])
+            gaps[~is_error] = value_differences(values[:, a], values[:, b], descents)
             # Values in different units can only be lower or higher. This leaves the sign test.
-            gaps[~is_error] = value_differences(*medians[~is_error][:, [a, b]].T, descents)
             gaps = gaps if is_error.all() else np.sign(gaps)
             ratio = paired.median_gap(gaps) if is_error.all() else paired.UNKNOWN
             contrasts[a, b] = Contrast(gaps, paired.signed_rank(gaps), ratio)

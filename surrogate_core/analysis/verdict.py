@@ -150,13 +150,15 @@ def _scores(pair: pd.Series, measure: Measure, scores: pd.Series, average: str) 
 
 
 def _record(pair: pd.Series, case: str) -> str:
-    """How often the first method's score is the lower one, and by how much."""
+    """How often the first method's score is the lower one and, if it wins, by how much."""
     if pair.ties == pair.cases:
         return f"{pair['first']} and {pair['second']} tie on every {case}."
     lower = round(pair.p_beats * pair.cases - pair.ties / 2)
     record = f"{pair['first']} is lower than {pair['second']} on {lower:,} of "
     record += counted(pair.cases, case) + f" ({counted(pair.ties, 'tie')})" * bool(pair.ties)
-    if case == "fold":  # its ratio weighs easy folds like hard ones, and the scores do not
+    # Between methods that are close, a paired ratio may point the other way from their medians.
+    # Over folds it weighs easy rows like hard ones, which the scores do not. The table has both.
+    if pd.isna(pair["better"]) or case == "fold":
         return f"{record}."
     effects: dict[str, Callable[[float], str]] = {"ratio": rounded, "difference": three_digits}
     for name, written in effects.items():

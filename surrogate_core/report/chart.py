@@ -20,6 +20,7 @@ GUIDE = "#55606b"
 PANELS_IN_A_CHART = 6
 LONGEST_TEXT = 44
 MOST_TICKS = 8
+MOST_DEPTH = 3  # deeper piles of dots get thinner layers
 OVERLAP = 0.04  # of both axes' lengths; dots that are closer would hide each other
 
 
@@ -59,9 +60,9 @@ class Panel(NamedTuple):
     series: Sequence[Series] = ()
     heat: Array | None = None  # (rows, columns), at whole-number positions
 
-    def dots_above(self) -> list[int]:
-        """For each series that is a dot, the number of later dots that it must show from under."""
-        depths = [0] * len(self.series)
+    def dot_depths(self) -> list[float]:
+        """For each series that is a dot, the layers of later dots that it must show from under."""
+        depths = [0.0] * len(self.series)
         dots = [n for n, each in enumerate(self.series) if each.style == "dot"]
         if len(dots) < 2:
             return depths
@@ -71,7 +72,7 @@ class Panel(NamedTuple):
         for later, earlier in combinations(dots[::-1], 2):
             if math.dist(places[later], places[earlier]) < OVERLAP:
                 depths[earlier] = max(depths[earlier], depths[later] + 1)
-        return depths
+        return [depth / max(max(depths) / MOST_DEPTH, 1) for depth in depths]
 
 
 class Chart(NamedTuple):

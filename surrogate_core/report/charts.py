@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from surrogate_core.analysis.answers import is_own
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size, pick_by_cross_validation
 from surrogate_core.analysis.ranking import Ranking
 from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, fitting_axis
 from surrogate_core.report.fit_charts import fit_charts
-from surrogate_core.report.run_charts import run_charts
+from surrogate_core.report.run_charts import CONVERGENCE, run_charts
 
 MOST_PROBLEMS = 60  # that get panels of their own
 
@@ -18,13 +19,15 @@ def charts_of(comparison: Comparison) -> Iterator[Chart]:
     """An experiment's figures, of which there are none until a trial has worked."""
     if not np.isfinite(comparison.shown.score).any():
         return
+    charts = []
     if not comparison.medians.empty:
-        if len(comparison.labels) > 1:
-            yield _ranks(comparison)
-        yield _cost(comparison)
-    own = fit_charts if comparison.is_fit else run_charts
-    for chart in own(comparison, slice(MOST_PROBLEMS)):
-        yield from chart.in_parts()
+        charts += [_ranks(comparison)] if len(comparison.labels) > 1 else []
+        charts.append(_cost(comparison))
+    by_problem = fit_charts if comparison.is_fit else run_charts
+    parts = [p for chart in by_problem(comparison, slice(MOST_PROBLEMS)) for p in chart.in_parts()]
+    # On problems of their own, readers want the values before the contest between methods.
+    is_first = any(map(is_own, comparison.facts.values()))
+    yield from sorted(charts + parts, key=lambda each: not (is_first and each.name == CONVERGENCE))
 
 
 def _ranks(comparison: Comparison) -> Chart:

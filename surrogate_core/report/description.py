@@ -155,7 +155,7 @@ def losses(comparison: Comparison) -> list[str]:
         sums = {m: int(group[name].sum()) for m, group in method_groups(experiment).items()}
         if any(sums.values()):
             by_method = listed([f"{m} {total:,}" for m, total in sums.items() if total], most=3)
-            found.append(f"Calls that {what}: {by_method}")
+            found.append(f"Calls that {what}, over all runs: {by_method}")
     return found
 
 

@@ -20,6 +20,7 @@ from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, fitt
 
 TAUS = {1e-1: "1e-1", 1e-3: "1e-3", 1e-5: "1e-5"}  # each as the page writes it
 MOST_CORNERS, MOST_CALLS, MOST_SEEDS = 200, 100, 1000
+CONVERGENCE = "convergence"
 REACHED = (
     "A run has reached τ once any of its calls left at most τ of the starting gap; failed runs "
     "never do. Solved, in the standings, asks that of the point that it returns."
@@ -97,7 +98,7 @@ def _convergence(comparison: Comparison, problems: slice) -> Chart:
         "Medians over seeds. A line follows the lowest call so far. The marker at the budget is "
         "the point that the solver returned, which the tables and the verdict judge."
     )
-    return Chart("convergence", "Convergence", caption, panels)
+    return Chart(CONVERGENCE, "Convergence", caption, panels)
 
 
 def _medians(runs: xr.Dataset, values: xr.DataArray, in_units: xr.DataArray) -> Array:

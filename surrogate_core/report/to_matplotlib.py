@@ -14,7 +14,7 @@ from surrogate_core.report.chart import Axis, Chart, Palette, Panel, Series, out
 DASHES = ("-", "--", ":", "-.", (0, (8, 3)), (0, (8, 2, 1, 2)))
 MARKERS = ("o", "s", "D", "^", "v", "p")
 SIZES = {"marked line": 3, "points": 3, "dot": 6}
-RIM = 3.5  # that a dot grows by, to show from under another
+RIM = 5  # that a dot grows by, to show from under another
 WIDTH, CHARACTER = 6.5, 0.062  # in inches
 STYLE = {
     "font.size": 7.5,
@@ -57,7 +57,7 @@ def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
                 [width, height] * 2,
             )
             axes = figure.add_axes(tuple(box))
-            for each, depth in zip(panel.series, panel.dots_above(), strict=True):
+            for each, depth in zip(panel.series, panel.dot_depths(), strict=True):
                 line = _draw(axes, each, palette, depth)
                 handles |= {each.label: line} if each.is_listed else {}
             _frame(axes, panel)
@@ -78,7 +78,7 @@ def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
     return figure
 
 
-def _draw(axes: Any, series: Series, palette: Palette, depth: int) -> Any:
+def _draw(axes: Any, series: Series, palette: Palette, depth: float) -> Any:
     colour, look = palette.colour(series.label), palette.look(series.label)
     for x, y in outline(series):
         axes.fill(x, y, color=colour, alpha=0.15, linewidth=0)

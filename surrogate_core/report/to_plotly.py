@@ -22,7 +22,7 @@ DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 MARKERS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "pentagon")
 MODES = {"marked line": "lines+markers", "points": "markers", "dot": "markers"}
 SIZES = {"marked line": 6, "points": 6, "dot": 12}
-RIM = 7  # that a dot grows by, to show from under another
+RIM = 10  # that a dot grows by, to show from under another
 WIDTH, PHONE_WIDTH = 1000, 360  # in pixels, which the gaps and the legend are reckoned for
 ROW_GAP, CHARACTER = 85, 7
 
@@ -32,7 +32,7 @@ def as_plotly(chart: Chart, palette: Palette) -> dict[str, Any]:
     unlisted = set(chart.labels)
     for index, panel in enumerate(chart.panels):
         traces = [] if panel.heat is None else [_heat_map(panel, chart.heat_title)]
-        for series, depth in zip(panel.series, panel.dots_above(), strict=True):
+        for series, depth in zip(panel.series, panel.dot_depths(), strict=True):
             traces += _traces(series, palette, unlisted, depth)
         axes = {"xaxis": f"x{_suffix(index)}", "yaxis": f"y{_suffix(index)}"}
         data += [trace | axes for trace in traces]
@@ -131,7 +131,7 @@ def _axis(axis: Axis, values: list[Any], is_vertical: bool) -> dict[str, Any]:
 
 
 def _traces(
-    series: Series, palette: Palette, unlisted: set[str], depth: int
+    series: Series, palette: Palette, unlisted: set[str], depth: float
 ) -> Iterator[dict[str, Any]]:
     colour, look = palette.colour(series.label), palette.look(series.label)
     common = {

@@ -76,10 +76,11 @@ def test_each_solver_setting_competes_under_its_own_name_and_the_best_lead():
         {"swept": ["a", "b"]},
     )
     group = group.broadcast_like(group.f_final)
-    experiment = xr.Dataset(attrs={"kind": "run", "methods": ["s"]})
+    facts = '{"p": {"has_known_minimum": true}}'
+    experiment = xr.Dataset(attrs={"kind": "run", "methods": ["s"], "problems": facts})
     tree = with_summaries(xr.DataTree.from_dict({"e": experiment, "e/s": group}))
     assert tree["e/summary"].score.sel(label="s (a=2, b=x)").item() == pytest.approx(-3)
-    leading = leading_contenders(tree["e"], most=2)
+    leading = leading_contenders(tree["e"], tree["e/summary"].score, most=2)
     finals = {name: runs.f_final.item() for name, runs in leading.items()}
     assert finals == {"s (a=1, b=y)": 1e-4, "s (a=2, b=x)": 1e-3}
 

@@ -1,6 +1,7 @@
 """The example study's report, in a real browser."""
 
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -8,8 +9,8 @@ import pytest
 MEAN = "<img src=x onerror=window.injected=true> é"
 
 
-def visit(browser, report):
-    page = browser.new_page(viewport={"width": 1280, "height": 720})
+def visit(browser, report, width=1280, **device):
+    page = browser.new_page(viewport={"width": width, "height": 720}, **device)
     complaints, requests = [], []
     page.on("pageerror", lambda error: complaints.append(error))
     page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
@@ -20,8 +21,13 @@ def visit(browser, report):
 
 
 @pytest.fixture(scope="module")
-def opened(finished, browser):
-    return visit(browser, finished[0] / "results" / "study" / "report.html")
+def report(finished):
+    return finished[0] / "results" / "study" / "report.html"
+
+
+@pytest.fixture(scope="module")
+def opened(report, browser):
+    return visit(browser, report)
 
 
 @pytest.fixture
@@ -52,7 +58,7 @@ def test_it_is_self_contained_and_free_of_errors(opened):
 
 
 def test_the_first_screen_has_every_verdict_as_the_terminal_gave_it(page, finished):
-    headlines = page.locator(".verdict strong")
+    headlines = page.locator(".verdict .headline")
     assert headlines.last.bounding_box()["y"] < 700
     assert all(text in " ".join(finished[1].split()) for text in headlines.all_inner_texts())
     assert f"{MEAN}: 24 of 48 trials" in page.locator(".verdict").first.inner_text()
@@ -124,9 +130,72 @@ def test_tables_sort_and_folded_figures_are_drawn(page):
         page.locator(f"{table} th", has_text="RMSE").click()
         errors = [direction * float(row[4]) for row in rows(page, table)]
         assert errors == sorted(errors)
-    page.locator("#experiment-1 summary", has_text="more figure").click()
+    page.locator("#experiment-1 summary", has_text="error against width: branin and").click()
     chart(page, "training-error-width").scroll_into_view_if_needed()
     chart(page, "training-error-width").locator(".legendtext").first.wait_for()
+
+
+def ticks(figure, axis):
+    return figure.locator(f".{axis}tick text").all_text_contents()
+
+
+@pytest.mark.parametrize(
+    ("name", "experiment", "axis", "zoomed"),
+    [
+        ("data-profiles", 3, "y", [0.52, 0.58]),
+        ("learning-curves", 1, "x", [12, 14]),
+        ("performance-profiles", 3, "x", [0.05, 0.2]),
+        ("ranks", 1, "x", [1.2, 1.7]),
+    ],
+)
+def test_a_zoomed_axis_has_numbers_and_resetting_restores_it(page, name, experiment, axis, zoomed):
+    figure = chart(page, name, experiment)
+    before = ticks(figure, axis)
+    zoom = {f"{axis}axis.range[{end}]": value for end, value in enumerate(zoomed)}
+    figure.evaluate("(chart, zoom) => Plotly.relayout(chart, zoom)", zoom)
+    assert len(set(ticks(figure, axis)) - set(before)) >= 2
+    figure.locator("[data-title='Reset axes']").dispatch_event("click")
+    page.evaluate("new Promise(requestAnimationFrame)")
+    assert ticks(figure, axis) == before
+
+
+def test_a_heat_map_s_hover_names_its_settings(page):
+    figure = page.locator("figure[data-name^=heat-map] .chart")
+    cells = figure.locator(".nsewdrag").first
+    box = cells.bounding_box()
+    cells.hover(position={"x": box["width"] * 0.1, "y": box["height"] * 0.1}, force=True)
+    figure.locator(".hovertext").wait_for()
+    assert figure.locator(".hovertext").text_content().startswith("method_ = plainwidth = 0.6")
+
+
+def test_on_a_phone_panels_stack_and_a_swipe_scrolls(browser, report):
+    page, complaints, _ = visit(browser, report, 390, has_touch=True, is_mobile=True)
+    figure = chart(page, "data-profiles", 3)
+    figure.scroll_into_view_if_needed()
+    boxes = [panel.bounding_box() for panel in figure.locator(".nsewdrag").all()]
+    assert len({box["y"] for box in boxes}) == 3
+    assert min(box["width"] for box in boxes) > 250
+
+    before, touch = page.evaluate("scrollY"), page.context.new_cdp_session(page)
+    middle = boxes[1]["y"] + boxes[1]["height"] / 2
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 8]):
+        point = {"x": 200, "y": middle - 20 * step}
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.wait_for_function(f"scrollY > {before} + 50")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert complaints == []
+
+
+def test_print_has_what_the_folds_hold(browser, report, needs, tmp_path):
+    page, complaints, _ = visit(browser, report)
+    folded = page.locator("details:not([open])").count()
+    page.pdf(path=tmp_path / "page.pdf")
+    text = subprocess.check_output([needs("pdftotext"), "-raw", tmp_path / "page.pdf", "-"])
+    figure = text.partition(b"Largest training error against width\n")[2].partition(b"Lines are")[0]
+    assert all(label in figure for label in (b"forest", b"friedman"))
+    assert page.locator("details:not([open])").count() == folded > 0
+    assert complaints == []
 
 
 ODD = """
@@ -154,7 +223,7 @@ def test_studies_with_nothing_to_tell_give_true_pages(browser, surrogate, tmp_pa
     page, complaints, _ = visit(browser, tmp_path / "results/odd/report.html")
     assert complaints == []
     assert [
-        " ".join(text.split()[:3]) for text in page.locator(".verdict strong").all_inner_texts()
+        " ".join(text.split()[:3]) for text in page.locator(".verdict .headline").all_inner_texts()
     ] == [
         "Only nelder_mead has",
         "The methods tie:",

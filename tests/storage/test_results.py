@@ -12,6 +12,7 @@ from surrogate_core import SVR, open_results
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.steps import Pipeline
 from surrogate_core.storage import grid
+from surrogate_core.storage.record import Record
 
 MEAN = "fits/<img src=x onerror=window.injected=true> é"
 
@@ -114,6 +115,36 @@ def test_the_summary_scores_the_setting_that_cross_validation_picks(tree):
         "nelder_mead",
         "wander",
     ]
+
+
+def test_a_run_s_outputs_and_times_are_stored_where_its_record_has_them(
+    surrogate, write, tmp_path, monkeypatch
+):
+    write("def f(a):\n    return a**2\n", "bowl.py")
+    study = write("""
+        experiments:
+          e:
+            problems: {own: {use: "bowl:f", bounds: {a: [-1, 2]}}, branin: {use: branin}}
+            budget: 4
+            solvers: [nelder_mead]
+    """)
+    surrogate("run", study, "--workers", 1, cwd=tmp_path)
+    stored = Record.result
+
+    def result(record):
+        run = {name: value for name, value in stored(record).items() if "seconds" not in name}
+        extras = {"outputs_final": {"lift": 2.0, "": 9.0}, "method_seconds": 3, "call_seconds": 4}
+        return run | extras if len(run["x_final"]) == 1 else run
+
+    monkeypatch.setattr(Record, "result", result)
+    shutil.rmtree(tmp_path / "results/study/results.zarr")
+    Pipeline(study, tmp_path / "results/study").collect()
+    runs = open_results(tmp_path / "results/study")["e/nelder_mead"].dataset.sel(seed=0)
+    assert runs.output.values.tolist() == ["lift"]
+    found = [runs.outputs_final.sel(output="lift"), runs.method_seconds, runs.call_seconds]
+    np.testing.assert_equal(np.array(found), [[2, np.nan], [3, np.nan], [4, np.nan]])
+    # Only the built-in problem has a known minimum.
+    assert runs.calls_to_solve.isnull().all("tau").values.tolist() == [True, False]
 
 
 def test_results_written_in_small_chunks_are_the_same(finished, tree, tmp_path, monkeypatch):
