@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from surrogate_core.analysis.best_design import BestDesign, best_returned
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size, method_groups
-from surrogate_core.analysis.measures import precisely
+from surrogate_core.analysis.measures import Measure, precisely
 from surrogate_core.analysis.picked_fits import picked_fits
 from surrogate_core.analysis.wording import counted, rounded, three_digits
 
@@ -37,9 +39,8 @@ def answers(comparison: Comparison) -> list[Answer]:
 
 def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Answer]:
     runs = next(iter(method_groups(comparison.experiment).values()))
-    budgets, minima = runs.budget.to_series(), runs.f_reference.to_series()
-    starts = runs.f_start.to_series().groupby("problem").min().fillna(minima)
-    too_low = minima - BELOW_MINIMUM * (starts - minima).abs()
+    budgets, references = runs.budget.to_series(), runs.f_reference.to_series()
+    starts = runs.f_start.to_series().groupby("problem").min()
     for problem, design in best_returned(comparison.experiment, problems).items():
         facts, measure = comparison.facts[problem], comparison.measures[problem]
         output, value = facts["output"] or "value", precisely(design.value, measure.descent)
@@ -50,20 +51,26 @@ def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Answe
         }
         seed = f" with seed {design.seed}" * (runs.sizes["seed"] > 1)
         notes = [f"{design.found_by} found it{seed}, {_spending(design, budgets[problem])}."]
+        notes += _doubts(design.value, measure, references[problem], starts[problem])
         if (more := len(others) - MOST_OUTPUTS) > 0:
             notes.append(f"trials.csv has {counted(more, 'more output')}.")
-        if not facts["has_known_minimum"]:
-            notes.append("No minimum is known, so lower values may exist.")
-        elif design.value < too_low[problem]:
-            notes.append(
-                f"That is below the stated minimum, {minima[problem]:.6g}. Unless noise explains "
-                "it, the gaps and the shares solved are wrong."
+        headline = f"The best design found for {problem} has {output} = {value}."
+        yield Answer(problem, headline, {key: each for key, each in values.items() if each}, notes)
+
+
+def _doubts(value: float, measure: Measure, reference: float, start: float) -> Iterator[str]:
+    """What a reader must know of the best value. `reference` is the minimum, or the lowest call."""
+    if not measure.is_error:
+        yield "No minimum is known, so lower values may exist."
+        if measure.differences(np.array([value]), np.array([reference])).any():
+            yield (
+                f"One call gave {measure.written(reference)}, but no run was scored so low: that "
+                "was noise, or its solver returned another point."
             )
-        yield Answer(
-            problem,
-            f"The best design found for {problem} has {output} = {value}.",
-            {heading: named for heading, named in values.items() if named},
-            notes,
+    elif reference - value > BELOW_MINIMUM * np.fmax(start - reference, 0):
+        yield (
+            f"That is below the stated minimum, {reference:.6g}. Unless noise explains it, the "
+            "gaps and the shares solved are wrong."
         )
 
 

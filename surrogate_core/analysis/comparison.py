@@ -1,9 +1,8 @@
 """All the tests on one experiment."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +27,7 @@ from surrogate_core.arrays import Array
 
 MOST_CONTENDERS = 24  # if sweeps of solvers make more, each solver's best are compared
 SEEDS_OVER_FOLDS = 8  # from so many independent designs on, their folds are not needed
+SEEDS_FOR_SCALE = 100  # whose histories give an output's values their scale
 FOLD_DIGITS = 4  # of a log score; folds that agree so far are the same fold
 
 
@@ -108,11 +108,16 @@ class Comparison:
             return dict.fromkeys(self.facts, NRMSE)
         if not (is_value := self._summary.measure.values == VALUE).any():
             return dict.fromkeys(self.facts, GAP)
-        rows = zip(self.facts.items(), is_value, self._descents(), strict=True)
-        return {
-            name: Measure(facts["output"] or "value", False, descent) if has_values else GAP
-            for (name, facts), has_values, descent in rows
-        }
+        curves = [
+            runs.best.isel(problem=is_value, seed=slice(SEEDS_FOR_SCALE)).values
+            for runs in self.contenders.values()
+        ]
+        lowest = self.shown.score.fillna(np.inf).min(["label", "seed"]).values[is_value]
+        measures = dict.fromkeys(self.facts, GAP)
+        for row, name in enumerate(compress(self.facts, is_value)):
+            best, output = np.vstack([each[row] for each in curves]), self.facts[name]["output"]
+            measures[name] = Measure.of_values(output or "value", best, lowest[row])
+        return measures
 
     @cached_property
     def medians(self) -> pd.DataFrame:
@@ -146,11 +151,11 @@ class Comparison:
         measures = [self.measures[name] for name in self.medians.index]
         is_error = np.array([each.is_error for each in measures])
         errors, values = medians[is_error], medians[~is_error]
-        descents = np.array([each.descent for each in measures])[~is_error]
+        descents, floors = np.array([(m.descent, m.floor) for m in measures])[~is_error].T
         for a, b in self._pairs:
             gaps = np.empty(len(medians))
             gaps[is_error] = log_ratios(errors[:, a], errors[:, b])
-            gaps[~is_error] = value_differences(values[:, a], values[:, b], descents)
+            gaps[~is_error] = value_differences(values[:, a], values[:, b], descents, floors)
             # Values in different units can only be lower or higher. This leaves the sign test.
             gaps = gaps if is_error.all() else np.sign(gaps)
             ratio = paired.median_gap(gaps) if is_error.all() else paired.UNKNOWN
@@ -233,21 +238,6 @@ class Comparison:
     @property
     def _family(self) -> int:
         return family_size(len(self.labels) + self.left_out)
-
-    def _descents(self) -> list[float]:
-        """For each problem, the fall from the runs' first calls to the lowest value returned.
-
-        The start alone would not do, since its value may be a huge penalty. Inf stands for none.
-        """
-        early = []
-        for runs in self.contenders.values():
-            calls = np.minimum(runs.inputs, runs.budget - 1).values  # as positions along `best`
-            first = runs.best.isel(evaluation=slice(calls.max() + 1)).load()
-            last = xr.Variable("problem", calls.clip(max=first.sizes["evaluation"] - 1))
-            early.append(first.isel(evaluation=last).transpose("problem", "seed").values)
-        typical = quantile(xr.DataArray(np.hstack(early), dims=("problem", "run")), 0.5, ["run"])
-        falls = typical.values - self.shown.score.fillna(np.inf).min(["label", "seed"]).values
-        return [float(fall) if fall > 0 else math.inf for fall in falls]
 
     def _cases(self, problem: str, row: int) -> Cases:
         facts, measure, done = self.facts[problem], self.measures[problem], self.is_compared.values

@@ -1,7 +1,7 @@
 """The quantity by which methods are compared on a problem, and which differences are ties."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from surrogate_core.arrays import Array
 # Errors below this are rounding, or the last digits of the reference minima.
 FLOOR = 1e-8
 ERROR_TIE, VALUE_TIE = 0.01, 0.001  # relative differences that are too small to matter
+VALUE_FLOOR = 1e-10  # of the later descent; smaller differences tie even between values near 0
 DIGITS, MOST_DIGITS = 6, 15
 
 
@@ -22,6 +23,21 @@ class Measure(NamedTuple):
     name: str  # "NRMSE", "gap left", or the name of the output
     is_error: bool
     descent: float = math.inf  # how far the runs lowered a value, which gives it a scale
+    floor: float = 0.0  # the difference of values that is a tie in any case
+
+    @classmethod
+    def of_values(cls, name: str, best: Array, lowest: float) -> Self:
+        """The measure for an output, from the runs' lowest values so far, (runs, calls).
+
+        The floor ignores the first half of each run's descent. A start where the simulator gives
+        a huge penalty would otherwise make all real values tie.
+        """
+        if not math.isfinite(lowest):
+            return cls(name, False)
+        heights = best - lowest
+        starts = np.fmax.reduce(heights, axis=1, initial=0.0)
+        later = heights[heights <= starts[:, None] / 2].max(initial=0.0)
+        return cls(name, False, float(starts.max()) or math.inf, VALUE_FLOOR * float(later))
 
     @property
     def heading(self) -> str:
@@ -32,7 +48,7 @@ class Measure(NamedTuple):
         """The paired differences that the tests use. Ties are exactly 0."""
         if self.is_error:
             return log_ratios(first, second)
-        return value_differences(first, second, self.descent)
+        return value_differences(first, second, self.descent, self.floor)
 
     def written(self, score: float) -> str:
         if self.is_error and score <= FLOOR * (1 + 1e-9):
@@ -50,16 +66,15 @@ def log_ratios(first: Array, second: Array) -> Array:
     return np.where(np.abs(gaps) > math.log10(1 + ERROR_TIE), gaps, 0.0)
 
 
-def value_differences(first: Array, second: Array, descent: ArrayLike) -> Array:
+def value_differences(first: Array, second: Array, descent: ArrayLike, floor: ArrayLike) -> Array:
     """One value less another, or 0 where they are too close to matter.
 
     A tie must be small beside the values and also beside the descent, or a large constant in the
     output would make everything tie. Near 0 no difference is small beside the values, so there the
     floor decides.
     """
-    gaps, scale = differences(first, second), np.asarray(descent, dtype=float)
-    size = np.minimum(np.minimum(np.abs(first), np.abs(second)), scale)
-    tolerance = np.maximum(VALUE_TIE * size, FLOOR * np.where(np.isfinite(scale), scale, 0.0))
+    gaps, size = differences(first, second), np.minimum(np.abs(first), np.abs(second))
+    tolerance = np.maximum(VALUE_TIE * np.minimum(size, descent), floor)
     return np.where(np.abs(gaps) > tolerance, gaps, 0.0)
 
 

@@ -42,11 +42,13 @@ class Series(NamedTuple):
     """One method's line or points in one panel. NaN leaves a gap."""
 
     label: str | None  # a method, or None for a guide
-    style: Literal["line", "steps", "marked line", "points", "dot", "bar"]
+    style: Literal["line", "steps", "marked line", "points", "dot", "ring", "bar"]
     x: Any
     y: Any
     band: tuple[Array, Array] | None = None
-    note: str = ""  # what a dot singles out, such as "picked"; it has no entry in the legend
+    note: str = (
+        ""  # what a dot or a ring singles out, such as "picked"; it has no entry in the legend
+    )
 
     @property
     def is_listed(self) -> bool:
@@ -61,9 +63,9 @@ class Panel(NamedTuple):
     heat: Array | None = None  # (rows, columns), at whole-number positions
 
     def dot_depths(self) -> list[float]:
-        """For each series that is a dot, the layers of later dots that it must show from under."""
+        """For each dot or ring, the layers of later ones that it must show from under."""
         depths = [0.0] * len(self.series)
-        dots = [n for n, each in enumerate(self.series) if each.style == "dot"]
+        dots = [n for n, each in enumerate(self.series) if each.style in ("dot", "ring")]
         if len(dots) < 2:
             return depths
         across = _shares(self.x, [each.x for each in self.series], dots)

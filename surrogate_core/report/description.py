@@ -8,7 +8,7 @@ from typing import Any
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import method_groups
 from surrogate_core.analysis.counts import count_trials
-from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_TIE
+from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_FLOOR, VALUE_TIE
 from surrogate_core.analysis.paired import MOST_DEGREES_OF_FREEDOM
 from surrogate_core.analysis.wording import counted, listed
 from surrogate_core.study.catalogue import MODELS, SOLVERS
@@ -31,7 +31,7 @@ TIES = {
     ),
     False: (
         f"Values with no known minimum tied within {VALUE_TIE:.1%} of both their size and the "
-        f"runs' descent, or within {FLOOR:.0e} of that descent."
+        f"runs' descent, or within {VALUE_FLOOR:.0e} of the second half of that descent."
     ),
 }
 # By the words that cite each.

@@ -29,7 +29,7 @@ BANDS = (
     "Lines are medians over seeds, and bands hold the middle half. Failed fits count as the "
     "worst, and leave a gap."
 )
-PICKED = "The large marker is the setting that cross-validation picked most often."
+PICKED = "A ring marks the setting that cross-validation picked most often."
 
 Picks = list[dict[str, Any]]  # for each problem, the swept values picked most often
 
@@ -119,7 +119,7 @@ def _sweeps(
                 _banded(label, curves[label][0], each[row]) for label, each in spreads.items()
             ]
             series += [
-                Series(line.label, "dot", line.x[[place]], line.y[[place]], note="picked")
+                Series(line.label, "ring", line.x[[place]], line.y[[place]], note="picked")
                 for label, line in zip(spreads, series, strict=True)
                 if (place := marks[label].get(row)) is not None
             ]
@@ -144,7 +144,7 @@ def _heat_map(label: str, group: xr.Dataset, sides: tuple[str, str], picks: Pick
     x, y = (_positions(group, name, picks) for name in sides)
     panels = []
     for row, problem in enumerate(group.problem.values):
-        marks = [Series(label, "dot", [x[row]], [y[row]], note="picked")] if row in x else []
+        marks = [Series(label, "ring", [x[row]], [y[row]], note="picked")] if row in x else []
         panels.append(Panel(str(problem), x_axis, y_axis, marks, logs[row]))
     caption = f"Medians over seeds; darker is better. A blank cell failed, or is pending. {PICKED}"
     title = f"{label}: error against {across} and {up}"

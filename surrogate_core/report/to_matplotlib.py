@@ -13,7 +13,7 @@ from surrogate_core.report.chart import Axis, Chart, Palette, Panel, Series, out
 
 DASHES = ("-", "--", ":", "-.", (0, (8, 3)), (0, (8, 2, 1, 2)))
 MARKERS = ("o", "s", "D", "^", "v", "p")
-SIZES = {"marked line": 3, "points": 3, "dot": 6}
+SIZES = {"marked line": 3, "points": 3, "dot": 6, "ring": 9}
 RIM = 5  # that a dot grows by, to show from under another
 WIDTH, CHARACTER = 6.5, 0.062  # in inches
 STYLE = {
@@ -86,15 +86,16 @@ def _draw(axes: Any, series: Series, palette: Palette, depth: float) -> Any:
         series.x,
         series.y,
         color=colour,
-        linestyle="none" if series.style in ("points", "dot") else DASHES[look],
+        linestyle="none" if series.style in ("points", "dot", "ring") else DASHES[look],
         linewidth=3 if series.style == "bar" else 1.2 if series.label else 0.6,
         drawstyle="steps-post" if series.style == "steps" else "default",
-        marker=MARKERS[look] if series.style in SIZES else "",
+        marker=MARKERS[0 if series.style == "ring" else look] if series.style in SIZES else "",
         markersize=SIZES.get(series.style, 0) + RIM * depth,
-        # Small markers are hollow, so that those beneath show through.
+        # Only dots are solid, so that those beneath show through.
         markerfacecolor=colour if series.style == "dot" else "none",
         markeredgecolor="white" if series.style == "dot" else colour,
-        markeredgewidth=0.6,
+        markeredgewidth=1.3 if series.style == "ring" else 0.6,
+        clip_on=series.style not in ("dot", "ring"),
     )[0]
 
 
@@ -123,12 +124,16 @@ def _scale(axes: Any, name: str, axis: Axis) -> None:
         side.set_major_locator(
             LogLocator(subs=steps, numticks=6) if is_log else MaxNLocator(5, steps=[1, 2, 5, 10])
         )
-        side.set_major_formatter(PercentFormatter(1) if axis.is_share else FuncFormatter(_tick))
+        # Values that share many leading digits keep Matplotlib's own labels, with an offset.
+        if axis.is_share:
+            side.set_major_formatter(PercentFormatter(1))
+        elif is_log or not 0 < high - low < 1e-4 * abs(high):
+            side.set_major_formatter(FuncFormatter(_tick))
     if axis.limits:
         axes.set(**{f"{name}lim": axis.limits})
 
 
 def _tick(value: float, _: int) -> str:
     if value and not 1e-3 <= abs(value) < 1e5:
-        return np.format_float_scientific(value, 12, trim="-", exp_digits=1).replace("+", "")
-    return f"{value:.12g}"
+        return np.format_float_scientific(value, 5, trim="-", exp_digits=1).replace("+", "")
+    return f"{value:.6g}"

@@ -20,8 +20,8 @@ from surrogate_core.report.chart import (
 
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 MARKERS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "pentagon")
-MODES = {"marked line": "lines+markers", "points": "markers", "dot": "markers"}
-SIZES = {"marked line": 6, "points": 6, "dot": 12}
+MODES = {"marked line": "lines+markers", "points": "markers", "dot": "markers", "ring": "markers"}
+SIZES = {"marked line": 6, "points": 6, "dot": 12, "ring": 18}
 RIM = 10  # that a dot grows by, to show from under another
 WIDTH, PHONE_WIDTH = 1000, 360  # in pixels, which the gaps and the legend are reckoned for
 ROW_GAP, CHARACTER = 85, 7
@@ -118,6 +118,8 @@ def _axis(axis: Axis, values: list[Any], is_vertical: bool) -> dict[str, Any]:
     }
     if axis.is_log and not fitting_axis("", values, span=100).is_log:
         found["dtick"] = "D2"  # 1, 2, 5: Plotly's own choice of every digit overlaps
+    elif axis.is_log and not fitting_axis("", values, span=1e5).is_log:
+        found["dtick"] = 1  # powers of ten alone
     if axis.limits:
         found["range"] = list(axis.limits)
     if axis.is_share:
@@ -164,10 +166,11 @@ def _traces(
         },
         "marker": {
             "color": colour,
-            # Small markers are hollow, so that those beneath show through.
-            "symbol": MARKERS[look] + "-open" * (series.style != "dot"),
+            # Only dots are solid, so that those beneath show through.
+            "symbol": MARKERS[0 if series.style == "ring" else look]
+            + "-open" * (series.style != "dot"),
             "size": SIZES.get(series.style, 0) + RIM * depth,
-            "line": {"color": "white", "width": 1.2},
+            "line": {"color": "white", "width": 2.5 if series.style == "ring" else 1.2},
         },
     }
     if series.is_listed:

@@ -25,7 +25,7 @@ BUDGET, TAUS = 8, [1e-1, 1e-3, 1e-5]
 def runs(finals, start=100.0, minimum=np.nan, kind="function", first_call=None):
     """An experiment whose solvers A, B… return `finals` (problems, solvers, seeds); NaN fails.
 
-    A run stays at `start` until its last call but one. Its point is (its value, its seed).
+    A run falls in two steps, from `start` or a `first_call`. Its point is (its value, its seed).
     """
     finals = np.array(finals, float)
     problems, labels = [f"p{n}" for n in range(len(finals))], list("ABC"[: finals.shape[1]])
@@ -47,12 +47,12 @@ def runs(finals, start=100.0, minimum=np.nan, kind="function", first_call=None):
             {"swept": []},
         )
         zero, first = 0 * final, first_call or start
-        best = final.where(group.evaluation >= BUDGET - 1, start)
+        best = final.where(group.evaluation >= BUDGET - 1, (start + 3 * final) / 4)
         nodes[f"e/{label}"] = group.assign(
             status=xr.where(final.isnull(), "error", "ok"),
             f_start=zero + first,
             f_reference=("problem", np.where(np.isnan(minima), lowest, minima)),
-            best=best.where(group.evaluation > 1, first),
+            best=best.where(group.evaluation > 4, first),
             calls_to_solve=zero + group.tau * np.inf,
             x_final=xr.concat([final, zero + final.seed], "input").transpose(..., "input"),
             outputs_final=final * xr.DataArray([1, 2], {"output": ["mass", "lift"]}),
@@ -117,6 +117,7 @@ def test_a_store_that_graded_runs_against_each_other_is_scored_again():
         (1e-20, 1e-14, 1, 1, True),  # both have found 0
         (1e6 + 1, 1e6 + 2, 1e6 + 9, 1e6 + 9, False),  # a large constant
         (8.29, 9.07, 20, 1e20, False),  # a penalty at the start
+        (5 + 1e-12, 5 + 4e-12, 5 + 4e-12, 9, True),  # both leap to the minimum
     ],
 )
 def test_values_tie_only_where_the_difference_is_small_in_any_unit(
@@ -143,6 +144,13 @@ def test_a_value_below_the_stated_minimum_is_pointed_out():
     below, level = (Section.of(runs([[[value]]], minimum=0)).answers[0] for value in (-1, -1e-15))
     assert "below the stated minimum, 0." in below.notes[-1]
     assert "below" not in level.notes[-1]
+
+
+def test_a_call_below_the_best_design_is_pointed_out():
+    experiment = runs([[[9.07]]])
+    assert "One call" not in " ".join(Section.of(experiment).answers[0].notes)
+    experiment["A"]["f_reference"] = ("problem", [8.29])
+    assert Section.of(experiment).answers[0].notes[-1].startswith("One call gave 8.29,")
 
 
 @pytest.mark.parametrize("seed", range(3))

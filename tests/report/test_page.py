@@ -191,9 +191,10 @@ def test_print_has_what_the_folds_hold(browser, report, needs, tmp_path):
     page, complaints, _ = visit(browser, report)
     folded = page.locator("details:not([open])").count()
     page.pdf(path=tmp_path / "page.pdf")
-    text = subprocess.check_output([needs("pdftotext"), "-raw", tmp_path / "page.pdf", "-"])
-    figure = text.partition(b"Largest training error against width\n")[2].partition(b"Lines are")[0]
-    assert all(label in figure for label in (b"forest", b"friedman"))
+    text = subprocess.check_output([needs("pdftotext"), tmp_path / "page.pdf", "-"])
+    # Each of the folded figures has the axis title on two panels.
+    titles = page.locator("details figure h3").all_text_contents()
+    assert text.count(b"Largest training error\n") == 2 * len(titles) > 0
     assert page.locator("details:not([open])").count() == folded > 0
     assert complaints == []
 
