@@ -40,7 +40,8 @@ def _ranks(comparison: Comparison) -> Chart:
         "ranks",
         "Ranks",
         f"Mean ranks over {over}; 1 is best, and failures rank last. "
-        "A bar joins neighbours that the pairwise tests do not separate.",
+        "A bar joins neighbours that the pairwise tests do not separate; their medians may come "
+        "in another order.",
         panels,
         columns=2,
         row_height=95 + 26 * len(comparison.labels),
