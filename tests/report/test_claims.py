@@ -149,7 +149,9 @@ def test_a_value_below_the_stated_minimum_is_pointed_out():
 def test_a_call_below_the_best_design_is_pointed_out():
     experiment = runs([[[9.07]]])
     assert "One call" not in " ".join(Section.of(experiment).answers[0].notes)
-    experiment["A"]["f_reference"] = ("problem", [8.29])
+    experiment["A"] = xr.DataTree(
+        experiment["A"].to_dataset().assign(f_reference=("problem", [8.29]))
+    )
     assert Section.of(experiment).answers[0].notes[-1].startswith("One call gave 8.29,")
 
 

@@ -6,13 +6,13 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from surrogate_core import SVR, open_results
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.steps import Pipeline
 from surrogate_core.storage import grid
-from surrogate_core.storage.record import Record
 
 MEAN = "fits/<img src=x onerror=window.injected=true> é"
 
@@ -117,34 +117,35 @@ def test_the_summary_scores_the_setting_that_cross_validation_picks(tree):
     ]
 
 
-def test_a_run_s_outputs_and_times_are_stored_where_its_record_has_them(
-    surrogate, write, tmp_path, monkeypatch
+def test_a_run_s_outputs_and_times_reach_the_store_the_terminal_and_the_csv(
+    surrogate, write, tmp_path
 ):
-    write("def f(a):\n    return a**2\n", "bowl.py")
+    write("def f(a):\n    return {'drag': a**2, 'lift': 3 * a}\n", "wing.py")
     study = write("""
         experiments:
           e:
-            problems: {own: {use: "bowl:f", bounds: {a: [-1, 2]}}, branin: {use: branin}}
+            problems:
+              wing: {use: "wing:f", bounds: {a: [-1, 2]}, output: drag}
+              branin: {use: branin}
             budget: 4
             solvers: [nelder_mead]
     """)
-    surrogate("run", study, "--workers", 1, cwd=tmp_path)
-    stored = Record.result
+    printed = surrogate("run", study, "--workers", 1, cwd=tmp_path)
+    results = open_results(tmp_path / "results/study")
+    runs = results["e/nelder_mead"].dataset.sel(seed=0)
+    a = runs.x_final.values[0, 0]
+    outputs = runs.outputs_final.sel(output=["drag", "lift"]).values
+    np.testing.assert_allclose(outputs, [[a**2, 3 * a], [np.nan, np.nan]])
+    assert 0 < runs.method_seconds[0] < runs.seconds[0]
+    assert 0 < runs.call_seconds[0] < runs.seconds[0]
+    assert f"Inputs:\n    a = {a:.6g}\n  Other outputs:\n    lift = {3 * a:.6g}\n" in printed
+    trials = pd.read_csv(tmp_path / "results/study/report-files/trials.csv")
+    np.testing.assert_allclose(trials[["a", "lift"]], [[a, 3 * a], [np.nan, np.nan]])
+    assert trials[["x1", "x2"]].iloc[1].tolist() == pytest.approx(runs.x_final.values[1])
 
-    def result(record):
-        run = {name: value for name, value in stored(record).items() if "seconds" not in name}
-        extras = {"outputs_final": {"lift": 2.0, "": 9.0}, "method_seconds": 3, "call_seconds": 4}
-        return run | extras if len(run["x_final"]) == 1 else run
-
-    monkeypatch.setattr(Record, "result", result)
-    shutil.rmtree(tmp_path / "results/study/results.zarr")
-    Pipeline(study, tmp_path / "results/study").collect()
-    runs = open_results(tmp_path / "results/study")["e/nelder_mead"].dataset.sel(seed=0)
-    assert runs.output.values.tolist() == ["lift"]
-    found = [runs.outputs_final.sel(output="lift"), runs.method_seconds, runs.call_seconds]
-    np.testing.assert_equal(np.array(found), [[2, np.nan], [3, np.nan], [4, np.nan]])
     # Only the built-in problem has a known minimum.
     assert runs.calls_to_solve.isnull().all("tau").values.tolist() == [True, False]
+    assert results["e/summary"].score.values[0].item() == pytest.approx(a**2)
 
 
 def test_results_written_in_small_chunks_are_the_same(finished, tree, tmp_path, monkeypatch):
