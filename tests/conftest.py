@@ -275,7 +275,7 @@ class Lab:
         import xarray as xr
 
         group = xr.open_datatree(self.folder / "results/study/results.zarr")["walk/one-step"]
-        return group.to_dataset().drop_vars("seconds").load()
+        return group.to_dataset().drop_vars(["seconds", "method_seconds", "call_seconds"]).load()
 
     def assert_finished_like(self, undisturbed, repeated):
         """With no more than `repeated` trials started twice."""

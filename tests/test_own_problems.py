@@ -52,7 +52,7 @@ def test_no_call_is_paid_for_twice(metered):
     )
     assert tree["runs/nelder_mead"].f_reference.item() <= best.value
     page = (lab.folder / "results/study/report.html").read_text()
-    assert "gaps are to the best value found" in page
+    assert "no run counts as solved" in page
     model = tree.best_model(problem="wing.drag")
     assert (model.label, model.predict({"angle": 2, "span": 0.5})) == (
         "quadratic",

@@ -13,7 +13,7 @@ def numbers(folder):
     # A traceback in `message` holds the folder's path.
     return {
         node.path: node.to_dataset().drop_vars(
-            ["seconds", "message", "cv_message"], errors="ignore"
+            ["seconds", "method_seconds", "call_seconds", "message", "cv_message"], errors="ignore"
         )
         for node in tree.leaves
     }
