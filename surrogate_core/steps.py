@@ -56,8 +56,8 @@ class Pipeline:
     ) -> None:
         """With `joins`, this is a step of the run that `begin` last started in the folder."""
         self.folder = OutputFolder.for_study(study, out)
-        loaded = load_study(study, self.folder.root)
         self._check_folder(study)
+        loaded = load_study(study, self.folder.root)
         run = (joins and read_json(self._run_file)) or uuid.uuid4().hex[:12]
         self.ledgers = Ledgers(loaded, NO_OPTIONS if joins else options, run)
         self.plan = make_plan(self.ledgers.study)

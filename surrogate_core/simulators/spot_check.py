@@ -8,7 +8,6 @@ import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from surrogate_core.simulators.call import Call
 from surrogate_core.simulators.ledger import Ledger
@@ -51,7 +50,8 @@ def verdict_of_this_run(ledger: Ledger) -> str | None:
 
 def has_failed_check(ledger: Ledger) -> bool:
     """Whether the latest check found a change."""
-    return bool(max(_checks(ledger), key=lambda check: check["at"], default={}).get("verdict"))
+    checks = filter(None, map(read_json, ledger.folder.glob("checks/*.json")))
+    return bool(max(checks, key=lambda check: check["at"], default={}).get("verdict"))
 
 
 def waive_check(ledger: Ledger) -> None:
@@ -66,9 +66,7 @@ def spot_check(ledger: Ledger, earlier: Call, repeat: Callable[[int], Call]) -> 
     """
     old, repeats = _values(earlier, ledger), list[Call]()
     calls = list(ledger.standing())
-    passed = [check for check in _checks(ledger) if not check["verdict"]]
-    twins = [c for c in calls if c.x == earlier.x]
-    twins += [Call(*c) for check in passed for c in check["calls"] if c[0] == earlier.x]
+    twins = [call for call in calls if call.x == earlier.x and call.run == earlier.run]
 
     def has_changed(name: str) -> bool | None:
         typical = statistics.median(map(abs, _finite(calls, name)))
@@ -125,9 +123,8 @@ def _file(ledger: Ledger) -> Path:
     return ledger.folder / "checks" / f"{ledger.simulator.run}.json"
 
 
-def _checks(ledger: Ledger) -> list[dict[str, Any]]:
-    return list(filter(None, map(read_json, ledger.folder.glob("checks/*.json"))))
-
-
 def _record(ledger: Ledger, verdict: str, calls: list[Call]) -> None:
-    write_json(_file(ledger), {"verdict": verdict, "at": time.time(), "calls": calls})
+    write_json(
+        _file(ledger),
+        {"verdict": verdict, "at": time.time(), "calls": [c._asdict() for c in calls]},
+    )
