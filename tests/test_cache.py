@@ -182,3 +182,21 @@ app(["run", "study.yaml"], standalone_mode=False)
 assert not {"distributed", "dask", "xarray", "zarr", "plotly"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], cwd=folder.path, check=True)
+
+
+@pytest.mark.parametrize("problem", ["{use: branin}", "{use: 'slow:f', bounds: {a: [0, 1]}}"])
+def test_plan_scales_its_time_to_a_raised_budget(tmp_path, surrogate, problem):
+    (tmp_path / "slow.py").write_text(
+        "import time\n"
+        "def f(a): time.sleep(0.02); return a\n"
+        "def walk(fun, x0, **_):\n"
+        "    while True: fun(x0); time.sleep(0.02 * (len(x0) > 1))\n"
+    )
+    study = "seeds: 1\nexperiments: {e: {budget: %d, problems: {p: %s}, "
+    study += "solvers: {w: {use: 'slow:walk'}}}}"
+    (tmp_path / "s.yaml").write_text(study % (20, problem))
+    surrogate("run", "s.yaml", cwd=tmp_path)
+    (tmp_path / "s.yaml").write_text(study % (3020, problem))
+    # 3,000 more sleeps take a minute, however fast the machine.
+    work = re.search(r"e/w +1 +(\d+):(\d\d):\d\d", surrogate("plan", "s.yaml", cwd=tmp_path))
+    assert 60 * int(work[1]) + int(work[2]) >= 1

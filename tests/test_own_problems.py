@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import signal
 from itertools import accumulate
@@ -39,7 +40,7 @@ def test_no_call_is_paid_for_twice(metered):
     assert "wing.lift: At span" in lab.run("surrogate", "check", "study.yaml", "--try")
     assert len(calls(lab)) == 1
 
-    lab.run(*lab.RUN, "--workers", 2)
+    assert re.search(r"\d+ calls; best so far: wing 1\.0", lab.run(*lab.RUN, "--workers", 2))
     first, tree = len(calls(lab)), results(lab)
     assert 51 < first < 57  # the solvers share their start; the tried call is checked
     assert most_at_once(lab) == 2

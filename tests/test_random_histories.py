@@ -53,7 +53,7 @@ class User:
         return kind == "harmless", kind == "move"
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (0, 2, 3))])
 def test_in_one_process_with_torn_ledgers(rig, monkeypatch, seed):
     user = User(seed)
     rig.entry = 'command: [./sim, "{a}"], depends: data.txt'

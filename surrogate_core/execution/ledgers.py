@@ -1,6 +1,6 @@
 """The ledgers of a study's simulators, as a run finds them and its options change them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Ledgers:
         self.by_key: dict[str, Ledger] = {}
         for key, simulator in _simulators(study, run).items():
             self.by_key[key] = versions.open_ledger(simulator)
-        self.notices = [notice for ledger in self.by_key.values() for notice in _damage(ledger)]
+        self.notices = list(_damage(self.by_key.values()))
         earlier = {
             key: versions.earlier_version(each, self.by_key) for key, each in self.by_key.items()
         }
@@ -122,6 +122,8 @@ def _simulators(study: Study, run: str) -> dict[str, Simulator]:
     }
 
 
-def _damage(ledger: Ledger) -> Iterator[str]:
-    for path in sorted(ledger.damaged):
+def _damage(ledgers: Collection[Ledger]) -> Iterator[str]:
+    for path in sorted(path for ledger in ledgers for path in ledger.damaged):
         yield f"{path} has a damaged line. Its call does not count, and is made again if needed."
+    for path in versions.unidentified(ledgers):
+        yield f"{path} is damaged, so the calls beside it count only if their simulator is as it was."

@@ -50,8 +50,8 @@ def verdict_of_this_run(ledger: Ledger) -> str | None:
 
 def has_failed_check(ledger: Ledger) -> bool:
     """Whether the latest check found a change."""
-    checks = filter(None, map(read_json, ledger.folder.glob("checks/*.json")))
-    return bool(max(checks, key=lambda check: check["at"], default={}).get("verdict"))
+    checks = list(filter(None, map(read_json, ledger.folder.glob("checks/*.json"))))
+    return bool(checks and max(checks, key=lambda check: check["at"])["verdict"])
 
 
 def waive_check(ledger: Ledger) -> None:

@@ -40,6 +40,18 @@ def open_ledger(simulator: Simulator) -> Ledger:
     return ledger
 
 
+def unidentified(ledgers: Collection[Ledger]) -> Iterator[Path]:
+    """The damaged simulator.json files of the ledgers that none of these is, or has taken over."""
+    for ledger in list(ledgers)[:1]:
+        for folder, about in _folders(ledger.simulator):
+            is_known = any(
+                folder == each.folder or format_1.holds_calls_of(each.simulator, folder, None)
+                for each in ([] if about else ledgers)
+            )
+            if not (about or is_known or format_1.is_copied(folder)) and (folder / _ABOUT).exists():
+                yield folder / _ABOUT
+
+
 def note_use(ledger: Ledger) -> None:
     """Record that a run is about to use this version."""
     simulator, path = ledger.simulator, ledger.folder / _ABOUT

@@ -18,7 +18,7 @@ from surrogate_core.simulators.simulator import Simulator
 from surrogate_core.system.own_files import SCRATCH, is_generated
 
 MOST_FILES, MOST_BYTES = 2000, 100_000_000  # of a folder, that are copied without being asked for
-LEVELS_ABOVE = 3
+MOST_NEIGHBOURS = 200  # a folder far above the study's with more, such as /home, shows none
 _LOCK, _FILES = "lock", "files"
 
 
@@ -32,14 +32,18 @@ class Workspace:
         self._lock = (self._root / _LOCK).open("wb")
         with suppress(OSError):
             fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        self._top, self._base = self._root / _FILES, [study, *study.parents][: LEVELS_ABOVE + 1][-1]
+        self._top, self._base = self._root / _FILES, Path(study.anchor)
         self._progress = progress
         self._copies: dict[Path, tuple[int, int]] = {}  # -> size and time, which a write changes
         self.large_files: list[Path] = []  # still links, in folders that are private
         self.folder = self._top / study.relative_to(self._base)
         self._listed_at, self._names = study.stat().st_mtime_ns, set(_names_in(study))
-        self._link_entries(self._top)
-        self.make_private(self.folder / "any file")
+        self._lock.write(os.fsencode(self.folder.relative_to(self._top)))
+        self._lock.flush()
+        for original in [*reversed(study.parents), study]:
+            (folder := self._top / original.relative_to(self._base)).unlink(missing_ok=True)
+            is_near = original in (study, study.parent)
+            self._link_entries(folder, None if is_near else MOST_NEIGHBOURS)
         self._filled: set[Path] = set()
         self.copy_small_files(self.folder)
         sources = (Path(path) for path in simulator.paths.values() if path.endswith(".py"))
@@ -76,11 +80,9 @@ class Workspace:
                     self._link_entries(link)
                 elif original.is_file():
                     self._copy(link)
-            elif step != steps and not os.path.lexists(link) and self.folder.is_relative_to(link):
-                self._link_entries(link)  # its parent may not be listed
 
     def copy_small_files(self, top: Path) -> None:
-        """Prepare a folder for a program: level by level, the smallest files first, up to a limit."""
+        """Prepare a folder for a program: level by level, and the smallest files first."""
         if top in self._filled or not self.original(top).is_dir():
             return
         self.make_private(top)
@@ -115,13 +117,14 @@ class Workspace:
             destination.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(path, destination)
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._copy(path)
+        with suppress(FileNotFoundError):  # which the caller takes for an edit
+            self._copy(path)
         return True
 
     def follow_study_folder(self) -> None:
         """Show the files that were added or removed beside the study, such as a flag to stop."""
         study = self.original(self.folder)
-        if (changed := study.stat().st_mtime_ns) == self._listed_at:
+        if (changed := _stamp(study)[1]) in (0, self._listed_at):
             return
         self._listed_at, before, self._names = changed, self._names, set(_names_in(study))
         for name in self._names ^ before:
@@ -139,10 +142,10 @@ class Workspace:
         self._lock.close()
         _remove(self._root)
 
-    def _link_entries(self, folder: Path) -> None:
+    def _link_entries(self, folder: Path, most: int | None = None) -> None:
         folder.mkdir()
-        original = self.original(folder)
-        for name in _names_in(original):
+        names = _names_in(original := self.original(folder))
+        for name in names if len(names) <= (most or len(names)) else ():
             if not self._is_left_out(original / name):
                 (folder / name).symlink_to(original / name)
 
@@ -181,8 +184,11 @@ def _is_held(descriptor: int) -> bool:
 def _remove(root: Path) -> None:
     simulator, _, name = root.name.partition("-")
     kept = root.parents[2] / "calls" / simulator / f"worker-{name}"
+    study = root / _FILES / os.fsdecode((root / _LOCK).read_bytes())
     for path in list(_written_files(root)):
-        (target := kept / path.relative_to(root / _FILES)).parent.mkdir(parents=True, exist_ok=True)
+        parts = Path(os.path.relpath(path, study)).parts
+        target = kept.joinpath(*("above" if part == ".." else part for part in parts))
+        target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path, target)
     shutil.rmtree(root, ignore_errors=True)
 

@@ -235,3 +235,14 @@ def test_what_can_be_rebuilt_is_and_costs_no_call(rig, pattern, length):
     path.write_bytes(path.read_bytes()[:length])
     assert (rig.design(6)["y"].tolist(), rig.paid()) == (before, 0)
     assert path.stat().st_size > 30
+
+
+def test_an_earlier_version_that_cannot_be_told_is_named(rig):
+    rig.script("echo 1")
+    rig.entry = COMMAND
+    rig.values(1)
+    (about,) = rig.out.glob("ledger/*/simulator.json")
+    about.write_text("")
+    assert rig.pipeline().ledgers.notices == []
+    rig.script("echo 2")
+    assert rig.pipeline().ledgers.notices[0].startswith(f"{about} is damaged")
