@@ -105,9 +105,7 @@ def cost(prepare: Callable[[int], Job], size: int) -> tuple[float, int]:
 
 
 if __name__ == "__main__":
-    print(
-        "| Job | Size | Seconds | At ten times the size | Ratio | Ledger |\n|---|---|---|---|---|---|"
-    )
+    print("| Job | Size | Seconds | At ten times the size | Ratio | Ledger |\n|" + "---|" * 6)
     for title, (prepare, size) in JOBS.items():
         cost(prepare, size // 10)  # so that neither size pays for imports
         (small, stored), (large, more) = cost(prepare, size), cost(prepare, 10 * size)

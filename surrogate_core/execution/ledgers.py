@@ -126,4 +126,4 @@ def _damage(ledgers: Collection[Ledger]) -> Iterator[str]:
     for path in sorted(path for ledger in ledgers for path in ledger.damaged):
         yield f"{path} has a damaged line. Its call does not count, and is made again if needed."
     for path in versions.unidentified(ledgers):
-        yield f"{path} is damaged, so the calls beside it count only if their simulator is as it was."
+        yield f"{path} is damaged, so the calls beside it cannot be kept after an edit."

@@ -71,11 +71,14 @@ class Command:
 
     def _lend(self, name: str) -> Path:
         """The path at which a call gets one of the user's files."""
-        path = Path(os.path.normpath(Path(self._simulator.study_folder, name)))
-        if self._workspace and path.is_relative_to(self._simulator.study_folder):
-            path = self._workspace.folder / path.relative_to(self._simulator.study_folder)
-            if name not in self._simulator.linked:
-                self._workspace.make_private(path)
+        simulator, workspace = self._simulator, self._workspace
+        path = Path(os.path.normpath(Path(simulator.study_folder, name)))
+        # An option's file elsewhere may be a log. It counts as an input only if calls leave it be.
+        is_input = name in simulator.files or path.is_relative_to(simulator.study_folder)
+        if workspace and is_input and workspace.mirrored(path).exists():
+            path = workspace.mirrored(path)
+            if name not in simulator.linked:
+                workspace.make_private(path)
         self.data.note(Event(Act.mention, str(path), signature(path)))
         return path
 

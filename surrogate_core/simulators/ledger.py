@@ -4,6 +4,7 @@
 
 - `*.jsonl`: a line for each call, in one file for each writing process. See `call`.
 - `*.discarded`: such files, after `--discard-calls`.
+- `begun-*`: an empty file, whose name tells this ledger from one that was here and was deleted.
 - `retried.json`: the ids of the failed calls that `--retry-failed` has set aside.
 - `simulator.json` and `checks/`: see `versions` and `spot_check`.
 """
@@ -12,6 +13,7 @@ import math
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -121,7 +123,7 @@ class Ledger:
             if not self._counts(entry) or (entry.call.error and not self._is_failure(entries))
         ]
         discarded = [*self._to_discard, *(path.stem for path in self.folder.glob("*.discarded"))]
-        return digest(sorted(fallen), sorted(set(discarded))).hex()
+        return digest(sorted(fallen), sorted(set(discarded)), self._mark.name).hex()
 
     def add(self, call: Call) -> None:
         """Append a call that was just made."""
@@ -166,6 +168,8 @@ class Ledger:
         self._has_retried |= bool(failed)
 
     def save(self) -> None:
+        if not self._mark.exists():
+            write_atomically(self._mark, b"")
         for name, calls in self._inherited.items():
             write_atomically(self.folder / f"{name}.jsonl", b"".join(map(Call.line, calls)))
         for name in self._to_discard:
@@ -175,6 +179,13 @@ class Ledger:
         if self._has_retried:
             write_json(self.folder / "retried.json", sorted(self._retried))
         self._inherited, self._to_discard, self._has_retried = {}, [], False
+
+    @cached_property
+    def _mark(self) -> Path:
+        """Trials that came from a deleted ledger cannot be checked, so they must not count."""
+        journal = sorted(path.name for path in self.simulator.out.glob("journal/*"))
+        new = self.folder / f"begun-{digest(journal).hex()}"
+        return min(self.folder.glob("begun-*"), default=new)
 
     def _enter(self, calls: Iterable[Call], process: _Process) -> _Process:
         """Index the calls of one file. Returns the process that made the last."""

@@ -36,12 +36,12 @@ class Workspace:
         self._progress = progress
         self._copies: dict[Path, tuple[int, int]] = {}  # -> size and time, which a write changes
         self.large_files: list[Path] = []  # still links, in folders that are private
-        self.folder = self._top / study.relative_to(self._base)
+        self.folder = self.mirrored(study)
         self._listed_at, self._names = study.stat().st_mtime_ns, set(_names_in(study))
         self._lock.write(os.fsencode(self.folder.relative_to(self._top)))
         self._lock.flush()
         for original in [*reversed(study.parents), study]:
-            (folder := self._top / original.relative_to(self._base)).unlink(missing_ok=True)
+            (folder := self.mirrored(original)).unlink(missing_ok=True)
             is_near = original in (study, study.parent)
             self._link_entries(folder, None if is_near else MOST_NEIGHBOURS)
         self._filled: set[Path] = set()
@@ -50,7 +50,7 @@ class Workspace:
         for path in (*(study / name for name in simulator.linked), *sources):
             # A linked program finds its libraries from where it really is.
             if path.is_relative_to(study) and not (path.is_symlink() and os.access(path, os.X_OK)):
-                self.make_private(self.folder / path.relative_to(study))
+                self.make_private(self.mirrored(path))
 
     def holds(self, path: Path) -> bool:
         return path.is_relative_to(self._top)
@@ -58,6 +58,9 @@ class Workspace:
     def original(self, path: Path) -> Path:
         """The user's file that a path in the mirror stands for."""
         return self._base / path.relative_to(self._top)
+
+    def mirrored(self, original: Path) -> Path:
+        return self._top / original.relative_to(self._base)
 
     def is_shared(self, path: Path) -> bool:
         """Whether the path leads out of the mirror, if only through a link."""
@@ -74,7 +77,7 @@ class Workspace:
         steps = path.relative_to(self._top)
         for step in [*reversed(steps.parents), steps][1:]:
             link, original = self._top / step, self._base / step
-            if link.is_symlink() and link.readlink() == original:
+            if link.is_symlink() and link.readlink() == original and not _is_safe(original):
                 link.unlink()
                 if original.is_dir():
                     self._link_entries(link)
@@ -206,6 +209,13 @@ def _names_in(folder: Path) -> list[str]:
         return [path.name for path in folder.iterdir()]
     except OSError:
         return []
+
+
+def _is_safe(path: Path) -> bool:
+    """A large file that cannot be written needs no copy."""
+    return (
+        not os.access(path, os.W_OK) and path.is_file() and path.stat().st_size > MOST_BYTES / 100
+    )
 
 
 def _is_plain_file(path: Path) -> bool:

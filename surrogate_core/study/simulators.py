@@ -22,7 +22,6 @@ from surrogate_core.trials.plugins import module_of
 
 LARGEST_TEMPLATE = 200_000_000
 _OPTION = re.compile(r"([^=@]*[=@])(.+)")  # --mesh=FILE, mesh=FILE or @FILE
-# An interpreter's argument that is code. It is given as it is, since it finds its own files.
 _SCRIPTS = {".py", ".sh", ".bash", ".r", ".jl", ".m", ".pl", ".rb", ".js", ".lua", ".tcl", ".jar"}
 
 
@@ -146,9 +145,14 @@ def _file_arguments(
             continue
         if option and _is_inside(name):  # it may well name an output, which belongs in that folder
             linked.append(os.path.normpath(name))
-        elif option or not (path.suffix.lower() in _SCRIPTS or _first_line(path).startswith(b"#!")):
+        elif option or not _is_code(path):
             arguments[word] = start, name
     return arguments, linked
+
+
+def _is_code(path: Path) -> bool:
+    """Code is not given as a copy, since it finds its own files from where it lies."""
+    return path.suffix.lower() in _SCRIPTS or _first_line(path).startswith((b"#!", b"\x7fELF"))
 
 
 def _is_python_script(path: Path) -> bool:

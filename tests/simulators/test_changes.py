@@ -246,3 +246,15 @@ def test_an_earlier_version_that_cannot_be_told_is_named(rig):
     assert rig.pipeline().ledgers.notices == []
     rig.script("echo 2")
     assert rig.pipeline().ledgers.notices[0].startswith(f"{about} is damaged")
+
+
+def test_trials_do_not_outlive_their_ledger(rig):
+    rig.function("return a * float(Path('k.txt').read_text())")
+    rig.write("k.txt", "2")
+    rig.values(1)
+    (rig.out / "journal").mkdir()
+    (rig.out / "journal" / "1.journal").touch()
+    before = rig.begin().identity
+    assert rig.begin().identity == before
+    shutil.rmtree(rig.out / "ledger")
+    assert rig.begin().identity != before

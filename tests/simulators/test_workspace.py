@@ -119,6 +119,7 @@ def test_a_file_that_a_function_has_built_once_serves_its_later_calls(rig):
     [
         ('command: [./sim, "{a}"], depends: state', "state"),
         ('command: [./sim, "{a}", state]', '"$2"'),
+        ('command: [./sim, "{a}", ../study/state]', '"$2"'),
         ('command: [./sim, "{a}", --in=state]', '"${2#--in=}"'),
         ('command: [./sim, "{a}", "--in=HERE/state"]', '"${2#--in=}"'),
     ],
