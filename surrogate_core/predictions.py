@@ -17,8 +17,9 @@ from surrogate_core.staleness import StudyNow
 from surrogate_core.storage.folder import OutputFolder
 from surrogate_core.study.study import plugin_folder
 from surrogate_core.tables.columns import Columns
+from surrogate_core.tables.files import read_sheet
 from surrogate_core.tables.numbers import number
-from surrogate_core.tables.sheet import read_sheet
+from surrogate_core.tables.totals import refuse_totals
 
 FARTHEST = 1e12  # from the data, in widths of its range; further out, models overflow
 
@@ -53,6 +54,7 @@ def filled_table(path: Path, models: Sequence[ChosenModel], decimal: str | None)
         raise InputError(f"{sheet.name}: There are no rows under the header.")
     columns = Columns(sheet, inputs, decimal)
     points = {name: columns.values(name) for name in inputs}
+    refuse_totals(sheet, np.column_stack(list(points.values())), has_outputs=False)
     for (name, values), origin, side in zip(
         points.items(), models[0].origin, models[0].sides, strict=True
     ):

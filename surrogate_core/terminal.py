@@ -132,15 +132,18 @@ def notices(study: Study, forecasts: Sequence[CallForecast]) -> Iterator[str]:
         yield f"{account.label}: {total}; {account.made:,} in the ledger."
     if any(each.changes and each.total for each in forecasts):
         yield "If an edit has changed no value, --keep-calls makes the earlier calls count."
-    tables = {
-        label: each
-        for experiment in study.experiments
-        for label, each in experiment.problems.items()
-        if isinstance(each, Table)
-    }
-    for label, table in tables.items():
-        failed = f"; {table.failed_rows:,} failed runs left out" if table.failed_rows else ""
-        yield f"{label}: {len(table.y):,} rows of {table.file}{failed}."
+    # One label can stand for different tables, which their experiments then tell apart.
+    tables: dict[str, dict[tuple[bytes, str], list[str]]] = {}
+    for experiment in study.experiments:
+        for label, table in experiment.problems.items():
+            if isinstance(table, Table):
+                failed = f"; {table.failed_rows:,} failed runs left out" * bool(table.failed_rows)
+                key = table.identity, f"{len(table.y):,} rows of {table.file}{failed}."
+                tables.setdefault(label, {}).setdefault(key, []).append(experiment.name)
+    for label, versions in tables.items():
+        for (_, description), experiments in versions.items():
+            where = f" in {', '.join(experiments)}" if len(versions) > 1 else ""
+            yield f"{label}{where}: {description}"
 
 
 def show_calls(accounts: Sequence[CallAccount]) -> None:

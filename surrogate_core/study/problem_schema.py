@@ -1,5 +1,6 @@
 """The keys of a problem's entry."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -12,8 +13,9 @@ MOST_INPUTS, MOST_SCORE_CALLS = 1000, 1000
 
 _POSED = {"bounds", "x0", "constraints", "minimum"}
 _SIMULATOR = _POSED | {"output", "depends", "timeout", "cores", "memory", "max_parallel"}
+_TABLE = {"table", "inputs", "output", "group", "sheet", "decimal"}
 KEYS = {
-    "a table": {"table", "inputs", "output", "group", "sheet", "decimal"},
+    "a table": _TABLE | {"failure_codes", "real_values"},
     "a command": _SIMULATOR | {"command", "template", "keep", "score_calls"},
     "a function": _SIMULATOR | {"use", "score_calls"},
     "a built-in problem": _POSED | {"use"},
@@ -48,6 +50,15 @@ def _point(value: Any) -> dict[str, float] | list[float]:
     return [float(values.number(each, index)) for index, each in enumerate(listed)]
 
 
+def _outputs(value: Any) -> tuple[float, ...]:
+    listed = value if isinstance(value, list) else [value]
+    # The largest float is a common failure code, and `values.number` would refuse it.
+    return tuple(
+        each if isinstance(each, float) and math.isfinite(each) else values.number(each, index)
+        for index, each in enumerate(listed)
+    )
+
+
 def _command(value: Any) -> tuple[str, ...]:
     if not isinstance(value, list) or not value:
         raise Mistake(
@@ -71,6 +82,7 @@ def _templates(value: Any) -> dict[str, str]:
 
 Names = Annotated[tuple[str, ...], read_by(_names, str | list[str])]
 Point = Annotated[dict[str, float] | list[float], read_by(_point, dict[str, float] | list[float])]
+Outputs = Annotated[tuple[float, ...], read_by(_outputs, float | list[float])]
 ScoreCalls = Annotated[int | None, count(0, MOST_SCORE_CALLS)]
 
 
@@ -112,7 +124,7 @@ class ProblemEntry(Section):
     use: str | None = None
     """A built-in problem or suite, or module:function. The default is the label."""
     table: str | None = None
-    """A CSV, TSV, whitespace or xlsx file of past runs."""
+    """A CSV, TSV, whitespace, Tecplot, xlsx or Parquet file of past runs."""
     command: Annotated[tuple[str, ...], read_by(_command, list[str | float])] = ()
     """A program and its arguments, in which {name} stands for an input's value."""
     inputs: Names = ()
@@ -124,6 +136,10 @@ class ProblemEntry(Section):
     sheet: Annotated[str | None, read_by(str, str)] = None
     decimal: Literal[".", ","] | None = None
     """The table's decimal mark, where its numbers do not show it."""
+    failure_codes: Outputs = ()
+    """Numbers, such as -9999, that mark a failed run in the table's output columns."""
+    real_values: Outputs = ()
+    """Numbers in the table's output columns that look like failure codes, but are results."""
     bounds: Annotated[
         dict[str, tuple[float, float]], read_by(_bounds, dict[str, tuple[float, float]])
     ] = {}

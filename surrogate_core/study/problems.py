@@ -61,13 +61,24 @@ def _built_in(label: str, entry: ProblemEntry, folder: str) -> dict[str, Subject
 
 
 def _tables(entry: ProblemEntry, folder: Path) -> list[Table]:
-    from surrogate_core.tables.reading import read_tables  # loads pandas
+    from surrogate_core.tables.reading import read_tables  # slow to load
 
     path = folder / str(entry.table)
     if not path.is_file():
         nearby = [each.name for each in path.parent.glob("*.*")]
         raise Mistake(f"There is no file {path}. {suggest(path.name, nearby)}", "table")
-    return read_tables(path, entry.inputs, entry.output, entry.group, entry.sheet, entry.decimal)
+    if both := set(entry.failure_codes) & set(entry.real_values):
+        raise Mistake(f"{min(both):g} is under 'failure_codes' too. Choose one.", "real_values")
+    return read_tables(
+        path,
+        entry.inputs,
+        entry.output,
+        entry.group,
+        entry.sheet,
+        entry.decimal,
+        entry.failure_codes,
+        entry.real_values,
+    )
 
 
 def _posed(source: Simulator | str, entry: ProblemEntry, folder: str) -> Posed:

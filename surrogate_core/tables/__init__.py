@@ -1,1 +1,1 @@
-"""Reading users' tables: CSV, TSV, whitespace columns and xlsx."""
+"""The reader of users' tables: delimited text, aligned columns, Tecplot, xlsx and Parquet."""

@@ -8,6 +8,7 @@ import numpy as np
 from surrogate_core.arrays import Array
 from surrogate_core.errors import InputError
 from surrogate_core.tables import numbers
+from surrogate_core.tables.header import least_cells
 from surrogate_core.tables.sheet import Sheet
 
 
@@ -27,10 +28,10 @@ class Columns:
         return [cells[place] for cells in self._sheet.rows.values()]
 
     def values(self, name: str) -> Array:
-        """NaN for an empty cell, and for one that says NaN."""
+        """Return a column's numbers, with NaN where a cell is empty or says NaN or N/A."""
         found = np.full(len(self._sheet.rows), np.nan)
         for index, (row, text) in enumerate(zip(self._sheet.rows, self.texts(name), strict=True)):
-            if not text:
+            if numbers.is_missing(text):
                 continue
             if (value := self._number(row, name, text)) is None or math.isinf(value):
                 raise self.error(row, name, f"{text[:60]!r} is not a finite number.")
@@ -40,7 +41,7 @@ class Columns:
     def require(self, name: str, is_present: Sequence[bool]) -> None:
         for row, present in zip(self._sheet.rows, is_present, strict=True):
             if not present:
-                raise self.error(row, name, "This is empty or NaN. Only an output may be.")
+                raise self.error(row, name, "This is empty, NaN or N/A. Only an output may be.")
 
     def _number(self, row: int, name: str, text: str) -> float | None:
         if self._sheet.separator:
@@ -88,14 +89,17 @@ class Columns:
     def _require_even_rows(self) -> None:
         """In a row with a cell too many or too few, values would slip into other columns."""
         header = self._sheet.header
-        named = max(index for index, cell in enumerate(header) if cell) + 1
+        named = least_cells(header, self._sheet.separator)
         for row, cells in self._sheet.rows.items():
             if len(cells) < named or any(cells[len(header) :]):
                 hint = ""
                 if self._sheet.separator == "," and len(cells) > named:
                     hint = " With decimal commas, separate the columns by semicolons."
                 elif self._sheet.separator == " ":
-                    hint = " Write NaN for a missing value, and put text with spaces in quotes."
+                    hint = (
+                        " Write NaN for a missing value, and put names and text with spaces "
+                        "in quotes."
+                    )
                 raise InputError(
                     f"{self._sheet.name}, row {row}: This has {len(cells)} cells, "
                     f"but the header has {named}.{hint}"

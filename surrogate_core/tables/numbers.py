@@ -9,6 +9,8 @@ _PLAIN = re.compile(
 )
 # Fortran drops the letter to make room for an exponent of three digits.
 _WITHOUT_LETTER = re.compile(r"([-+]?\d?\.\d{2,})([-+][1-3]\d\d)", re.ASCII)
+# Spreadsheets (#NV in German), R, pandas and C on Windows each have their own spelling.
+_MISSING = re.compile(r"|#?n/a|#nv|na|<na>|[-+]?nan(\(\w*\))?", re.IGNORECASE)
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _OTHER = {".": ",", ",": "."}
 # Thousands set apart by the mark that is not the decimal one, or by spaces.
@@ -16,6 +18,11 @@ _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other}{_SPACES}])\d{{3}}(\1\d{{3}})*([{mark}]\d*)?")
     for mark, other in _OTHER.items()
 }
+
+
+def is_missing(text: str) -> bool:
+    """Return whether a cell is empty, or says that there is no value."""
+    return bool(_MISSING.fullmatch(text))
 
 
 def plain_number(text: str) -> float | None:

@@ -8,13 +8,13 @@ import numpy as np
 from surrogate_core.arrays import Array
 from surrogate_core.errors import InputError
 from surrogate_core.tables.columns import Columns
+from surrogate_core.tables.failure_codes import suspected_code
+from surrogate_core.tables.files import read_sheet
 from surrogate_core.tables.numbers import number
-from surrogate_core.tables.sheet import Sheet, read_sheet
 from surrogate_core.tables.table import Table, clusters_of
+from surrogate_core.tables.totals import refuse_totals
 
 LEAST_CLUSTERS = 3  # one to test on, one to pick a setting by, and one to fit
-FOOTER_ROWS = 5
-_MEANS = {"mean", "average", "avg", "mittelwert", "moyenne", "media"}
 
 
 def read_tables(
@@ -24,8 +24,10 @@ def read_tables(
     groups: Sequence[str] = (),
     sheet: str | None = None,
     decimal: str | None = None,
+    failure_codes: Sequence[float] = (),
+    real_values: Sequence[float] = (),
 ) -> list[Table]:
-    """One for each output."""
+    """Return one table for each output. The arguments are the keys in docs/tables.md."""
     cells = read_sheet(path, [*inputs, *outputs, *groups], sheet)
     places = [cells.column(name) for name in (*inputs, *outputs)]
     if len(set(places)) < len(places):
@@ -33,10 +35,13 @@ def read_tables(
         raise InputError(f"{cells.name}: The column {twice!r} is used twice, as input or output.")
     columns = Columns(cells, [*inputs, *outputs], decimal)
     values = {name: columns.values(name) for name in (*inputs, *outputs)}
+    as_saved = np.column_stack(list(values.values()))  # a spreadsheet's sums include the codes
+    for name in outputs:
+        values[name][np.isin(values[name], failure_codes)] = np.nan
     is_unused = np.isnan([values[name] for name in outputs]).all(axis=0)
     for name in inputs:
         columns.require(name, (is_unused | ~np.isnan(values[name])).tolist())
-    _refuse_totals(cells, np.column_stack(list(values.values())))
+    refuse_totals(cells, as_saved, has_outputs=True)
     labels = [columns.texts(name) for name in groups]
     for name, texts in zip(groups, labels, strict=True):
         columns.require(name, (is_unused | (np.array(texts) != "")).tolist())
@@ -47,7 +52,9 @@ def read_tables(
         return tuple(text.casefold() if value is None else repr(value) for value, text in found)
 
     tables, x = [], np.column_stack([values[name] for name in inputs]) + 0.0
+    rows = np.array(list(cells.rows))
     for output in outputs:
+        _refuse_failure_code(columns, rows, output, x, values[output], real_values)
         kept = np.flatnonzero(~np.isnan(values[output]))
         y, marks = values[output][kept], [group([each[row] for each in labels]) for row in kept]
         clusters = clusters_of(x[kept], marks if groups else None) if len(kept) else y
@@ -64,20 +71,19 @@ def read_tables(
     return tables
 
 
-def _refuse_totals(cells: Sheet, numbers: Array) -> None:
-    """A spreadsheet's row of sums or means would pass for a run.
-
-    A design's centre point can equal the means too, so those count only with their label.
-    """
-    rows = list(cells.rows.items())
-    for index in range(max(len(rows) - FOOTER_ROWS, LEAST_CLUSTERS), len(rows)):
-        (row, texts), sums = rows[index], np.nansum(numbers[:index], axis=0)
-        is_labelled = any(text.casefold().rstrip(":") in _MEANS for text in texts)
-        means = sums / np.isfinite(numbers[:index]).sum(axis=0).clip(min=1)
-        expected, tolerance = (means, 0.05) if is_labelled else (sums, 1e-3)
-        # In a design that is symmetric about 0, the centre point equals the sums as well.
-        if np.allclose(numbers[index], expected, tolerance, 0) and (is_labelled or sums.all()):
-            what = "means" if is_labelled else "sums"
-            raise InputError(
-                f"{cells.name}, row {row}: This holds the {what} of the rows above. Remove it."
-            )
+def _refuse_failure_code(
+    columns: Columns, rows: Array, output: str, x: Array, y: Array, real_values: Sequence[float]
+) -> None:
+    """Raise an `InputError` for an output that may be a failure code; only the user can tell."""
+    is_open = ~np.isnan(y) & ~np.isin(y, real_values)
+    if (code := suspected_code(x[is_open], y[is_open])) is None:
+        return
+    others, found = y[is_open & (y != code)], rows[y == code]
+    shown = repr(code).removesuffix(".0")  # in full, so that the key matches it exactly
+    raise columns.error(
+        int(found[0]),
+        output,
+        f"{shown} is in {len(found):,} row{'s' * (len(found) > 1)}, far from the other values "
+        f"({others.min():g} to {others.max():g}). If it marks a failed run, add it to the "
+        f"problem as failure_codes: [{shown}]. If it is a result, add real_values: [{shown}].",
+    )

@@ -1,4 +1,6 @@
+import io
 import re
+import sys
 
 import numpy as np
 import openpyxl
@@ -55,6 +57,7 @@ def read(tmp_path):
         CLEAN.replace("1250.5", '"1,250.5"'),
         re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', CLEAN),
         CLEAN + "# made by hand\n",
+        *(CLEAN.replace("stalled,", f"stalled,{x}") for x in ("N/A", "#N/A", "NA", "-nan(ind)")),
         COLUMNS,
         "# " + COLUMNS,
     ],
@@ -69,7 +72,7 @@ def test_a_file_as_people_save_it_gives_the_same_numbers(read, saved):
 @pytest.mark.parametrize(
     ("saved", "message"),
     [
-        (CLEAN.replace("0.25", "n/a"), "row 5, column 'cd': 'n/a' is not a finite number"),
+        (CLEAN.replace("0.25", "tbd"), "row 5, column 'cd': 'tbd' is not a finite number"),
         (CLEAN.replace("0.25", "inf"), "row 5, column 'cd'"),
         (CLEAN.replace("0.25", "1_0"), "row 5, column 'cd'"),
         ("Title\n\n" + CLEAN.replace("0.625", "5%"), "row 5, column 'mach'"),
@@ -125,6 +128,31 @@ def test_workbooks(read, tmp_path):
         read(None, "runs.xlsx", sheet="runs Copy")
     with pytest.raises(InputError, match="not an xlsx workbook"):
         read(CLEAN, "runs.xlsx")
+
+
+def test_a_workbook_follows_the_rules_of_text_files(read, tmp_path):
+    book = openpyxl.Workbook()
+    rows = [[1, 0.5, 0.001], [2, 0.625, 1250.5], [3, 0.75, "#N/A"], [-4, 0.875, 0.25]]
+    for row in (["% durée", "mach", "cd"], ["s", "-", "%"], ["# checked"], *rows):
+        book.active.append(row)
+    book.save(tmp_path / "runs.xlsx")
+    table = read(None, "runs.xlsx")
+    assert (table.x.tolist(), table.y.tolist(), table.failed_rows) == (X, Y, 1)
+
+
+def test_parquet(read, tmp_path, monkeypatch):
+    frame = pd.read_csv(io.StringIO(CLEAN))
+    for saved in (frame, frame.set_index(["durée", "mach"]), frame.convert_dtypes()):
+        saved.to_parquet(tmp_path / "runs.parquet")
+        table = read(None, "runs.parquet")
+        assert (table.x.tolist(), table.y.tolist(), table.failed_rows) == (X, Y, 1)
+    with pytest.raises(InputError, match=r"runs\.parquet: There is no column 'mac'. Did you"):
+        read(None, "runs.parquet", inputs=["mac"])
+    with pytest.raises(InputError, match="not a Parquet file"):
+        read(CLEAN, "runs.parquet")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(InputError, match=re.escape("pip install 'surrogate-core[parquet]'")):
+        read(None, "runs.parquet")
 
 
 def test_groups_and_repeated_inputs_join_rows(read):
