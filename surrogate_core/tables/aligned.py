@@ -14,6 +14,8 @@ from surrogate_core.tables.sheet import folded
 
 Span = tuple[int, int]  # a start and an end, in characters along a line
 
+OFF_CENTRE = 1.5  # characters; a sign or a digit more moves the centre of a column
+
 _WORD = re.compile(r'"[^"]*"|\S+')
 _WIDE_GAP = re.compile(r"\s{2,}|\t")
 _NAME_WITH_UNIT = re.compile(r"\S+(?: \([^()]*\)| \[[^][]*\])?")
@@ -44,7 +46,11 @@ def aligned_headers(words: Header, line: str, below: Sequence[str]) -> list[Head
         return [words, *by_place]
     if len(rule) == sum(map(bool, placed)):  # each name is underlined, which settles it
         return by_place
-    return [replace(words, doubt=doubt), *by_place]
+    # A header typed by hand can stand over the wrong columns, but seldom neatly, and it does not
+    # give two columns one name.
+    if len(set(words.names)) < count or _is_neat(placed, columns, line):
+        words = replace(words, doubt=doubt)
+    return [words, *by_place]
 
 
 def _bare(name: str) -> str:
@@ -92,6 +98,18 @@ def _names_over(columns: Sequence[Span], line: str) -> list[str]:
                 return []
             names[place] = _bare(line[phrase[first][0] : phrase[stop - 1][1]])
     return names
+
+
+def _is_neat(placed: Sequence[str], columns: Sequence[Span], line: str) -> bool:
+    """Return whether three or more names are all flush with their columns, or centred on them."""
+    named = [(name, column) for name, column in zip(placed, columns, strict=True) if name]
+    line, end = line.expandtabs(), 0
+    for name, (left, right) in named:
+        start = line.index(name, end)
+        end = start + len(name)
+        if start != left and end != right and abs(start + end - left - right) / 2 > OFF_CENTRE:
+            return False
+    return len(named) >= 3
 
 
 def _overrun(placed: Sequence[str], words: Header) -> str:

@@ -51,8 +51,7 @@ def _parquet_sheet(path: Path, columns: Sequence[str]) -> Sheet:
         frame = pd.read_parquet(path, engine="pyarrow")
     except ImportError:
         raise InputError(
-            f"{path}: Reading Parquet needs pyarrow. "
-            "Install it with: pip install 'surrogate-core[parquet]'"
+            f'{path}: Reading Parquet needs pyarrow. In the clone: pip install ".[parquet]"'
         ) from None
     except (ValueError, NotImplementedError) as error:
         raise InputError(f"{path}: This is not a Parquet file, or it is damaged. {error}") from None

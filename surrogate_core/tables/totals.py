@@ -32,7 +32,10 @@ def refuse_totals(sheet: Sheet, numbers: Array, *, has_outputs: bool) -> None:
             what, expected, tolerance = "sums", sums, 1e-3
         else:
             continue
-        if np.allclose(numbers[index], expected, tolerance, 0):
+        # Under its label, a row of totals may leave some columns empty.
+        is_compared = ~np.isnan(numbers[index]) | (not labels & (_MEANS | _SUMS))
+        is_close = np.isclose(numbers[index], expected, tolerance, 0)
+        if is_compared.any() and is_close[is_compared].all():
             raise InputError(
                 f"{sheet.name}, row {row}: This holds the {what} of the rows above. Remove it."
             )

@@ -7,7 +7,7 @@ import pytest
 from surrogate_core.errors import InputError
 from surrogate_core.tables.reading import read_tables
 
-# Ten names in twelve words over twelve cells, as in a polar from XFLR5.
+# Ten names in twelve words over twelve cells, as in a polar from some versions of XFLR5.
 NAMES = "  alpha     CL        CD       CDp       Cm    Top Xtr Bot Xtr   Cpmin    Chinge    XCp\n"
 RULE = (
     " ------- -------- --------- --------- -------- ------- ------- -------- --------- ---------\n"
@@ -62,6 +62,7 @@ def read(tmp_path):
         "%eval_id interface    x    y\n1        NO_ID        1    5\n2        NO_ID        2    7\n"
         "3        NO_ID        3    8\n",
         "n  x y\n1  1.000 5\n2  2.000 7\n3  3.000 8\n",
+        "n x      y\n10.00  1.000  5.0\n20.00  2.000  7.0\n30.00  3.000  8.0\n",
         # A first column without a name
         "   x  y\n0  1  5\n1  2  7\n2  3  8\n",
         # Tecplot
@@ -94,6 +95,7 @@ def test_names_keep_their_spaces_and_marks(read, text, first, output):
 
 def test_names_with_spaces_do_not_shift_the_columns(read):
     assert read(NAMES + RULE + POLAR, "alpha", "Cpmin") == [-1, -2, -3]
+    assert read(NAMES + RULE + POLAR.replace("   0.0000" * 2, ""), "alpha", "Cpmin") == [-1, -2, -3]
     for text in (NAMES + RULE + POLAR, NAMES + POLAR):
         assert read(text, "alpha", "CL") == [0.125, 0.25, 0.375]
         assert read(text, "alpha", "Bot Xtr") == [0.2, 0.4, 0.6]
@@ -103,6 +105,7 @@ def test_names_with_spaces_do_not_shift_the_columns(read):
     ("text", "first", "output", "message"),
     [
         (NAMES + POLAR, "alpha", "Cpmin", "row 1: 'Cpmin' is word 10 of the header, but stands"),
+        (NAMES.replace("Bot Xtr", "Bot Sep") + POLAR, "alpha", "Cpmin", "'Cpmin' is word 10"),
         (NAMES + POLAR, "alpha", "Bot", "row 1: 'Bot' is word 8"),
         (NAMES + RULE + POLAR, "alpha", "Bot", "Did you mean 'Bot Xtr'"),
         (NAMES + RULE + POLAR, "alpha", "XCp", "'XCp' could be any of their last 3 cells"),

@@ -93,6 +93,7 @@ def test_a_file_as_people_save_it_gives_the_same_numbers(read, saved):
         (CLEAN.partition("\n")[0], "there are 0"),
         (CLEAN.partition("\n")[2], "There is no column"),
         (CLEAN + "2,2.75,Total,1250.751\n", "row 6: This holds the sums"),
+        (CLEAN + "2,2.75,Total,\n", "row 6: This holds the sums"),
         (CLEAN + "0.5,0.69,Mean:,417\n", "row 6: This holds the means"),
         ("", "no header row"),
         (b"PK\3\4\0\0\1", "not a text file"),
@@ -151,7 +152,7 @@ def test_parquet(read, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="not a Parquet file"):
         read(CLEAN, "runs.parquet")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(InputError, match=re.escape("pip install 'surrogate-core[parquet]'")):
+    with pytest.raises(InputError, match=re.escape('pip install ".[parquet]"')):
         read(None, "runs.parquet")
 
 
