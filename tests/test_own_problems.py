@@ -107,10 +107,8 @@ def test_an_outage_stops_the_run_early_and_its_calls_can_be_retried(metered):
     assert 0 < left_out < 5
     assert results(lab)["runs/nelder_mead"].evaluations_failed.item() == 0
     assert results(lab)["runs/svr_trust_region"].evaluations_failed.item() > 0
-    assert (
-        f"{2 * left_out} calls of the designs"
-        in (lab.folder / "results/study/report.html").read_text()
-    )
+    page = (lab.folder / "results/study/report.html").read_text()
+    assert re.search(rf"wing\.drag.{{1,6}}wing\.lift: {left_out} training calls? failed", page)
 
     before = results(lab)["fits/kriging"].rmse.values
     outage.unlink()
