@@ -32,8 +32,9 @@ def write_study(problem: dict[str, object], **keys: object) -> None:
 
 def command(*arguments: str) -> None:
     with Path("output.log").open("w") as log, redirect_stdout(log), redirect_stderr(log):
-        if app(list(arguments), standalone_mode=False):
-            sys.exit(Path("output.log").read_text())
+        code = app(list(arguments), standalone_mode=False)
+    if code:
+        sys.exit(Path("output.log").read_text())
 
 
 def function_calls(name: str, source: str, inputs: int, calls: int) -> Job:
@@ -87,7 +88,7 @@ def hypercube(points: int) -> Job:
 JOBS = {
     "Calls that each read their own file": (own_files, 800),
     "Calls of a design in 20 inputs": (large_design, 2000),
-    "Outputs of `predict`": (many_outputs, 200),
+    "Outputs of `predict`": (many_outputs, 190),
     "Inputs of `check`": (many_inputs, 100),
     "Points of `maximin_lhs`, in 20 inputs": (hypercube, 4000),
 }
