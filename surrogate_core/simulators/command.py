@@ -79,7 +79,7 @@ class Command:
             path = workspace.mirrored(path)
             if name not in simulator.linked:
                 workspace.make_private(path)
-        self.data.note(Event(Act.mention, str(path), signature(path)))
+        self.data.note(Event(Act.read if is_input else Act.mention, str(path), signature(path)))
         return path
 
     def _furnish(self, folder: Path, lent: dict[str, Path], values: Mapping[str, object]) -> None:

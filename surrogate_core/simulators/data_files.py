@@ -26,8 +26,7 @@ class DataFiles:
         if event.act in (Act.spawn, Act.append) or not workspace or workspace.is_shared(path):
             self._inputs.note(event)
         elif event.act is not Act.write and workspace.is_untouched_copy(path):
-            # The original is an input, whatever the call then does to the copy.
-            self._inputs.note(event._replace(act=Act.read, fresh=False))
+            self._inputs.note(event._replace(fresh=False))  # it is new only as a copy
 
     def is_input(self, path: Path) -> bool:
         original = self.original(path)

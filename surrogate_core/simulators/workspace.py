@@ -12,6 +12,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from surrogate_core.simulators.simulator import Simulator
@@ -33,7 +34,7 @@ class Workspace:
         with suppress(OSError):
             fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         self._top, self._base = self._root / _FILES, Path(study.anchor)
-        self._progress = progress
+        self._study, self._progress = study, progress
         self._copies: dict[Path, tuple[int, int]] = {}  # -> size and time, which a write changes
         self.large_files: list[Path] = []  # still links, in folders that are private
         self.folder = self.mirrored(study)
@@ -77,7 +78,11 @@ class Workspace:
         steps = path.relative_to(self._top)
         for step in [*reversed(steps.parents), steps][1:]:
             link, original = self._top / step, self._base / step
-            if link.is_symlink() and link.readlink() == original and not _is_safe(original):
+            if (
+                link.is_symlink()
+                and link.readlink() == self._target(original)
+                and not _is_safe(original)
+            ):
                 link.unlink()
                 if original.is_dir():
                     self._link_entries(link)
@@ -126,7 +131,7 @@ class Workspace:
 
     def follow_study_folder(self) -> None:
         """Show the files that were added or removed beside the study, such as a flag to stop."""
-        study = self.original(self.folder)
+        study = self._study
         if (changed := _stamp(study)[1]) in (0, self._listed_at):
             return
         self._listed_at, before, self._names = changed, self._names, set(_names_in(study))
@@ -150,11 +155,22 @@ class Workspace:
         names = _names_in(original := self.original(folder))
         for name in names if len(names) <= (most or len(names)) else ():
             if not self._is_left_out(original / name):
-                (folder / name).symlink_to(original / name)
+                (folder / name).symlink_to(self._target(original / name))
+
+    def _target(self, original: Path) -> Path:
+        """A link to anything outside the study dies with this process, where the system allows.
+
+        Otherwise `scp -r` of a killed run's output folder would take the user's other files along.
+        """
+        if original.is_relative_to(self._study):
+            return original
+        return _own_root(os.getpid()) / original.relative_to(self._base)
 
     def _is_left_out(self, original: Path) -> bool:
-        is_cache = original.name == "__pycache__"
-        return is_cache or (original.parent == self._out and is_generated(original))
+        is_output = original == self._out or (
+            original.parent == self._out and is_generated(original)
+        )
+        return is_output or original.name == "__pycache__"
 
     def _copy(self, path: Path) -> None:
         shutil.copy2(self.original(path), path)
@@ -165,7 +181,7 @@ class Workspace:
         """Not so a repository's own files, an environment, or a study's results."""
         is_environment = any(map(os.path.lexists, (folder / "pyvenv.cfg", folder / "conda-meta")))
         is_other = is_environment or folder.name.startswith(".") or is_generated(folder)
-        return folder.is_dir() and not (folder.is_symlink() or is_other or folder == self._out)
+        return folder.is_dir() and not (folder.is_symlink() or is_other)
 
 
 def remove_idle_workspaces(out: Path) -> None:
@@ -202,6 +218,12 @@ def _written_files(root: Path) -> Iterator[Path]:
     for folder, _, names in os.walk(root / _FILES):
         paths = (Path(folder, name) for name in names if not folder.endswith("__pycache__"))
         yield from (path for path in paths if not path.is_symlink() and _stamp(path)[1] > made)
+
+
+@cache
+def _own_root(_process: int) -> Path:
+    root = Path("/proc/self").resolve() / "root"
+    return root if root.is_dir() else Path("/")
 
 
 def _names_in(folder: Path) -> list[str]:

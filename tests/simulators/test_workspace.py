@@ -2,6 +2,9 @@
 
 import math
 import os
+import pickle
+import subprocess
+import sys
 import threading
 import time
 
@@ -155,3 +158,23 @@ def test_a_file_argument_finds_the_files_beside_it(rig):
     rig.write("deck/main.inp", "part.inc"), rig.write("deck/part.inc", "4.5")
     rig.entry = 'command: [./sim, "{a}", deck/main.inp]'
     assert np.array_equal(rig.values(1), [4.5])
+
+
+def test_a_result_of_a_run_by_hand_is_no_input(rig):
+    rig.function(WRAPPER.format(folder="Path()"))
+    for by_hand, paid in (("77", 1), ("88", 0)):
+        rig.write("in.txt", by_hand), rig.write("out.txt", by_hand)
+        assert (rig.values(1), rig.paid()) == ([1], paid)
+
+
+def test_a_killed_worker_s_mirror_leads_to_nothing_outside_the_study(rig):
+    rig.function("return a")
+    rig.write("../private/diary", "")
+    simulator = rig.begin().simulator
+    program = "import os, pickle, sys; from surrogate_core.simulators.workspace import Workspace\n"
+    program += "Workspace(pickle.load(sys.stdin.buffer), lambda: None); os._exit(0)"
+    subprocess.run([sys.executable, "-c", program], input=pickle.dumps(simulator), check=True)
+    reached = {name for _, _, names in os.walk(rig.out, followlinks=True) for name in names}
+    assert {"fn.py", "diary"} & reached == {"fn.py"}
+    workspace.remove_idle_workspaces(rig.out)
+    assert not list(rig.out.glob(".surrogate/work/*"))
