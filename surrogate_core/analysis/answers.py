@@ -10,12 +10,13 @@ from surrogate_core.analysis.best_design import BestDesign, best_returned
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size, method_groups
 from surrogate_core.analysis.measures import Measure, precisely
-from surrogate_core.analysis.picked_fits import picked_fits
-from surrogate_core.analysis.wording import counted, rounded, three_digits
+from surrogate_core.analysis.picked_fits import PickedFit, picked_fits
+from surrogate_core.analysis.wording import counted, percentage, rounded, three_digits
 
 ON_A_BOUND = 1e-9  # of the input's range
 BELOW_MINIMUM = 1e-5  # of the starting gap; the finest share that counts as solved
 MOST_OUTPUTS = 20
+LOW_COVERAGE = 0.85
 
 
 class Answer(NamedTuple):
@@ -105,5 +106,19 @@ def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Answ
             f"deviation. The largest error is {three_digits(fit.max_error)}."
         ]
         notes += ["It predicts no better than the output's mean would."] * bool(nrmse >= 1)
+        notes += _doubts_of_a_fit(fit, facts)
         headline = f"The chosen model for {problem} is {label}, with an RMSE of "
         yield Answer(problem, f"{headline}{three_digits(fit.rmse)}.", {}, notes)
+
+
+def _doubts_of_a_fit(fit: PickedFit, facts: dict[str, Any]) -> Iterator[str]:
+    """What a reader must know before trusting the chosen model's error."""
+    if facts.get("scored_on_grid"):
+        yield (
+            "The points lie on a grid, so the error between its levels is unknown: the RMSE "
+            "includes only a guess at it. A few points between the levels would measure it."
+        )
+    if fit.coverage < LOW_COVERAGE:
+        yield f"Its 95% intervals are too narrow: they hold {percentage(fit.coverage)} of the values."
+    if facts["kind"] in ("function", "command"):
+        yield "Predictions come from a refit to all the calls, which states its own error."

@@ -1,11 +1,10 @@
 """The chosen model of a study, refitted on all the data."""
 
-import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import chdir, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +20,20 @@ from surrogate_core.analysis.contenders import (
     pick_by_cross_validation,
     problem_facts,
 )
+from surrogate_core.analysis.scores import failures_last, quantile
 from surrogate_core.arrays import Array
 from surrogate_core.errors import InputError, suggest
+from surrogate_core.models.levels import Grid
 from surrogate_core.study.catalogue import most_rows
-from surrogate_core.trials.fit import fitted
+from surrogate_core.tables.table import clusters_of
+from surrogate_core.trials.fit import fitted, grid_allowance
+from surrogate_core.trials.folds import split
 from surrogate_core.trials.plugins import look_beside
+from surrogate_core.trials.uncertainty import gives_deviation, with_deviation
 
 # Of a table that is too large for a model, whose fit near its limit takes minutes.
 SAMPLE_ROWS = 2500
+ENOUGH_HELD_OUT = 300  # rows, after which a refitted model's cross-validation stops
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,18 +44,20 @@ class ChosenModel:
     settings: dict[str, Any]
     inputs: list[str]
     output: str
-    rmse: float  # on points that it had not seen, as the study measured it
+    rmse: float  # on points that it had not seen, by the study or, if it has more data, afresh
     data: pd.DataFrame  # what it was fitted to
     estimator: Any  # works on the unit cube
     origin: Array
     sides: Array
     available: int  # points, of which `data` is a random sample if the model cannot take them all
+    is_on_grid: bool = False  # then `rmse` holds only a guess at the error between the levels
 
     def __repr__(self) -> str:
         share = f" of {self.available:,}" if self.available > len(self.data) else ""
         return (
             f"<{self.label} for {self.output} from {', '.join(self.inputs)}: "
-            f"fitted to {len(self.data):,}{share} points, RMSE about {self.rmse:.3g}>"
+            f"fitted to {len(self.data):,}{share} points, RMSE about {self.rmse:.3g}"
+            f"{', but unknown between the levels of their grid' * self.is_on_grid}>"
         )
 
     def predict(self, points: Any, return_std: bool = False) -> Any:
@@ -60,14 +67,10 @@ class ChosenModel:
         included, and otherwise `rmse`.
         """
         unit = (self._rows(points) - self.origin) / self.sides
-        if (
-            not return_std
-            or "return_std" not in inspect.signature(self.estimator.predict).parameters
-        ):
-            values = np.ravel(self.estimator.predict(unit))
-            return (values, np.full(len(values), self.rmse)) if return_std else values
-        values, deviations = map(np.ravel, self.estimator.predict(unit, return_std=True))
-        return values, np.hypot(deviations, getattr(self.estimator, "noise_std_", 0.0))
+        if return_std and gives_deviation(self.estimator):
+            return with_deviation(self.estimator, unit)
+        values = np.ravel(self.estimator.predict(unit))
+        return (values, np.full(len(values), self.rmse)) if return_std else values
 
     def is_outside(self, points: Any) -> Any:
         """Whether any input lies beyond the range of the data, where predictions are guesses."""
@@ -108,7 +111,7 @@ class ModelChooser:
         if label not in self._groups:
             raise InputError(f"There is no model {label!r}. {suggest(label, self._groups)}")
         group, scored = (each.sel(problem=problem) for each in self._scores(label))
-        if not (worked := scored.status.values == "ok").any():
+        if not (scored.status.values == "ok").any():
             raise InputError(f"'{label}' has no successful fit on '{problem}'.")
 
         facts, (x, y) = self.facts[problem], self.known_points(problem)
@@ -119,12 +122,43 @@ class ModelChooser:
             x, y = x[rows], y[rows]
         lower, upper = np.array(facts["bounds"]).T
         sides, settings = np.where(upper > lower, upper - lower, 1.0), _settings(group)
-        estimator = self._fitted(label, target, settings, (x - lower) / sides, y)
-        output, rmse = facts["output"] or problem, float(np.median(scored.rmse.values[worked]))
-        data = pd.DataFrame(np.column_stack([x, y]), columns=[*facts["inputs"], output])
+        fit, unit = partial(self._fitted, label, target, settings), (x - lower) / sides
+        estimator, grid = fit(unit, y), Grid.of(unit)
+        if self._has_grown(problem, len(y)):
+            rmse = _cross_validated_rmse(fit, unit, y, grid)
+        else:
+            rmse = self._study_rmse(problem, scored)
+        inputs, output = facts["inputs"], facts["output"] or problem
+        data = pd.DataFrame(np.column_stack([x, y]), columns=[*inputs, output])
+        is_on_grid = grid.is_complete and not facts["test_points"]
         return ChosenModel(
-            label, settings, facts["inputs"], output, rmse, data, estimator, lower, sides, available
+            label,
+            settings,
+            inputs,
+            output,
+            rmse,
+            data,
+            estimator,
+            lower,
+            sides,
+            available,
+            is_on_grid,
         )
+
+    def _has_grown(self, problem: str, rows: int) -> bool:
+        """Whether a refit to so many rows has more data than the study scored any model with."""
+        if self.facts[problem]["kind"] == "table":
+            is_limited = not self._experiment.attrs["train_is_default"]
+            return is_limited and rows * 4 // 5 > self._training_rows(problem)
+        return rows > self._designs.y.sel(problem=problem).count("point").max().item()
+
+    def _study_rmse(self, problem: str, scored: xr.Dataset) -> float:
+        """The page's median, in which failed seeds rank last; if most failed, that of the rest."""
+        is_compared = self._comparison.is_compared.sel(problem=problem)
+        errors = failures_last(scored.rmse, scored.status.where(is_compared, "pending"))
+        median = quantile(errors, 0.5, ["seed"]).item()
+        worked = scored.rmse.values[scored.status.values == "ok"]
+        return median if np.isfinite(median) else float(np.median(worked))
 
     @cached_property
     def _designs(self) -> xr.Dataset:
@@ -160,6 +194,21 @@ class ModelChooser:
             raise InputError(f"'{label}' cannot be fitted to {len(y):,} points. {cause}") from error
 
 
+def _cross_validated_rmse(
+    fit: Callable[[Array, Array], Any], X: Array, y: Array, grid: Grid
+) -> float:
+    """The error of the model that `fit` gives, on as many of five folds as settle it."""
+    folds, errors = split("refit", 0, clusters_of(X, None).astype(np.intp)), np.empty(0)
+    for fold in folds.numbers:
+        training, held = folds.training(fold), folds.held(fold)
+        model = fit(X[training], y[training])
+        allowance = grid_allowance(grid, model)
+        errors = np.append(errors, np.hypot(np.ravel(model.predict(X[held])) - y[held], allowance))
+        if len(errors) >= ENOUGH_HELD_OUT:
+            break
+    return float(np.sqrt(np.mean(errors**2)))
+
+
 def known_points(experiment: xr.DataTree, problem: str) -> tuple[Array, Array]:
     """Every call of a simulator. Otherwise one seed's design, which for a table is all of it."""
     designs = at_largest_size(experiment.children["designs"].to_dataset().sel(problem=problem))
@@ -173,7 +222,12 @@ def _points_in(designs: xr.Dataset, facts: dict[str, Any]) -> tuple[Array, Array
         designs, parts = designs.isel(seed=first), parts[:1]
     x = np.vstack([designs[name].values.reshape(-1, designs.sizes["input"]) for name, _ in parts])
     y = np.concatenate([designs[name].values.ravel() for _, name in parts])
-    return x[np.isfinite(y), : len(facts["inputs"])], y[np.isfinite(y)]
+    x, y = x[np.isfinite(y), : len(facts["inputs"])], y[np.isfinite(y)]
+    if facts["kind"] == "table":
+        return x, y
+    # Every seed of a classical design has the same calls.
+    kept = np.sort(np.unique(np.column_stack([x, y]), axis=0, return_index=True)[1])
+    return x[kept], y[kept]
 
 
 def _settings(group: xr.Dataset) -> dict[str, Any]:

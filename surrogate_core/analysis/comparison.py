@@ -242,7 +242,8 @@ class Comparison:
     def _cases(self, problem: str, row: int) -> Cases:
         facts, measure, done = self.facts[problem], self.measures[problem], self.is_compared.values
         varies = self._begun.varies.values[row]
-        is_independent = facts["kind"] != "table" and done[row].sum() >= SEEDS_OVER_FOLDS
+        has_one_design = facts["kind"] == "table" or facts.get("scored_on_grid")
+        is_independent = not has_one_design and done[row].sum() >= SEEDS_OVER_FOLDS
         if facts.get("test_points", 1) or is_independent:
             return Cases(self.scores.values[row, done[row]], measure, varies, 0.0, 1)
 

@@ -9,6 +9,7 @@ import xarray as xr
 
 from surrogate_core.analysis.contenders import pick_by_cross_validation
 from surrogate_core.analysis.scores import failures_last, quantile
+from surrogate_core.storage.fit_results import INTERVAL_SCORES
 
 
 class PickedFit(NamedTuple):
@@ -17,6 +18,8 @@ class PickedFit(NamedTuple):
     rmse: float
     max_error: float
     seconds: float
+    coverage: float  # NaN for a model that gives no deviation, as is the next
+    crps: float
     setting: dict[str, Any]  # the swept values that were picked most often
     picks: int  # the number of seeds that picked them
     seeds: int  # the number of seeds that worked
@@ -25,10 +28,14 @@ class PickedFit(NamedTuple):
 def picked_fits(group: xr.Dataset, is_compared: xr.DataArray) -> dict[tuple[Any, ...], PickedFit]:
     """A model's fits by (problem,) or, where there are several sizes, by (problem, size)."""
     swept, variables = list(group.attrs["swept"]), ["rmse", "max_error", "seconds"]
-    fits = pick_by_cross_validation(group, swept, variables)
+    stored = [name for name in INTERVAL_SCORES if name in group]  # earlier stores have none
+    fits = pick_by_cross_validation(group, swept, variables + stored)
     status = fits.status.where(is_compared, "pending")
     places = [str(name) for name in status.dims if name != "seed"]
     medians = [quantile(failures_last(fits[name], status), 0.5, ["seed"]) for name in variables]
+    for name in INTERVAL_SCORES:
+        values = fits[name] if name in stored else fits.rmse * np.nan
+        medians.append(quantile(values.where(status == "ok"), 0.5, ["seed"]))
     numbers = np.column_stack([each.transpose(*places).values.ravel() for each in medians])
     worked, *settings = (
         each.broadcast_like(status).transpose(*places, "seed").values.reshape(len(numbers), -1)
@@ -38,9 +45,10 @@ def picked_fits(group: xr.Dataset, is_compared: xr.DataArray) -> dict[tuple[Any,
     for row, place in enumerate(product(*(fits[name].values.tolist() for name in places))):
         picks = Counter(zip(*(each[row, worked[row]].tolist() for each in settings), strict=True))
         values, count = picks.most_common(1)[0] if picks else ((), 0)
-        rmse, max_error, seconds = numbers[row].tolist()
+        rmse, max_error, seconds, coverage, crps = numbers[row].tolist()
         setting = dict(zip(swept, values, strict=False))
-        found[place] = PickedFit(rmse, max_error, seconds, setting, count, int(worked[row].sum()))
+        seeds = int(worked[row].sum())
+        found[place] = PickedFit(rmse, max_error, seconds, coverage, crps, setting, count, seeds)
     return found
 
 

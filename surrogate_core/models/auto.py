@@ -1,16 +1,30 @@
 """The surrogate that needs no settings."""
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from surrogate_core.arrays import Array
 from surrogate_core.errors import require_choice
-from surrogate_core.models.data import Scaling, merge_repeats, predictions, training_data
+from surrogate_core.models.candidates import family
+from surrogate_core.models.data import (
+    Scaling,
+    in_blocks,
+    merge_repeats,
+    query_points,
+    training_data,
+)
 from surrogate_core.models.ensemble import Ensemble
+from surrogate_core.models.levels import Grid
+from surrogate_core.models.members import hybrids, polynomials, processes
 from surrogate_core.models.outliers import find_outliers
+from surrogate_core.models.scales import log_inputs, log_skew, output_limits, output_scaling
+from surrogate_core.models.search import SEARCH_ROWS, Rows
+
+FINALISTS = 3  # of the processes, when there are more rows than the search sees
 
 
 class Candidate(NamedTuple):
@@ -19,8 +33,19 @@ class Candidate(NamedTuple):
     rmse: float  # on rows that it had not seen, in the output's units
 
 
+class _Screen:
+    """The search for outliers. It runs on first use, since a fit that keeps them needs none."""
+
+    def __init__(self, X: Array, y: Array) -> None:
+        self._X, self._y = X, y
+
+    @cached_property
+    def flagged(self) -> NDArray[np.bool_]:
+        return find_outliers(self._X, self._y)
+
+
 class AutoSurrogate(RegressorMixin, BaseEstimator):
-    """An average of Gaussian processes and an SVR+GP hybrid, weighted by out-of-sample error.
+    """An average of Gaussian processes, polynomials and an SVR+GP hybrid, by out-of-sample error.
 
     Parameters
     ----------
@@ -29,7 +54,8 @@ class AutoSurrogate(RegressorMixin, BaseEstimator):
     Attributes
     ----------
     candidates_ : each candidate's name, weight and out-of-sample RMSE, the heaviest first.
-    noise_std_ : the estimated standard deviation of the noise, in the output's units.
+    log_inputs_ : the columns that it takes the logarithm of.
+    noise_std_ : the noise's standard deviation over all the rows, in the output's units.
     outliers_ : (n,), True for the rows that look wrong.
     loo_errors_ : (n,), each output less its prediction from the other rows.
     """
@@ -44,30 +70,43 @@ class AutoSurrogate(RegressorMixin, BaseEstimator):
         """Fit to X (n, d) and y (n,)."""
         self.check_settings()
         X, y = training_data(self, X, y)
-        self._inputs = Scaling.to_unit_cube(X)
-        points, values, row_of = merge_repeats(self._inputs.apply(X), y, keep_conflicts=True)
-        flagged = find_outliers(points, values)
-        kept = ~flagged if self.outliers == "drop" else np.ones(len(values), bool)
+        self._logs = log_inputs(X, y)
+        self._inputs = Scaling.to_unit_cube(X := self._logs.apply(X))
+        points, values, self._row_of = merge_repeats(self._inputs.apply(X), y, keep_conflicts=True)
+        self._screen = _Screen(points, values)
+        kept = ~self._screen.flagged if self.outliers == "drop" else np.ones(len(values), bool)
 
-        low, high = values[kept].min(), values[kept].max()
-        natural_skew = np.log(high / low) if np.sign(low) * np.sign(high) > 0 else 0.0
-        self._outputs = Scaling.to_unit_interval(values[kept])
-        v, unit = self._outputs.apply(values), float(self._outputs.unit)
-        self._ensemble = Ensemble(points[kept], v[kept], natural_skew)
+        self._outputs, self._grid = output_scaling(values[kept]), Grid.of(points[kept])
+        v, unit = self._outputs.apply(values), abs(float(self._outputs.unit))
+        self._ensemble = _ensemble(points[kept], v[kept], log_skew(values[kept]), self._grid)
 
         predicted = np.empty(len(v))
-        predicted[kept] = v[kept] - self._ensemble.errors
-        predicted[~kept] = self._ensemble.mean(points[~kept])
-        self.loo_errors_ = y - self._outputs.undo(predicted)[row_of]
-        self.outliers_, self.noise_std_ = flagged[row_of], unit * self._ensemble.noise_std
+        predicted[kept] = np.clip(v[kept] - self._ensemble.errors, *self._ensemble.limits)
+        if not kept.all():
+            predicted[~kept] = self._ensemble.mean(points[~kept])
+        self.loo_errors_ = y - self._outputs.undo(predicted)[self._row_of]
+        self.log_inputs_, self.noise_std_ = [*self._logs.columns], unit * self._ensemble.noise_std
         self.candidates_ = [
             Candidate(name, weight, unit * rmse) for name, weight, rmse in self._ensemble.table
         ]
         return self
 
+    @property
+    def outliers_(self) -> NDArray[np.bool_]:
+        return self._screen.flagged[self._row_of]
+
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
         """Predictions (m,) at X (m, d) and, if `return_std`, their noise-free deviations."""
-        return predictions(self, X, "_ensemble", return_std)
+        points = self._scaled(X)
+        mean = self._outputs.undo(in_blocks(self._ensemble.mean, points))
+        if not return_std:
+            return mean
+        return mean, abs(self._outputs.unit) * in_blocks(self._ensemble.std, points)
+
+    def predict_noise(self, X: ArrayLike) -> Array:
+        """The noise's standard deviation (m,) at X (m, d). Relative noise follows the output."""
+        points = self._scaled(X)
+        return abs(self._outputs.unit) * in_blocks(self._ensemble.noise, points)
 
     def summary(self) -> str:
         """What it chose, in words."""
@@ -76,4 +115,21 @@ class AutoSurrogate(RegressorMixin, BaseEstimator):
         fate = "dropped" if self.outliers == "drop" else "kept"
         suspects = ", ".join(map(str, np.flatnonzero(self.outliers_))) or "none"
         lines += [f"Noise: {self.noise_std_:.3g}. Suspect rows ({fate}): {suspects}."]
+        if self.log_inputs_:
+            lines += [f"Columns on a log scale: {', '.join(map(str, self.log_inputs_))}."]
+        if self._grid.is_complete:
+            lines += ["The rows lie on a grid. The error between its levels is unknown."]
         return "\n".join(lines)
+
+    def _scaled(self, X: ArrayLike) -> Array:
+        points = query_points(self, X)
+        return self._inputs.apply(self._logs.apply(points))
+
+
+def _ensemble(X: Array, v: Array, skew: float, grid: Grid) -> Ensemble:
+    rows = Rows.sample(X, v, SEARCH_ROWS, skew)
+    members = processes(family(rows), X, v, rows, FINALISTS)
+    ensemble = Ensemble([*members, *hybrids(members[0], X, v), *polynomials(X, v, rows)], grid)
+    is_logged = any(member.is_logged for member in ensemble.members)
+    ensemble.limits = output_limits(v, skew, is_logged, grid)
+    return ensemble

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -61,9 +61,14 @@ def training_data(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]
     if y is not None:
         with suppress(TypeError):  # a sparse matrix, say, which scikit-learn refuses below
             _require_finite("y", np.atleast_1d(np.asarray(y).real.astype(np.float64)))
-    inputs, outputs = validate_data(
-        model, X, y, dtype=np.float64, y_numeric=True, ensure_all_finite=False, order="C"
-    )
+    if _is_plain(X, 2) and _is_plain(y, 1) and len(X) == len(y):
+        # scikit-learn's checks would find nothing, and take as long as a small fit.
+        inputs, outputs, model.n_features_in_ = np.ascontiguousarray(X), y, X.shape[1]
+        vars(model).pop("feature_names_in_", None)
+    else:
+        inputs, outputs = validate_data(
+            model, X, y, dtype=np.float64, y_numeric=True, ensure_all_finite=False, order="C"
+        )
     limits = zip(inputs.shape, (MOST_ROWS, MOST_COLUMNS), ("rows", "inputs"), strict=True)
     for count, most, what in limits:
         if count > most:
@@ -71,6 +76,12 @@ def training_data(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]
     _require_finite("X", inputs)
     outputs = outputs.astype(np.float64)
     return inputs, outputs if _span(outputs) else np.full(len(outputs), outputs[0])
+
+
+def _is_plain(values: object, dimensions: int) -> TypeGuard[Array]:
+    if type(values) is not np.ndarray:
+        return False
+    return bool(values.dtype == np.float64 and values.ndim == dimensions and values.size)
 
 
 def query_points(model: Any, X: ArrayLike) -> Array:
@@ -81,7 +92,8 @@ def query_points(model: Any, X: ArrayLike) -> Array:
 
 
 def _require_finite(name: str, values: Array) -> None:
-    if len(places := np.argwhere(~np.isfinite(values))):
+    if not np.isfinite(values).all():
+        places = np.argwhere(~np.isfinite(values))
         row, *column = places[0]
         kind = "NaN" if np.isnan(values[tuple(places[0])]) else "inf"
         where = f"row {row}, column {column[0]}" if column and name == "X" else f"row {row}"
@@ -115,16 +127,6 @@ def merge_repeats(
     offsets = [np.bincount(group, column) for column in (rows - rows[leaders][group]).T]
     means = rows[leaders] + np.transpose(offsets) / sizes[:, None]
     return means[:, :-1], means[:, -1], group
-
-
-def predictions(
-    model: Any, X: ArrayLike, part: str, return_std: bool
-) -> Array | tuple[Array, Array]:
-    """From the model's attribute `part`, which has `mean` and `std` for the scaled data."""
-    points = query_points(model, X)
-    points, inner = model._inputs.apply(points), getattr(model, part)
-    mean = model._outputs.undo(in_blocks(inner.mean, points))
-    return (mean, model._outputs.unit * in_blocks(inner.std, points)) if return_std else mean
 
 
 def in_blocks(predict: Callable[[Array], Array], X: Array) -> Array:

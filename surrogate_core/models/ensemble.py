@@ -1,105 +1,73 @@
-"""Fitting the candidates, and averaging them by how well each predicts unseen rows."""
-
-from typing import NamedTuple
+"""Averaging fitted candidates by how well each predicts unseen rows."""
 
 import numpy as np
 
 from surrogate_core.arrays import Array
-from surrogate_core.models.candidates import GAUSSIAN, family
-from surrogate_core.models.gaussian_process import GaussianProcess
-from surrogate_core.models.held_out import HeldOut, held_out
-from surrogate_core.models.hybrid import Hybrid
-from surrogate_core.models.search import REFINING_ROWS, SEARCH_ROWS, Found, Rows, refined
+from surrogate_core.models.levels import Grid
+from surrogate_core.models.members import Member
 
 SHARPNESS = 2.0  # a candidate with half the squared error gets four times the weight
 LEAST_WEIGHT = 0.01
-FINALISTS = 3  # when there are more rows than the search sees
-LAST_EVALUATIONS = 7
-HYBRID = "SVR+GP hybrid, a width per input"
-
-
-class Member(NamedTuple):
-    name: str
-    model: GaussianProcess | Hybrid
-    held_out: HeldOut
-
-    @property
-    def boldness(self) -> float:
-        """How many times larger its errors on unseen rows are than it claims."""
-        errors, spreads = self.held_out[:2]
-        return float(np.sqrt(np.mean(np.minimum((errors / (spreads + 1e-150)) ** 2, 400))))
+# Members share their data and most of their assumptions, so their spread and their own deviations
+# both understate the error. These factors brought 95% intervals to 95% on the tuning cases.
+DISAGREEMENT, WIDENING = 1.7, 1.1
 
 
 class Ensemble:
-    """For `X` (n, d) in the unit cube, and `v` (n,) in [0, 1]."""
+    """A weighted average of `members`, whose predictions are kept within `limits`."""
 
-    def __init__(self, X: Array, v: Array, natural_skew: float) -> None:
-        tried = _members(X, v, natural_skew)
-        scores = np.array([member.held_out.score() for member in tried])
-        weights = np.exp(-SHARPNESS * (scores - scores.min()))
-        weights[weights < LEAST_WEIGHT * weights.sum()] = 0
-        weights /= weights.sum()
+    def __init__(
+        self, members: list[Member], grid: Grid, limits: tuple[float, float] = (-np.inf, np.inf)
+    ) -> None:
+        weights = _weights(np.array(_scores(members, grid)))
         self.table = sorted(
             (
                 (each.name, float(w), each.held_out.rmse)
-                for each, w in zip(tried, weights, strict=True)
+                for each, w in zip(members, weights, strict=True)
             ),
             key=lambda row: (-row[1], row[2]),
         )
-        self._members = [member for member, weight in zip(tried, weights, strict=True) if weight]
-        self._weights = weights[weights > 0]
-        self.errors = self._weights @ [member.held_out.errors for member in self._members]
-        self.noise_std = float(self._weights @ [m.model.noise_std for m in self._members])
+        self.members = [member for member, weight in zip(members, weights, strict=True) if weight]
+        self._weights, self._grid, self.limits = weights[weights > 0], grid, limits
+        self.errors = self._weights @ [member.held_out.errors for member in self.members]
+        self.noise_std = float(self._weights @ [m.model.noise_std for m in self.members])
 
     def mean(self, X: Array) -> Array:
-        return self._weights @ [member.model.mean(X) for member in self._members]
+        return np.clip(self._weights @ [m.model.mean(X) for m in self.members], *self.limits)
 
     def std(self, X: Array) -> Array:
-        """Each member's own, calibrated on unseen rows, and the members' disagreement."""
-        means = np.array([member.model.mean(X) for member in self._members])
-        own = np.array([max(each.boldness, 1) * each.model.std(X) for each in self._members])
-        return np.sqrt(self._weights @ (own**2 + (means - self._weights @ means) ** 2))
+        return np.hypot(self.spread_about(None, X), self._grid.deviation(self.mean, X))
+
+    def spread_about(self, predicted: Array | None, X: Array) -> Array:
+        """The expected error of predictions at X, by default its own.
+
+        It joins each member's deviation, calibrated on unseen rows, the members' disagreement, and
+        the predictions' distance from their mean.
+        """
+        means = np.array([member.model.mean(X) for member in self.members])
+        own = np.array([each.calibration * each.model.std(X) for each in self.members])
+        centre = self._weights @ means
+        variance = self._weights @ (own**2 + (DISAGREEMENT * (means - centre)) ** 2)
+        return np.hypot(
+            WIDENING * np.sqrt(variance), 0 if predicted is None else predicted - centre
+        )
+
+    def noise(self, X: Array) -> Array:
+        return self._weights @ [member.model.noise(X) for member in self.members]
 
 
-def _members(X: Array, v: Array, natural_skew: float) -> list[Member]:
-    rows = Rows.sample(X, v, SEARCH_ROWS)
-    candidates, is_small = family(rows, natural_skew), len(v) <= SEARCH_ROWS
-    if not is_small:
-        # A likelihood on 1,600 rows costs eight times one on 800, so each size starts the next.
-        some, rows = Rows.sample(X, v, REFINING_ROWS // 2), Rows.sample(X, v, REFINING_ROWS)
-        candidates = [refined(found, some) for found in _finalists(candidates, rows)]
-        if len(rows.v) > len(some.v):
-            candidates = [refined(found, rows, LAST_EVALUATIONS) for found in candidates]
-
-    members = []
-    for found in candidates:
-        judged = held_out(found, rows, refitting=is_small)
-        if judged is None and found is not candidates[0]:
-            continue
-        process = GaussianProcess(found.form, found.hyper, X, v)
-        if judged is None or len(rows.v) < len(v):
-            predicted, spreads = process.left_out()
-            surprise = judged.surprise if judged else np.log(np.std(v - predicted) + 1e-150) + 0.5
-            judged = HeldOut(v - predicted, spreads, surprise, judged.parameters if judged else 0)
-        members.append(Member(found.form.describe(), process, judged))
-        if is_small and found.form == GAUSSIAN:
-            members += _hybrid(process, judged, X, v)
-    return members
+def _scores(members: list[Member], grid: Grid) -> list[float]:
+    best = min(members, key=lambda member: member.held_out.score())
+    noise_share = min(best.model.noise_std / max(best.held_out.rmse, 1e-150), 1) ** 2
+    scores = []
+    for _, model, judged, _ in members:
+        # Between a grid's levels no row can object, so straying there counts as error.
+        excess = np.hypot(1, grid.roughness(model.mean) / max(judged.rmse, 1e-150))
+        scores.append(judged.score(noise_share) + 2 * np.log(excess))
+    return scores
 
 
-def _finalists(candidates: list[Found], rows: Rows) -> list[Found]:
-    judged = ((held_out(found, rows, refitting=False), found) for found in candidates)
-    ranked = sorted(judged, key=lambda pair: pair[0].score() if pair[0] else np.inf)
-    return [found for _, found in ranked[:FINALISTS]]
-
-
-def _hybrid(guide: GaussianProcess, guides: HeldOut, X: Array, v: Array) -> list[Member]:
-    if (hybrid := Hybrid.best(guide, X, v)) is None:
-        return []
-    # It has the guide's hyperparameters, and so the guide's optimism.
-    optimism = guides.errors - guide.left_out_errors()
-    own = guides._replace(
-        errors=hybrid.left_out_errors + optimism, parameters=guides.parameters + 1
-    )
-    surprise = guides.surprise + np.log(max(own.rmse, 1e-150) / max(guides.rmse, 1e-150))
-    return [Member(HYBRID, hybrid, own._replace(surprise=surprise))]
+def _weights(scores: Array) -> Array:
+    weights = np.exp(-SHARPNESS * (scores - scores.min()))
+    weights[weights < LEAST_WEIGHT * weights.sum()] = 0
+    return weights / weights.sum()

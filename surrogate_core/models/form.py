@@ -37,6 +37,7 @@ class Form:
     mixed: bool = False  # a kernel between additive and product, rather than a radial one
     warped: bool = False  # each input
     skewed: bool = False  # the output
+    logged: bool = False  # the output's transform is its logarithm or, if `skewed`, starts as that
     ridges: int = 0
     noisy: bool = True  # whether the noise is estimated
     pooled: bool = True  # whether the length scales are believed to be alike
@@ -45,7 +46,8 @@ class Form:
         extras = {
             "additive to product": self.mixed,
             "warped inputs": self.warped,
-            "transformed output": self.skewed,
+            "transformed output": self.skewed and not self.logged,
+            "log output": self.logged,
             "rotated": self.ridges,
         }
         return ", ".join([f"{_SHAPE_NAMES[self.shape]} GP", *filter(extras.get, extras)])

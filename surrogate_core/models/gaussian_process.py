@@ -18,6 +18,7 @@ from surrogate_core.models.warps import (
 )
 
 OVERSHOOT = 2.0  # of the outputs' range, past which a transform is not trusted to extrapolate
+LOG_OVERSHOOT = 0.25  # the same, of their transformed range, where that reaches further
 
 
 class GaussianProcess:
@@ -39,7 +40,9 @@ class GaussianProcess:
         self._trend = float(self._trend_weights @ self._outputs / self._trend_weights.sum())
         self._weights = solve(self._factor, self._outputs - self._trend)
         self.variance = max(float(self._weights @ (self._outputs - self._trend)) / len(v), 0.0)
-        self.noise_std = float(np.sqrt(self.variance * np.mean(noise * np.exp(-2 * log_slopes))))
+        noises = self.variance * noise * np.exp(-2 * log_slopes)
+        self.noise_std = float(np.sqrt(noises.mean()))
+        self._noise_by_output = np.sort(v), np.sqrt(noises[np.argsort(v)])
 
     def mean(self, X: Array) -> Array:
         """After a transform of the outputs, this is the median."""
@@ -52,6 +55,10 @@ class GaussianProcess:
         from_trend = (1 - cross @ self._trend_weights) ** 2 / self._trend_weights.sum()
         variance = self.variance * np.maximum(1 - (whitened**2).sum(axis=0) + from_trend, 0)
         return undo_spread(self.hyper, self._trend + cross @ self._weights, variance)
+
+    def noise(self, X: Array) -> Array:
+        """The noise's standard deviation, which after a transform follows the output."""
+        return np.interp(self.mean(X), *self._noise_by_output)
 
     def left_out(self) -> tuple[Array, Array]:
         """Each row as the others predict it, with the standard deviation, noise included."""
@@ -90,7 +97,7 @@ def undo_transform(hyper: Array, outputs: Array) -> Array:
         return outputs
     skew = off_zero(hyper[SKEW])
     v = np.expm1(np.minimum(skew * outputs, 300)) / np.expm1(skew)
-    return np.minimum(np.maximum(v, -OVERSHOOT), 1 + OVERSHOOT)
+    return np.minimum(np.maximum(v, -OVERSHOOT), max(1 + OVERSHOOT, np.exp(LOG_OVERSHOOT * skew)))
 
 
 def undo_spread(hyper: Array, outputs: Array, variance: Array) -> Array:

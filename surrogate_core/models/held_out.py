@@ -10,38 +10,43 @@ from typing import NamedTuple
 import numpy as np
 
 from surrogate_core.arrays import Array
-from surrogate_core.models.form import prior_of
+from surrogate_core.models.correlation import GAUSSIAN
 from surrogate_core.models.gaussian_process import undo_spread, undo_transform
 from surrogate_core.models.likelihood import SINGULAR, add_prior
 from surrogate_core.models.search import Found, Rows
 
 DIFFERENCE = 0.02  # in natural steps; large, because the matrices are nearly singular
 LEAST_CURVATURE = 0.03
+LEAST_DENSITY, MOST_DENSITY = 0.05, 0.8  # the log density's share of the score
+# A Gaussian kernel's errors grow fastest away from the rows, so left-out rows flatter it most.
+GAUSSIAN_OPTIMISM = 1.0
 
 
 class HeldOut(NamedTuple):
     errors: Array  # outputs less their predictions
     spreads: Array  # the standard deviations that the process claims for them
     surprise: float  # their mean negative log density
-    parameters: int
+    optimism: float  # what remains of it in the log mean squared error
 
     @property
     def rmse(self) -> float:
         return float(np.sqrt(np.mean(self.errors**2)))
 
-    def score(self) -> float:
+    def score(self, noise_share: float = 0.0) -> float:
         """On the scale of a log mean squared error. Lower is better.
 
-        The density is the steadier judge, since a few corner points decide the squared error. The
-        last term is Akaike's, for the optimism that a first-order step leaves.
+        The absolute error steadies the squared one, which a few corner points decide. The density
+        would favour whatever fits the smallest outputs best, so it counts mainly where noise makes
+        up `noise_share` of the squared error, and leaves the errors little to tell apart.
         """
-        squared = 2 * np.log(max(self.rmse, 1e-150))
-        return 0.3 * squared + 0.7 * 2 * self.surprise + 2 * self.parameters / len(self.errors)
+        errors = np.log(max(self.rmse, 1e-150)) + np.log(max(np.abs(self.errors).mean(), 1e-150))
+        share = LEAST_DENSITY + (MOST_DENSITY - LEAST_DENSITY) * noise_share**2
+        return float((1 - share) * errors + share * 2 * self.surprise + self.optimism)
 
 
 def held_out(found: Found, rows: Rows, refitting: bool = True) -> HeldOut | None:
     """None if the process is singular. With many rows to a parameter, `refitting` is needless."""
-    steps, limits, precision = prior_of(found.form, len(rows.columns))
+    steps, limits, precision = rows.prior(found.form)
     free = np.flatnonzero(steps)
 
     def look(hyper: Array) -> tuple[Array, Array, Array, Array] | None:
@@ -72,4 +77,6 @@ def held_out(found: Found, rows: Rows, refitting: bool = True) -> HeldOut | None
         moves = axes / np.maximum(np.abs(curvatures), LEAST_CURVATURE) @ axes.T @ by_surprise
         predicted = predicted + (by_prediction * moves).sum(axis=0)
         surprise = surprise + (by_surprise * moves).sum(axis=0)
-    return HeldOut(rows.v - predicted, spreads, float(surprise.mean()), len(free))
+    # Akaike's term, for the optimism that a first-order step leaves.
+    optimism = 2 * len(free) / len(rows.v) + GAUSSIAN_OPTIMISM * (found.form.shape == GAUSSIAN)
+    return HeldOut(rows.v - predicted, spreads, float(surprise.mean()), optimism)

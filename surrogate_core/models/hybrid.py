@@ -20,7 +20,7 @@ class Hybrid:
 
     def __init__(self, guide: GaussianProcess, X: Array, v: Array, box: float) -> None:
         self._stretch = np.sqrt(2 * NARROWING * np.exp(guide.hyper[: X.shape[1]]))
-        self._points, self.std, self.noise_std = X * self._stretch, guide.std, guide.noise_std
+        self._points, self._guide, self.noise_std = X * self._stretch, guide, guide.noise_std
         gram = self._kernel(X)
         self._dual = solve_dual(gram, v, max(0.6 * guide.noise_std, 1e-5), box)
         residuals = v - gram @ self._dual.coefficients - self._dual.intercept
@@ -39,6 +39,12 @@ class Hybrid:
     def mean(self, X: Array) -> Array:
         coefficients, intercept = self._dual
         return self._kernel(X) @ coefficients + intercept + self._process.mean(X)
+
+    def std(self, X: Array) -> Array:
+        return self._guide.std(X)
+
+    def noise(self, X: Array) -> Array:
+        return self._guide.noise(X)
 
     def _kernel(self, X: Array) -> Array:
         return kernel_matrix("gaussian", X * self._stretch, self._points, 1.0)

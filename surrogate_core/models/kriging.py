@@ -10,7 +10,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from surrogate_core.arrays import Array
 from surrogate_core.errors import require_choice, require_number
 from surrogate_core.models.correlation import GAUSSIAN, MATERN32, MATERN52
-from surrogate_core.models.data import Scaling, merge_repeats, predictions, training_data
+from surrogate_core.models.data import (
+    Scaling,
+    in_blocks,
+    merge_repeats,
+    query_points,
+    training_data,
+)
+from surrogate_core.models.deviation import Deviation
 from surrogate_core.models.form import NO_NOISE, Form
 from surrogate_core.models.gaussian_process import GaussianProcess
 from surrogate_core.models.search import (
@@ -71,14 +78,27 @@ class Kriging(RegressorMixin, BaseEstimator):
         self.theta_ = np.exp(found.hyper[: X.shape[1]])
         self.noise_ = float(np.exp(found.hyper[NOISE])) if found.hyper[NOISE] > NO_NOISE else 0.0
         self.noise_std_ = float(self._outputs.unit) * self._process.noise_std * (self.noise_ > 0)
+        self._deviation = Deviation(points, v, None if found.form.noisy else found.hyper[NOISE])
         self._left_out_errors = self._process.left_out_errors()
         predicted = self._outputs.undo(v - self._left_out_errors)
         self.loo_errors_ = y - predicted[self._row_of]
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """Predictions (m,) at X (m, d) and, if `return_std`, their noise-free deviations."""
-        return predictions(self, X, "_process", return_std)
+        """Predictions (m,) at X (m, d) and, if `return_std`, their noise-free deviations.
+
+        The deviations allow for the function being rougher than the kernel. The first call for
+        them fits a few more processes to judge that.
+        """
+        X = query_points(self, X)
+        points = self._inputs.apply(X)
+        mean = self._outputs.undo(in_blocks(self._process.mean, points))
+        if not return_std:
+            return mean
+        return mean, self._outputs.unit * in_blocks(self._std, points)
+
+    def _std(self, points: Array) -> Array:
+        return self._deviation.of(self._process.mean(points), points)
 
     def shifted_loo_errors(self, shifts: Array) -> Array:
         """`loo_errors_`, if leaving out row i also added `shifts[:, i]` (n, n) to the outputs."""

@@ -127,6 +127,15 @@ def evaluate(
     return misfit, gradient, left_out
 
 
+@_compiled(f"f8[::1](f8[:, ::1], {_DATA})")
+def misfits(hypers: Array, columns: Array, v: Array, shape: int, mixed: bool) -> Array:
+    """The negative log likelihood for each row of `hypers`."""
+    values = np.empty(len(hypers))
+    for row in range(len(hypers)):
+        values[row] = evaluate(hypers[row], columns, v, shape, mixed, False)[0]
+    return values
+
+
 @_compiled("f8(f8[::1], f8[:, ::1], f8[:, ::1], f8[::1])")
 def add_prior(hyper: Array, limits: Array, precision: Array, gradient: Array) -> float:
     """A normal prior's misfit. `limits` has rows of means, and of soft lower and upper walls."""

@@ -1,14 +1,16 @@
 """Finding a Gaussian process's most probable hyperparameters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from surrogate_core.arrays import Array
-from surrogate_core.models.form import Form, prior_of
-from surrogate_core.models.likelihood import SINGULAR, descend, evaluate
-from surrogate_core.models.warps import NOISE
+from surrogate_core.models.form import Form, Prior, prior_of
+from surrogate_core.models.levels import Grid, Levels
+from surrogate_core.models.likelihood import SINGULAR, descend, evaluate, misfits
+from surrogate_core.models.warps import NOISE, SKEW
 
 # A likelihood costs n³, so starts are tried on a sample, and the best is refined on a larger one.
 SEARCH_ROWS, REFINING_ROWS = 250, 1600
@@ -22,11 +24,32 @@ class Rows(NamedTuple):
 
     columns: Array  # (d, n), in the unit cube
     v: Array  # (n,), in [0, 1]
+    levels: Sequence[Levels] = ()
+    log_skew: float = 0.0  # the skew that gives the outputs' logarithm, where they have one
 
     @classmethod
-    def sample(cls, X: Array, v: Array, most: int) -> Self:
-        chosen = np.sort(np.random.default_rng(0).permutation(len(v))[:most])
-        return cls(np.array(X[chosen].T, order="C"), v[chosen])
+    def sample(cls, X: Array, v: Array, most: int, log_skew: float = 0.0) -> Self:
+        chosen = np.arange(len(v))
+        if len(v) > most:
+            chosen = np.sort(np.random.default_rng(0).permutation(chosen)[:most])
+        return cls(np.array(X[chosen].T, order="C"), v[chosen], Grid.of(X).inputs, log_skew)
+
+    def prior(self, form: Form) -> Prior:
+        """The form's prior, for these rows.
+
+        A few levels cannot show a length scale below their spacing, or a warp between them, yet
+        the likelihood often prefers one. So both are ruled out.
+        """
+        prior = prior_of(form, d := len(self.columns))
+        if not (self.levels or form.logged):
+            return prior
+        steps, limits = prior.steps.copy(), prior.limits.copy()
+        if form.logged:
+            limits[:, SKEW] += self.log_skew
+        for each in self.levels:
+            limits[2, each.column] = np.log(each.most_theta)
+            steps[d + each.column] *= len(each.shared) > 3
+        return Prior(steps, limits, prior.precision)
 
 
 class Found(NamedTuple):
@@ -35,16 +58,19 @@ class Found(NamedTuple):
     misfit: float  # the negative log posterior
 
     def evaluate(self, rows: Rows, in_full: bool = True) -> tuple[float, Array, Array]:
-        return evaluate(self.hyper, *rows, self.form.shape, self.form.mixed, in_full)
+        return evaluate(self.hyper, *_data(self.form, rows), in_full)
+
+
+def _data(form: Form, rows: Rows) -> tuple[Array, Array, int, bool]:
+    return rows.columns, rows.v, form.shape, form.mixed
 
 
 def most_probable(
     form: Form, starts: Iterable[Array], rows: Rows, evaluations: int = EVALUATIONS
 ) -> Found:
-    prior = prior_of(form, len(rows.columns))
+    prior = rows.prior(form)
     descents = (
-        descend(start, *prior, *rows, form.shape, form.mixed, evaluations, TOLERANCE)
-        for start in starts
+        descend(start, *prior, *_data(form, rows), evaluations, TOLERANCE) for start in starts
     )
     return Found(form, *min(descents, key=lambda descent: descent[1]))
 
@@ -54,22 +80,23 @@ def refined(found: Found, rows: Rows, evaluations: int = REFINING_EVALUATIONS) -
     start = found.hyper.copy()
     if found.form.noisy:
         start[NOISE] = max(start[NOISE], -25)
-    steps, *prior = prior_of(form := found.form, len(rows.columns))
+    steps, *prior = rows.prior(form := found.form)
     steps = steps * min(STEP_ROWS / len(rows.v), 1) ** 0.5  # more rows make the minimum narrower
-    better = Found(
-        form, *descend(start, steps, *prior, *rows, form.shape, form.mixed, evaluations, TOLERANCE)
-    )
+    better = Found(form, *descend(start, steps, *prior, *_data(form, rows), evaluations, TOLERANCE))
     return better if better.misfit < SINGULAR else found
 
 
 def likely_starts(form: Form, rows: Rows, log_noises: Iterable[float], count: int) -> list[Array]:
     """The best `count` of some even and some scattered length scales."""
-    d = len(rows.columns)
+    starts = _starts(form, len(rows.columns), tuple(log_noises))
+    order = np.argsort(misfits(starts, *_data(form, rows)), kind="stable")
+    return list(starts[order[:count]])
+
+
+@lru_cache(maxsize=64)
+def _starts(form: Form, d: int, log_noises: tuple[float, ...]) -> Array:
     even = np.log(np.outer([0.3, 1, 3, 10, 30, 300], np.ones(d)) / d)
     scattered = np.random.default_rng(0).uniform(-4, 4, (8, d)) - np.log(d) / 2
-    starts = [
-        form.start(log_theta, log_noise)
-        for log_noise in log_noises
-        for log_theta in (*even, *scattered)
-    ]
-    return sorted(starts, key=lambda start: Found(form, start, 0).evaluate(rows, False)[0])[:count]
+    return np.array(
+        [form.start(theta, noise) for noise in log_noises for theta in (*even, *scattered)]
+    )

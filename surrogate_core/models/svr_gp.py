@@ -7,7 +7,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from surrogate_core.arrays import Array
-from surrogate_core.models.data import query_points, training_data
+from surrogate_core.models.data import (
+    Scaling,
+    in_blocks,
+    merge_repeats,
+    query_points,
+    training_data,
+)
+from surrogate_core.models.deviation import Deviation
 from surrogate_core.models.kriging import Kriging
 from surrogate_core.models.svr import SVR
 
@@ -43,17 +50,25 @@ class SVRGP(RegressorMixin, BaseEstimator):
         self.svr_ = self._new_svr().fit(X, y)
         self.kriging_ = Kriging(noise=0).fit(X, y - self.svr_.predict(X))
         self.loo_errors_ = self.kriging_.shifted_loo_errors(self.svr_.left_out_shifts())
+        self._inputs, self._outputs = Scaling.to_unit_cube(X), Scaling.to_unit_interval(y)
+        scaled = self._inputs.apply(X), self._outputs.apply(y)
+        self._deviation = Deviation(*merge_repeats(*scaled, keep_conflicts=True)[:2], None)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
         """Predictions (m,) at X (m, d), and their standard deviations if `return_std`.
 
-        The GP knows nothing of the SVR's own error, so its deviations are scaled to match the
-        whole model's leave-one-out errors.
+        The GP on the errors knows nothing of the SVR's own, so the deviations come from processes
+        on the outputs themselves, which the first call for them fits.
         """
         X = query_points(self, X)
+        mean = self._mean(X)
         if not return_std:
-            return self.svr_.predict(X) + self.kriging_.predict(X)
-        correction, std = self.kriging_.predict(X, return_std=True)
-        whole, own = (np.linalg.norm(model.loo_errors_) for model in (self, self.kriging_))
-        return self.svr_.predict(X) + correction, std * (whole / own if own else 1.0)
+            return mean
+        return mean, self._outputs.unit * in_blocks(self._std, X)
+
+    def _mean(self, X: Array) -> Array:
+        return self.svr_.predict(X) + self.kriging_.predict(X)
+
+    def _std(self, X: Array) -> Array:
+        return self._deviation.of(self._outputs.apply(self._mean(X)), self._inputs.apply(X))

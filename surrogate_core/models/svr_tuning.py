@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from surrogate_core.arrays import Array
 from surrogate_core.models.data import Scaling, merge_repeats
 from surrogate_core.models.kernels import kernel_matrix
+from surrogate_core.models.levels import Grid
 from surrogate_core.models.svr_dual import ConvergenceError, solve_dual
 
 FOLDS = 5
@@ -34,8 +35,11 @@ def ranked_settings(
     diagonal = float(np.linalg.norm(np.ptp(X, axis=0))) or 1.0
     spread = float(y.std()) or 1.0
     widths = WIDTHS if kernel == "gaussian" else WIDTHS[:1]
+    narrowest = _narrowest_width(X)
     axes = (
-        [diagonal * w for w in widths] if isinstance(width, str) else [float(width)],
+        sorted({max(diagonal * w, narrowest) for w in widths})
+        if isinstance(width, str)
+        else [float(width)],
         [spread * b for b in BOXES] if isinstance(C, str) else [float(C) / len(y)],
         [spread * e for e in EPSILONS] if isinstance(epsilon, str) else [float(epsilon)],
     )
@@ -55,6 +59,13 @@ def ranked_settings(
             nearby = best._replace(**{name: getattr(best, name) * change})
             errors[nearby] = _held_out_error(kernel, X, y, folds, nearby)
     return sorted(errors, key=errors.__getitem__)
+
+
+def _narrowest_width(X: Array) -> float:
+    """On a grid the folds cannot judge a kernel that is narrow beside the levels' spacing."""
+    if not (grid := Grid.of(X)).is_complete:
+        return 0.0
+    return float(2 * min(each.most_theta for each in grid.inputs)) ** -0.5
 
 
 def _held_out_error(

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from scipy.stats import qmc
 
 from surrogate_core.arrays import Array
+from surrogate_core.problems import classical_designs as classical
 
 MAXIMIN_CANDIDATES = 20
 # With more inputs a tree compares nearly all pairs, so large designs are cut into slabs instead.
@@ -60,4 +61,11 @@ DESIGNS: dict[str, Callable[[int, int, Generator], Array]] = {
     "sobol": sobol,
     "halton": halton,
     "random": uniform,
+    "factorial": lambda points, inputs, _: classical.first(
+        classical.factorial(inputs, classical.levels_within(points, inputs)), points
+    ),
+    "central_composite": lambda points, inputs, _: classical.first(
+        classical.central_composite(inputs), points
+    ),
+    "box_behnken": lambda points, inputs, _: classical.first(classical.box_behnken(inputs), points),
 }

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from surrogate_core.arrays import Array
+from surrogate_core.problems.classical_designs import MOST_LEVELS, factorial, first, levels_within
 from surrogate_core.problems.designs import DESIGNS, MAXIMIN_CANDIDATES
 
 NEIGHBOURS = 500  # the latest points, from which a candidate keeps its distance
@@ -36,7 +37,17 @@ def growing_lhs(points: int, inputs: int, rng: Generator, candidates: int = 1) -
     return design
 
 
+def growing_kind(design: str, points: int, inputs: int) -> str:
+    """A design's name in `GROWING_DESIGNS`. Factorials do not nest, so each size has its own."""
+    return f"factorial {levels_within(points, inputs)}" if design == "factorial" else design
+
+
+def _factorial(levels: int, points: int, inputs: int, _: Generator) -> Array:
+    return first(factorial(inputs, levels), points)
+
+
 GROWING_DESIGNS: dict[str, Callable[[int, int, Generator], Array]] = DESIGNS | {
     "lhs": growing_lhs,
     "maximin_lhs": partial(growing_lhs, candidates=MAXIMIN_CANDIDATES),
+    **{f"factorial {levels}": partial(_factorial, levels) for levels in range(2, MOST_LEVELS + 1)},
 }

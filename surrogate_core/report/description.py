@@ -11,6 +11,7 @@ from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_FLOOR, VALUE_TIE
 from surrogate_core.analysis.paired import MOST_DEGREES_OF_FREEDOM
 from surrogate_core.analysis.wording import counted, listed
+from surrogate_core.problems.classical_designs import CLASSICAL, DEFAULT_LEVELS
 from surrogate_core.study.catalogue import MODELS, SOLVERS
 
 DESIGNS = {
@@ -19,6 +20,9 @@ DESIGNS = {
     "sobol": "a scrambled Sobol sequence",
     "halton": "a scrambled Halton sequence",
     "random": "uniform random sampling",
+    "factorial": "a full factorial",
+    "central_composite": "a face-centred central composite design",
+    "box_behnken": "a Box–Behnken design",
 }
 SIGNED_RANK = (
     "signed-rank test (Wilcoxon, 1945), without ties and with order-statistic intervals for medians"
@@ -89,7 +93,7 @@ def _fits(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Itera
     kinds = {each["kind"] == "table" for each in facts.values()}
     sizes = f"{listed(list(map(str, attributes['train'])), most=20)} {attributes['train_units']}"
     if False in kinds:
-        yield f"Designs have {sizes}, from {DESIGNS[attributes['design']]}."
+        yield _designs(attributes["design"], sizes, attributes["train_is_default"])
     is_grown = any(each["kind"] in ("function", "command") for each in facts.values())
     if is_grown and "lhs" in attributes["design"]:
         yield "A simulator's is built point by point, so that it can grow."
@@ -102,8 +106,20 @@ def _fits(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Itera
     yield f"The score is NRMSE, the RMSE over the outputs' standard deviation, {' or '.join(ways)}."
     if True in kinds:
         yield "A table's groups and repeated inputs stay within one fold."
+    if grids := [name for name, each in facts.items() if each.get("scored_on_grid")]:
+        yield (
+            f"The points of {listed(grids)} lie on a grid, so the RMSE there includes an allowance "
+            "for the error between its levels, which favours the smoother model."
+        )
     if len(attributes["train"]) > 1:
         yield "Methods are compared at the largest size."
+
+
+def _designs(design: str, sizes: str, is_default_size: bool) -> str:
+    if design not in CLASSICAL:
+        return f"Designs have {sizes}, from {DESIGNS[design]}."
+    levels = f"{DEFAULT_LEVELS} levels" if is_default_size else f"the most levels that fit {sizes}"
+    return f"Each design is {DESIGNS[design]}{f', with {levels}' * (design == 'factorial')}."
 
 
 def _runs(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Iterator[str]:

@@ -190,9 +190,21 @@ def _predictions(comparison: Comparison, groups: dict[str, xr.Dataset]) -> Chart
                 series.insert(0, Series(label, "points", true[known], predicted[known]))
         ends = [f(series[0].x) for f in (np.min, np.max)] if series else []
         guide = Series(None, "line", ends, ends)
-        panels.append(Panel(str(problem), Axis("True"), Axis("Predicted"), [guide, *series]))
+        panels.append(_predicted_against_true(str(problem), [guide, *series]))
     caption = "Up to 100 points that were not fitted, for the first seed and the three best models."
+    if any(panel.x.is_log for panel in panels):
+        caption += " On log axes, a prediction of zero or less is drawn at the bottom."
     return Chart("predictions", "Predicted against true", caption, panels)
+
+
+def _predicted_against_true(problem: str, series: list[Series]) -> Panel:
+    """On log axes where the true values span two decades."""
+    across = fitting_axis("True", (each.x for each in series), span=100)
+    if across.is_log:
+        values = np.concatenate([np.append(each.x, each.y) for each in series])
+        bottom = values[values > 0].min() / 3
+        series = [each._replace(y=np.maximum(each.y, bottom)) for each in series]
+    return Panel(problem, across, across._replace(title="Predicted"), series)
 
 
 def _names(values: list[Any]) -> list[str]:

@@ -155,7 +155,9 @@ def fit_details(comparison: Comparison) -> Table:
         fits, rows = picked_fits(group, comparison.is_compared), []
         for (place, fit), counts in zip(fits.items(), count_trials(group, places), strict=True):
             picked = f"{written_setting(fit.setting)} ({fit.picks} of {fit.seeds} seeds)"
-            numbers = map(three_digits, (fit.rmse, fit.max_error, fit.seconds))
+            numbers = [*map(three_digits, (fit.rmse, fit.max_error, fit.seconds)), "", ""]
+            if math.isfinite(fit.coverage):
+                numbers[-2:] = percentage(fit.coverage), three_digits(fit.crps)
             rows.append(
                 [*map(str, place), label, picked * bool(fit.setting), *numbers, str(counts)]
             )
@@ -165,10 +167,12 @@ def fit_details(comparison: Comparison) -> Table:
     caption = (
         "Medians over seeds, in the output's units. A swept model is scored at the setting that "
         "cross-validation on its training points picks; the lowest point of its curve would "
-        f"flatter it.{_cut(len(rows), 'trials.csv')}"
+        "flatter it. For a model that gives a deviation, Coverage is the share of its 95% "
+        "intervals that hold the true value, and CRPS scores prediction and deviation together; "
+        f"lower is better.{_cut(len(rows), 'trials.csv')}"
     )
     headings, title = (
-        [*texts, "RMSE", "Max error", "Seconds", "Failed"],
+        [*texts, "RMSE", "Max error", "Seconds", "Coverage", "CRPS", "Failed"],
         "Errors and picked settings",
     )
     return Table("fits", title, caption, headings, rows[:MOST_ROWS], len(texts))

@@ -24,6 +24,7 @@ from surrogate_core.trials.subject import input_names, problem_of
 from surrogate_core.trials.task import Result
 
 SCORES = ("rmse", "nrmse", "r2", "max_error", "train_max_error")
+INTERVAL_SCORES = ("coverage", "crps")  # only of models that give a deviation
 
 
 def fit_attributes(experiment: FitExperiment) -> dict[str, Any]:
@@ -51,6 +52,7 @@ def fit_groups(
         )
     }
     variables = dict.fromkeys(SCORES, Variable()) | {"predicted": Variable(kept)}
+    variables |= {name: Variable(derive=partial(_or_nan, name)) for name in INTERVAL_SCORES}
     picking = {"rmse": Variable()}
     if not all(tests):
         folds = {"fold": np.arange(FOLDS)}
@@ -66,6 +68,10 @@ def fit_groups(
             for name in (*picking, "status", "message"):
                 groups[label][f"cv_{name}"] = validation[name]
     return groups
+
+
+def _or_nan(name: str, _: int, result: Result) -> float:
+    return result.get(name, np.nan)
 
 
 def _optional(**further: Coordinates) -> dict[str, Variable]:

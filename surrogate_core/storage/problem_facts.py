@@ -4,6 +4,8 @@ import json
 import math
 from typing import Any
 
+from surrogate_core.models.levels import Grid
+from surrogate_core.problems.classical_designs import CLASSICAL
 from surrogate_core.study.study import Experiment, FitExperiment
 from surrogate_core.tables.table import Table
 from surrogate_core.trials.subject import Subject, input_names, problem_of, simulator_of
@@ -15,7 +17,15 @@ def problem_facts(experiment: Experiment) -> str:
     if isinstance(experiment, FitExperiment):
         for label, subject in experiment.problems.items():
             facts[label]["test_points"] = experiment.test_points(subject)
+            if _is_scored_on_a_grid(experiment, subject):
+                facts[label]["scored_on_grid"] = True
     return json.dumps(facts)
+
+
+def _is_scored_on_a_grid(experiment: FitExperiment, subject: Subject) -> bool:
+    if isinstance(subject, Table):
+        return Grid.of(subject.x).is_complete
+    return experiment.design in CLASSICAL and not experiment.test_points(subject)
 
 
 def _facts(subject: Subject) -> dict[str, Any]:

@@ -30,6 +30,8 @@ MEANINGS: dict[str, tuple[str, str | None]] = {
     "r2": ("coefficient of determination", NUMBER),
     "max_error": ("largest error", OUTPUT),
     "train_max_error": ("largest error on the training points", OUTPUT),
+    "coverage": ("share of the 95% intervals that hold the true value", NUMBER),
+    "crps": ("mean continuous ranked probability score", OUTPUT),
     "predicted": ("prediction at a point that was not fitted", OUTPUT),
     "held_out": ("true value at a held-out point", OUTPUT),
     "fold_nrmse": ("NRMSE on one fold", NUMBER),

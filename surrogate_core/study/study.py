@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from surrogate_core.problems.classical_designs import CLASSICAL, size_of
+from surrogate_core.problems.growing_designs import growing_kind
 from surrogate_core.simulators.simulator import Simulator
 from surrogate_core.study.values import Size
 from surrogate_core.tables.table import Table
@@ -59,8 +61,11 @@ class FitExperiment(Experiment):
         """For a table, the most rows in one fit."""
         if isinstance(problem, Table) and not self.train:
             return [len(problem.y)]
-        factor = len(input_names(problem)) if self.sizes.proportional else 1
-        return [count * factor for count in self.sizes.counts]
+        inputs = len(input_names(problem))
+        counts = [count * (inputs if self.sizes.proportional else 1) for count in self.sizes.counts]
+        if isinstance(problem, Table) or self.design not in CLASSICAL:
+            return counts
+        return [size_of(self.design, inputs, count if self.train else None) for count in counts]
 
     def test_points(self, problem: Subject) -> int:
         """0 where the score is cross-validated."""
@@ -71,7 +76,9 @@ class FitExperiment(Experiment):
 
     def designs_of(self, problem: Subject) -> Iterator[tuple[str, str, int]]:
         """The purpose, the kind and the largest size of each design that a seed has."""
-        yield "train", self.design, max(self.training_points(problem))
+        inputs, sizes = len(input_names(problem)), sorted(self.training_points(problem))
+        for kind, size in {growing_kind(self.design, each, inputs): each for each in sizes}.items():
+            yield "train", kind, size
         if points := self.test_points(problem):
             yield "test", TEST_DESIGN, points
 

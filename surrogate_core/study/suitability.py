@@ -1,5 +1,6 @@
 """Whether an experiment's problems, methods and sizes go together."""
 
+from surrogate_core.problems.classical_designs import CLASSICAL
 from surrogate_core.study.catalogue import most_rows
 from surrogate_core.study.schema import MOST_CALLS, MOST_POINTS
 from surrogate_core.study.source import Mistake
@@ -50,6 +51,8 @@ def check_fits(fits: FitExperiment, entries: dict[str, str]) -> None:
             raise Mistake(f"'{label}' has no bounds to sample, so it suits solvers only.", *place)
         if problem.constraints or problem.projection:
             raise Mistake("Designs fill a box, so constraints suit solvers only.", *place)
+        if fits.design in CLASSICAL and not isinstance(subject, Table):
+            _check_classical(fits, label, problem.inputs, sizes)
         if max(sizes) > MOST_POINTS:
             raise Mistake(f"A design holds at most {MOST_POINTS:,} points.", "train")
         calls = (max(sizes) + fits.test_points(subject)) * len(fits.seeds)
@@ -60,6 +63,18 @@ def check_fits(fits: FitExperiment, entries: dict[str, str]) -> None:
             _check_table(fits, label, subject, max(sizes))
         elif not fits.test_points(subject) and min(sizes) < 3:
             raise Mistake("Cross-validation needs at least 3 points.", "train")
+
+
+def _check_classical(fits: FitExperiment, label: str, inputs: int, sizes: list[int]) -> None:
+    if fits.train and fits.design != "factorial":
+        raise Mistake(f"A {fits.design} design has a size of its own. Leave 'train' out.", "train")
+    if fits.design == "box_behnken" and inputs < 3:
+        raise Mistake(f"This design needs 3 inputs or more, and '{label}' has {inputs}.", "design")
+    if min(sizes) == 1:
+        raise Mistake(f"Two levels of each input of '{label}' take {2**inputs:,} points.", "train")
+    if max(sizes) > MOST_POINTS:
+        reason = f"This takes {max(sizes):,} points on '{label}'"
+        raise Mistake(f"{reason}, and a design holds at most {MOST_POINTS:,}.", "design")
 
 
 def _check_rows(fits: FitExperiment, label: str, subject: Subject, points: int) -> None:

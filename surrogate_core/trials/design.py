@@ -3,6 +3,7 @@
 import numpy as np
 
 from surrogate_core.problems.designs import DESIGNS
+from surrogate_core.problems.growing_designs import growing_kind
 from surrogate_core.problems.noise import Flaws, Noise
 from surrogate_core.simulators.caller import HOPELESS, Caller
 from surrogate_core.tables.table import Table
@@ -30,7 +31,8 @@ def make_design(
 
     caller = None
     if isinstance(problem, Posed) and (simulator := simulator_of(problem)):
-        unit = function.place(x := problem.design_points(seed, purpose, design, points))
+        kind = growing_kind(design, points, function.inputs)
+        unit = function.place(x := problem.design_points(seed, purpose, kind, points))
         caller = Caller(simulator, problem.output, progress)
     else:
         unit = DESIGNS[design](points, function.inputs, stream(name, seed, f"{purpose} points"))

@@ -1,16 +1,20 @@
 """Fitting one model to one design, and scoring it."""
 
+from contextlib import suppress
 from copy import deepcopy
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from surrogate_core.arrays import Array
+from surrogate_core.models.levels import Grid
 from surrogate_core.trials.folds import FOLDS, Folds, Indices, split
 from surrogate_core.trials.plugins import is_estimator_object, load
 from surrogate_core.trials.streams import seed_method
 from surrogate_core.trials.task import Progress, Result
+from surrogate_core.trials.uncertainty import gives_deviation, interval_scores, with_deviation
 
 
 def fit_and_score(
@@ -32,7 +36,8 @@ def fit_and_score(
     predicted = _predict(model, test["unit"])
     if not (known := np.isfinite(test["y"])).any():
         raise ValueError("Every call of the test design failed, so there is nothing to score on.")
-    return _scores(predicted[known], test["y"][known]) | {
+    deviations = data.deviations(model, test["unit"])
+    return _scores(predicted[known], deviations[known], test["y"][known]) | {
         "train_max_error": data.largest_error(model, everything),
         "predicted": predicted[:kept_predictions],
     }
@@ -62,7 +67,9 @@ def cross_validate(
         for fold in np.unique(folds.of_row[allowed]):
             is_held = folds.of_row[allowed] == fold
             if (used := allowed[~is_held]).tobytes() not in known:
-                known[used.tobytes()] = _predict(data.fit(used), data.X) - data.y
+                model = data.fit(used)
+                misses = _predict(model, data.X) - data.y
+                known[used.tobytes()] = np.hypot(misses, grid_allowance(data.grid, model))
             errors.append(known[used.tobytes()][allowed[is_held]] ** 2)
         return np.concatenate(errors)
 
@@ -91,6 +98,7 @@ class _Data:
             )
         self.X, self.y = design["unit"][worked], design["y"][worked]
         self.clean = design["clean" if "clean" in design else "y"][worked]
+        self._is_scored_with_noise = "clean" not in design
         self._clusters = design.get("clusters", np.arange(len(worked)))[worked]
 
     def folds(self) -> Folds:
@@ -103,18 +111,36 @@ class _Data:
         self._progress()
         return model
 
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid.of(self.X)
+
+    def deviations(self, model: Any, X: Array) -> Array:
+        """NaN for a model that gives none."""
+        with suppress(Exception):  # a wrapper may take `return_std` for a model that does not
+            if gives_deviation(model):
+                return with_deviation(model, X, self._is_scored_with_noise)[1].reshape(len(X))
+        return np.full(len(X), np.nan)
+
     def largest_error(self, model: Any, rows: Indices) -> float:
         return np.abs(_predict(model, self.X[rows]) - self.y[rows]).max()
 
 
 def _cross_validated(data: _Data, kept_predictions: int, rows: int | None) -> Result:
-    folds, predicted, worst = data.folds(), np.empty(len(data.y)), 0.0
+    folds, worst = data.folds(), 0.0
+    predicted, deviations, allowances = np.empty((3, len(data.y)))
     for fold in folds.numbers:
         model = data.fit(training := folds.training(fold, rows))
-        predicted[folds.held(fold)] = _predict(model, data.X[folds.held(fold)])
+        held = folds.held(fold)
+        predicted[held], allowances[held] = (
+            _predict(model, data.X[held]),
+            grid_allowance(data.grid, model),
+        )
+        deviations[held] = data.deviations(model, data.X[held])
         worst = max(worst, data.largest_error(model, training))
-    scores, sizes = _scores(predicted, data.clean), np.bincount(folds.of_row, minlength=FOLDS)
-    squares = np.bincount(folds.of_row, (predicted - data.clean) ** 2)
+    scores = _scores(predicted, deviations, data.clean, allowances)
+    sizes = np.bincount(folds.of_row, minlength=FOLDS)
+    squares = np.bincount(folds.of_row, (predicted - data.clean) ** 2 + allowances**2)
     kept = np.sort(folds.order[:kept_predictions])
     return scores | {
         "train_max_error": worst,
@@ -125,17 +151,28 @@ def _cross_validated(data: _Data, kept_predictions: int, rows: int | None) -> Re
     }
 
 
-def _scores(predicted: Array, true: Array) -> Result:
+def _scores(
+    predicted: Array, deviations: Array, true: Array, allowances: Array | float = 0.0
+) -> Result:
     if not true.std():
         raise ValueError(f"The output is {true[0]:g} at every point, so no model can be scored.")
-    rmse = np.sqrt(np.mean((predicted - true) ** 2))
+    rmse = np.sqrt(np.mean((predicted - true) ** 2 + allowances**2))
     nrmse = rmse / true.std()
     return {
         "rmse": rmse,
         "nrmse": nrmse,
         "r2": 1 - nrmse**2,
         "max_error": np.abs(predicted - true).max(),
+        **interval_scores(predicted, deviations, true),
     }
+
+
+def grid_allowance(grid: Grid, model: Any) -> float:
+    """The RMS error to allow between a grid's levels, which no held-out row shows. Otherwise 0."""
+    if grid.is_complete:
+        with suppress(Exception):  # a plug-in may take the levels for categories
+            return grid.allowance(partial(_predict, model))
+    return 0.0
 
 
 def fitted(target: str, settings: dict[str, Any], seed: int, X: Array, y: Array) -> Any:
