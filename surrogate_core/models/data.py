@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.spatial.distance import pdist
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -112,9 +113,7 @@ def merge_repeats(
     places = (
         np.column_stack([X, Scaling.to_unit_interval(y).apply(y) / 10]) if keep_conflicts else X
     )
-    if not (
-        KDTree(places).query(places, k=[2], p=np.inf, distance_upper_bound=radius)[0] < 1
-    ).any():
+    if not _has_close_rows(places, radius):
         return X, y, np.arange(len(y))
     # Rounding first keeps the pairs few, however tightly the rows crowd.
     cells, cell_of = np.unique(np.round(places / radius * 4), axis=0, return_inverse=True)
@@ -127,6 +126,13 @@ def merge_repeats(
     offsets = [np.bincount(group, column) for column in (rows - rows[leaders][group]).T]
     means = rows[leaders] + np.transpose(offsets) / sizes[:, None]
     return means[:, :-1], means[:, -1], group
+
+
+def _has_close_rows(places: Array, radius: float) -> bool:
+    if len(places) <= 200:  # where a tree costs more than it saves
+        return bool((pdist(places, "chebyshev") < radius).any())
+    nearest = KDTree(places).query(places, k=[2], p=np.inf, distance_upper_bound=radius)[0]
+    return bool((nearest < 1).any())
 
 
 def in_blocks(predict: Callable[[Array], Array], X: Array) -> Array:

@@ -8,7 +8,7 @@ from surrogate_core.arrays import Array
 from surrogate_core.models.candidates import kernels
 from surrogate_core.models.ensemble import Ensemble
 from surrogate_core.models.levels import Grid
-from surrogate_core.models.members import processes
+from surrogate_core.models.members import polynomials, processes
 from surrogate_core.models.search import SEARCH_ROWS, Rows
 
 
@@ -31,7 +31,10 @@ class Deviation:
     def _ensemble(self) -> Ensemble:
         rows = Rows.sample(self._X, self._v, SEARCH_ROWS)
         found = kernels(rows, self._log_noise)
-        return Ensemble(processes(found, self._X, self._v, rows, finalists=1), self._grid)
+        members = processes(found, self._X, self._v, rows, finalists=1)
+        if self._grid.is_coarse:  # where no kernel's left-out rows say much
+            members += polynomials(self._X, self._v, rows)
+        return Ensemble(members, self._grid)
 
     def of(self, predicted: Array, X: Array) -> Array:
         """The deviations (m,) of the predictions at X (m, d)."""

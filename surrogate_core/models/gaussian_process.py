@@ -40,9 +40,8 @@ class GaussianProcess:
         self._trend = float(self._trend_weights @ self._outputs / self._trend_weights.sum())
         self._weights = solve(self._factor, self._outputs - self._trend)
         self.variance = max(float(self._weights @ (self._outputs - self._trend)) / len(v), 0.0)
-        noises = self.variance * noise * np.exp(-2 * log_slopes)
-        self.noise_std = float(np.sqrt(noises.mean()))
-        self._noise_by_output = np.sort(v), np.sqrt(noises[np.argsort(v)])
+        self._v, self._noises = v, self.variance * noise * np.exp(-2 * log_slopes)
+        self.noise_std = float(self._noises.sum() / len(v)) ** 0.5
 
     def mean(self, X: Array) -> Array:
         """After a transform of the outputs, this is the median."""
@@ -58,29 +57,34 @@ class GaussianProcess:
 
     def noise(self, X: Array) -> Array:
         """The noise's standard deviation, which after a transform follows the output."""
-        return np.interp(self.mean(X), *self._noise_by_output)
+        order = np.argsort(self._v)
+        return np.interp(self.mean(X), self._v[order], np.sqrt(self._noises[order]))
 
     def left_out(self) -> tuple[Array, Array]:
         """Each row as the others predict it, with the standard deviation, noise included."""
-        sharpness = self._projected_inverse().diagonal()
+        sharpness = self._inverse()[1]
         predicted = self._outputs - self._weights / sharpness
         spread = undo_spread(self.hyper, predicted, self.variance / sharpness)
         return undo_transform(self.hyper, predicted), spread
 
     def left_out_errors(self, shifts: Array | None = None) -> Array:
         """Of the transformed outputs, to which leaving out row i adds `shifts[:, i]`."""
-        inverse = self._projected_inverse()
-        shifted = 0 if shifts is None else (inverse * shifts).sum(axis=0)
-        return (self._weights + shifted) / inverse.diagonal()
+        upper, sharpness = self._inverse()
+        if shifts is None:
+            return self._weights / sharpness
+        trend = self._trend_weights
+        projected = upper + upper.T - np.outer(trend, trend / trend.sum())
+        np.fill_diagonal(projected, sharpness)
+        return (self._weights + (projected * shifts).sum(axis=0)) / sharpness
 
-    def _projected_inverse(self) -> Array:
-        """Gives the errors in closed form, with the trend estimated again (Dubrule, 1983)."""
-        inverse = self._factor.copy()
-        invert(inverse)
-        inverse += np.triu(inverse, 1).T
-        inverse -= np.outer(self._trend_weights, self._trend_weights / self._trend_weights.sum())
-        np.fill_diagonal(inverse, np.maximum(inverse.diagonal(), 1e-100))  # for a single row
-        return inverse
+    def _inverse(self) -> tuple[Array, Array]:
+        """The upper triangle of R⁻¹, and its diagonal with the trend projected out.
+
+        That gives the errors in closed form, with the trend estimated again (Dubrule, 1983).
+        """
+        invert(upper := self._factor.copy())
+        sharpness = upper.diagonal() - self._trend_weights**2 / self._trend_weights.sum()
+        return upper, np.maximum(sharpness, 1e-100)  # for a single row
 
     # Compiled code gets copies, since it refuses the read-only arrays of a memory-mapped model.
     def _featured(self, X: Array) -> Array:

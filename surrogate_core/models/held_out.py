@@ -78,5 +78,7 @@ def held_out(found: Found, rows: Rows, refitting: bool = True) -> HeldOut | None
         predicted = predicted + (by_prediction * moves).sum(axis=0)
         surprise = surprise + (by_surprise * moves).sum(axis=0)
     # Akaike's term, for the optimism that a first-order step leaves.
-    optimism = 2 * len(free) / len(rows.v) + GAUSSIAN_OPTIMISM * (found.form.shape == GAUSSIAN)
+    optimism = 2 * len(free) / len(rows.v)
+    if found.form.shape == GAUSSIAN and not rows.grid.is_complete:  # where smoother is safer
+        optimism += GAUSSIAN_OPTIMISM
     return HeldOut(rows.v - predicted, spreads, float(surprise.mean()), optimism)

@@ -20,6 +20,7 @@ from surrogate_core.models.data import (
 from surrogate_core.models.deviation import Deviation
 from surrogate_core.models.form import NO_NOISE, Form
 from surrogate_core.models.gaussian_process import GaussianProcess
+from surrogate_core.models.polynomial import quadratic_misfit
 from surrogate_core.models.search import (
     REFINING_ROWS,
     SEARCH_ROWS,
@@ -121,4 +122,15 @@ class Kriging(RegressorMixin, BaseEstimator):
         start = noisy.hyper.copy()
         start[NOISE] = NO_NOISE
         exact = most_probable(fixed, [start], rows)
-        return noisy if noisy.misfit + EVIDENCE_FOR_NOISE < exact.misfit else exact
+        is_noisy = noisy.misfit + EVIDENCE_FOR_NOISE < exact.misfit
+        return noisy if is_noisy and not _is_curvature(noisy, rows) else exact
+
+
+def _is_curvature(noisy: Found, rows: Rows) -> bool:
+    """Whether a quadratic explains what was taken for noise, as at a coarse grid's lone centre."""
+    if not rows.grid.is_coarse:
+        return False
+    X = rows.columns.T
+    residuals = rows.v - GaussianProcess(noisy.form, noisy.hyper, X, rows.v).mean(X)
+    # Noise seldom leaves a row four standard deviations off.
+    return bool(np.abs(residuals).max() > 4 * quadratic_misfit(X, rows.v))

@@ -9,7 +9,7 @@ that row's values. So a model is also probed midway between them, for two things
   the spline through the others.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple, Self
 
@@ -23,10 +23,11 @@ MOST_LEVELS = 9
 LEVELS_PER_ROW = 0.6  # at most; a central composite design in two inputs has 5 levels in 9 rows
 SAME_LEVEL = 0.01  # measured settings scatter, by up to this share of the gap to the next level
 PROBED_ROWS = 30
-SMOOTH = 0.2  # the most θ·gap² on two or three levels; each further level allows as much again
+PARABOLIC = 0.15  # the most θ·range² on two or three levels, where a GP is then nearly a parabola
+SMOOTH = 0.15  # on more, the most θ·gap² for each inner level
 # The share of a level's own contribution that is taken to remain between the levels. On three
 # levels of [0, 1] it is 0.06 for sin(πx), and 0.18 for exp(3x).
-UNRESOLVED = 0.15
+UNRESOLVED = 0.1
 
 Predictor = Callable[[Array], Array]
 
@@ -41,7 +42,9 @@ class Levels(NamedTuple):
     @property
     def most_theta(self) -> float:
         """The largest θ of a correlation exp(−θΔ²) that these levels can support."""
-        return SMOOTH * max(len(self.shared) - 2, 1) / float(np.diff(self.values).max()) ** 2
+        if len(self.shared) <= 3:
+            return PARABOLIC / float(np.ptp(self.values)) ** 2
+        return SMOOTH * (len(self.shared) - 2) / float(np.diff(self.values).max()) ** 2
 
     def midway(self, x: Array) -> Array:
         """0 at a level, rising to 1 midway between two, and to 1 again half a gap beyond them."""
@@ -87,24 +90,29 @@ class Levels(NamedTuple):
 class Grid(NamedTuple):
     """The inputs of a design that take only a few levels. A space-filling design has none."""
 
-    inputs: list[Levels]
-    is_complete: bool  # whether every input that varies is among them
-    rows: Array  # some of the design's, through which models are probed
+    inputs: Sequence[Levels] = ()
+    is_complete: bool = False  # whether every input that varies is among them
+    rows: Array = np.empty((0, 0))  # some of the design's, through which models are probed
 
     @classmethod
     def of(cls, X: Array) -> Self:
         gaps = np.diff(np.sort(X, axis=0), axis=0)
         if not len(gaps):
-            return cls([], False, X)
+            return cls()
         # Most designs end here: a few levels leave most gaps far narrower than the widest.
-        is_narrow = gaps < SAME_LEVEL * gaps.max(axis=0)
-        columns = np.flatnonzero(is_narrow.mean(axis=0) >= 1 - LEVELS_PER_ROW)
+        narrow = (gaps < SAME_LEVEL * gaps.max(axis=0)).sum(axis=0)
+        columns = np.flatnonzero(narrow >= (1 - LEVELS_PER_ROW) * len(gaps))
         if not len(columns):
-            return cls([], False, X[:0])
+            return cls()
         X = np.unique(X, axis=0)
         inputs = [levels for k in columns.tolist() if (levels := _levels(k, X[:, k]))]
         rows = X[np.random.default_rng(0).permutation(len(X))[:PROBED_ROWS]]
         return cls(inputs, 0 < len(inputs) == np.count_nonzero(gaps.max(axis=0)), rows)
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether it is complete, and no input has the levels to show more than a parabola."""
+        return self.is_complete and all(len(each.shared) <= 3 for each in self.inputs)
 
     def roughness(self, predict: Predictor) -> float:
         """The RMS over the whole box, in the predictions' units."""

@@ -14,6 +14,7 @@ from surrogate_core.models.search import REFINING_ROWS, SEARCH_ROWS, Found, Rows
 from surrogate_core.models.warps import transform_outputs
 
 LAST_EVALUATIONS = 7
+FAR_BEHIND = 1.5  # in score, which leaves a twentieth of the best one's weight
 HYBRID = "SVR+GP hybrid, a width per input"
 FEWEST_ROWS_FOR_A_POLYNOMIAL = 5
 
@@ -57,8 +58,7 @@ def processes(
             candidates = [refined(found, rows, LAST_EVALUATIONS) for found in candidates]
 
     members = []
-    for found in candidates:
-        judged = held_out(found, rows, refitting=is_small)
+    for found, judged in zip(candidates, _judged(candidates, rows, is_small), strict=True):
         if judged is None and found is not candidates[0]:
             continue
         process = GaussianProcess(found.form, found.hyper, X, v)
@@ -70,10 +70,24 @@ def processes(
     return members
 
 
+def _judged(candidates: list[Found], rows: Rows, refitting: bool) -> list[HeldOut | None]:
+    """Refitting is costly and adds error, so a candidate already far behind is spared it."""
+    judged, lowest = [held_out(found, rows, refitting=False) for found in candidates], np.inf
+    scores = list(map(_score, judged))
+    for index in np.argsort(scores) if refitting else ():
+        if scores[index] < lowest + FAR_BEHIND or rows.grid.inputs:
+            judged[index] = held_out(candidates[index], rows)
+            lowest = min(lowest, _score(judged[index]))
+    return judged
+
+
+def _score(judged: HeldOut | None) -> float:
+    return judged.score() if judged else np.inf
+
+
 def _ranked(candidates: list[Found], rows: Rows) -> list[Found]:
-    judged = ((held_out(found, rows, refitting=False), found) for found in candidates)
-    ranked = sorted(judged, key=lambda pair: pair[0].score() if pair[0] else np.inf)
-    return [found for _, found in ranked]
+    scores = list(map(_score, _judged(candidates, rows, refitting=False)))
+    return [candidates[index] for index in np.argsort(scores, kind="stable")]
 
 
 def hybrids(first: Member, X: Array, v: Array) -> list[Member]:
@@ -96,7 +110,7 @@ class TransformedPolynomial:
     def __init__(self, X: Array, v: Array, rows: Rows, skew: float) -> None:
         self._hyper = np.array([skew, 0.0, 0.0])  # the part that transforms outputs
         outputs, log_slopes, _ = transform_outputs(self._hyper, np.array(v))
-        self.polynomial = fit = Polynomial.fit(X, outputs, rows.levels, SEARCH_ROWS)
+        self.polynomial = fit = Polynomial.fit(X, outputs, rows.grid, SEARCH_ROWS)
         self.noise_std = fit.noise_std * float(np.sqrt(np.mean(np.exp(-2 * log_slopes))))
         errors = fit.optimism * fit.left_out_errors
         variances = (fit.optimism * fit.noise_std) ** 2 / (1 - fit.leverages)

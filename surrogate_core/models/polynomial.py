@@ -1,6 +1,5 @@
 """Sparse polynomial chaos: a few Legendre terms, picked one at a time by least squares."""
 
-from collections.abc import Sequence
 from functools import cache
 from itertools import combinations_with_replacement
 from math import comb
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
 from surrogate_core.arrays import Array
-from surrogate_core.models.levels import Levels
+from surrogate_core.models.levels import Grid
 
 MOST_DEGREE, MOST_CANDIDATES, MOST_TERMS = 8, 2000, 120
 TERMS_PER_ROW = 0.8  # the other rows must confirm the fit
@@ -56,21 +55,20 @@ def _select(basis: Array, v: Array, prices: Array, most: int) -> tuple[NDArray[n
 
     The best of p useless terms lowers the log squared error by about 2 log p / (spare rows), so a
     term pays its price, 2 log p, over the spare rows. Returns the terms at the lowest priced log
-    leave-one-out error, and that error.
+    generalised cross-validation error, and that error.
     """
     count, n = basis.shape
-    residual, leverage, chosen = v.copy(), np.zeros(n), np.zeros(most, np.int64)
+    residual, chosen = v.copy(), np.zeros(most, np.int64)
     least_norms = 1e-10 * (basis * basis).sum(axis=1) + 1e-20
     best, kept, paid, pick = np.inf, 1, 0.0, 0
     for step in range(most):
         chosen[step], unit = pick, basis[pick] / np.sqrt((basis[pick] ** 2).sum())
         residual -= (unit * residual).sum() * unit
-        leverage += unit**2
         paid += prices[pick] / (n - step)
-        left_out = np.mean(((np.abs(residual) + EXACT) / np.maximum(1 - leverage, 1e-9)) ** 2)
+        squares, highest, pick = (residual**2).sum(), -np.inf, -1
+        left_out = (squares / n + EXACT**2) / (1 - (step + 1) / n) ** 2
         if np.log(left_out) + paid < best:
             best, kept = np.log(left_out) + paid, step + 1
-        squares, highest, pick = (residual**2).sum(), -np.inf, -1
         if squares < n * EXACT**2:
             break
         for term in range(count):
@@ -103,17 +101,23 @@ class Polynomial(NamedTuple):
     optimism: float  # the factor by which picking the terms is likely to have shrunk the errors
 
     @classmethod
-    def fit(cls, X: Array, v: Array, levels: Sequence[Levels], most_rows: int) -> Self:
+    def fit(cls, X: Array, v: Array, grid: Grid, most_rows: int) -> Self:
         """The terms are picked on at most `most_rows` rows, and fitted to all."""
         seen = np.random.default_rng(0).permutation(len(v))[:most_rows]
         table = _legendre_table(X)
         usable = table[:, seen].reshape(X.shape[1], MOST_DEGREE + 1, len(seen))
-        for column, _, shared in levels:  # on the levels, a higher degree repeats the lower ones
+        for (
+            column,
+            _,
+            shared,
+        ) in grid.inputs:  # on the levels, a higher degree repeats the lower ones
             usable[column, max(len(shared), 2) :] = 0
-        terms, optimism = _best_terms(usable.reshape(-1, len(seen)), v[seen], X.shape[1])
+        terms, optimism = _best_terms(usable.reshape(-1, len(seen)), v[seen], X.shape[1], grid)
         q, r = np.linalg.qr(_basis(table, terms).T)
         residuals, leverages = v - q @ (q.T @ v), (q**2).sum(axis=1).clip(max=1 - 1e-9)
         noise = max(float(np.linalg.norm(residuals) / max(len(v) - len(terms), 1) ** 0.5), EXACT)
+        if grid.is_coarse:  # its centre may alone decide the curvature, and so cannot be left out
+            leverages[:] = leverages.mean()
         errors, optimism = residuals / (1 - leverages), optimism ** (len(seen) / len(v))
         return cls(terms, solve_triangular(r, q.T @ v), r, noise, errors, leverages, optimism)
 
@@ -130,13 +134,22 @@ class Polynomial(NamedTuple):
         return self.noise_std * np.linalg.norm(whitened, axis=0)
 
 
-def _best_terms(table: Array, v: Array, inputs: int) -> tuple[Factors, float]:
+def _is_aliased(basis: Array) -> bool:
+    """Whether the rows cannot tell all these terms apart, so that picking one would be a guess."""
+    basis = basis[basis.any(axis=1)]
+    return len(basis) > basis.shape[1] or bool(np.linalg.matrix_rank(basis) < len(basis))
+
+
+def _best_terms(table: Array, v: Array, inputs: int, grid: Grid) -> tuple[Factors, float]:
     """The terms of the best total degree, and their optimism."""
     most = max(min(int(TERMS_PER_ROW * len(v)), MOST_TERMS), 1)
     degrees = [p for p in range(2, MOST_DEGREE + 1) if comb(inputs + p, p) <= MOST_CANDIDATES]
     terms = _terms(inputs, max(degrees, default=1))
     basis, of_term = _basis(table, terms), (terms % (MOST_DEGREE + 1)).sum(axis=1)
     prices = 2 * np.log(np.searchsorted(of_term, of_term, side="right"))
+    if grid.is_coarse:
+        prices[(of_term <= 2) & ((terms > 0).sum(axis=1) == 1)] = 0  # what the design was made for
+        degrees = [p for p in degrees if not _is_aliased(basis[: comb(inputs + p, p)])]
     lowest, best, failures = np.inf, np.zeros(1, np.int64), 0
     for degree in degrees or [1]:
         count = comb(inputs + degree, degree)
@@ -148,3 +161,13 @@ def _best_terms(table: Array, v: Array, inputs: int) -> tuple[Factors, float]:
             break
     paid = prices[best] / (len(v) - np.arange(len(best)))
     return terms[best], float(np.exp(paid.sum() / 2))
+
+
+def quadratic_misfit(X: Array, v: Array) -> float:
+    """The residual standard deviation of a least-squares quadratic; inf if it has no spare row."""
+    if comb(X.shape[1] + 2, 2) > MOST_CANDIDATES:
+        return np.inf
+    basis = _basis(_legendre_table(X), _terms(X.shape[1], 2)).T
+    coefficients, _, rank, _ = np.linalg.lstsq(basis, v, rcond=1e-10)
+    spare = len(v) - int(rank)
+    return float(np.linalg.norm(v - basis @ coefficients) / spare**0.5) if spare else np.inf

@@ -1,6 +1,6 @@
 """Finding a Gaussian process's most probable hyperparameters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from surrogate_core.arrays import Array
 from surrogate_core.models.form import Form, Prior, prior_of
-from surrogate_core.models.levels import Grid, Levels
+from surrogate_core.models.levels import Grid
 from surrogate_core.models.likelihood import SINGULAR, descend, evaluate, misfits
 from surrogate_core.models.warps import NOISE, SKEW
 
@@ -17,6 +17,7 @@ SEARCH_ROWS, REFINING_ROWS = 250, 1600
 EVALUATIONS, REFINING_EVALUATIONS = 100, 20
 STEP_ROWS = 20  # the size that the hyperparameters' natural steps suit
 TOLERANCE = 0.02  # of the log likelihood; differences below 1 mean nothing
+ALIKE = 1.0  # the prior's precision for each row, of differences between a coarse grid's inputs
 
 
 class Rows(NamedTuple):
@@ -24,7 +25,7 @@ class Rows(NamedTuple):
 
     columns: Array  # (d, n), in the unit cube
     v: Array  # (n,), in [0, 1]
-    levels: Sequence[Levels] = ()
+    grid: Grid = Grid()
     log_skew: float = 0.0  # the skew that gives the outputs' logarithm, where they have one
 
     @classmethod
@@ -32,24 +33,32 @@ class Rows(NamedTuple):
         chosen = np.arange(len(v))
         if len(v) > most:
             chosen = np.sort(np.random.default_rng(0).permutation(chosen)[:most])
-        return cls(np.array(X[chosen].T, order="C"), v[chosen], Grid.of(X).inputs, log_skew)
+        return cls(np.array(X[chosen].T, order="C"), v[chosen], Grid.of(X), log_skew)
 
     def prior(self, form: Form) -> Prior:
         """The form's prior, for these rows.
 
         A few levels cannot show a length scale below their spacing, or a warp between them, yet
-        the likelihood often prefers one. So both are ruled out.
+        the likelihood often prefers one. So both are ruled out. On a coarse grid it can also gain
+        without bound by ignoring an input, where symmetry then makes rows coincide. So there the
+        inputs are held to be alike.
         """
         prior = prior_of(form, d := len(self.columns))
-        if not (self.levels or form.logged):
+        if not (self.grid.inputs or form.logged):
             return prior
         steps, limits = prior.steps.copy(), prior.limits.copy()
         if form.logged:
             limits[:, SKEW] += self.log_skew
-        for each in self.levels:
+        for each in self.grid.inputs:
             limits[2, each.column] = np.log(each.most_theta)
             steps[d + each.column] *= len(each.shared) > 3
-        return Prior(steps, limits, prior.precision)
+        precision = prior.precision.copy()
+        if self.grid.is_coarse:
+            at = form.slices(d)
+            for part in (at.theta, at.mix) if form.mixed else (at.theta,):
+                size = len(steps[part])
+                precision[part, part] += len(self.v) * ALIKE * (np.eye(size) - 1 / size)
+        return Prior(steps, limits, precision)
 
 
 class Found(NamedTuple):

@@ -3,7 +3,7 @@ import pytest
 
 from surrogate_core import AutoSurrogate, Kriging
 from surrogate_core.models.candidates import FLEXIBLE, after, plain_process
-from surrogate_core.models.ensemble import HYBRID
+from surrogate_core.models.members import HYBRID
 from surrogate_core.models.gaussian_process import GaussianProcess
 from surrogate_core.models.held_out import held_out
 from surrogate_core.models.search import Rows, most_probable
@@ -77,7 +77,7 @@ def test_held_out_errors_are_nearer_to_true_refits_than_the_closed_form_is():
 
 
 def test_rows_beyond_those_that_the_search_sees_still_count(monkeypatch):
-    monkeypatch.setattr("surrogate_core.models.ensemble.REFINING_ROWS", 300)
+    monkeypatch.setattr("surrogate_core.models.members.REFINING_ROWS", 300)
 
     def rough(X):
         return np.abs(np.sin(9 * X[:, 0] * X[:, 1] + 3 * X[:, 0]))

@@ -134,3 +134,11 @@ def test_a_search_reaches_the_listed_minimum_and_goes_no_lower(name):
     box, spread = [(0, 1)] * problem.inputs, value(starts[-1]) - problem.minimum
     lowest = min(minimize(value, start, bounds=box, tol=1e-12).fun for start in starts[:10])
     assert -1e-9 < (lowest - problem.minimum) / spread < 1e-5
+
+
+@pytest.mark.parametrize("name", SUITES["rough"])
+def test_a_rough_function_goes_no_lower_than_its_listed_minimum(name):
+    problem = PROBLEMS[name]
+    X = np.random.default_rng(0).uniform(-0.5, 1.5, (1500, problem.inputs)).clip(0, 1)
+    values = np.array([problem(x) for x in X])
+    assert -1e-12 <= values.min() - problem.minimum < 0.1 * np.ptp(values)
