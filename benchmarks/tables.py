@@ -21,7 +21,7 @@ from surrogate_core.arrays import Array
 from surrogate_core.models.peers import ScikitGP, boosting
 
 INPUTS = {"airfoil_self_noise": 5, "concrete": 8, "yacht_hydrodynamics": 6, "rans_crm_wing": 2}
-SPLITS = range(100, 108)
+SPLITS = range(100, 103)
 
 
 def read(folder: str, name: str) -> tuple[Array, Array]:

@@ -8,9 +8,10 @@ from surrogate_core.models.members import Member
 
 SHARPNESS = 2.0  # a candidate with half the squared error gets four times the weight
 LEAST_WEIGHT = 0.01
+NOISE_SHARPNESS = 10.0  # as if the mean log density came from so many independent rows
 # Members share their data and most of their assumptions, so their spread and their own deviations
-# both understate the error. These factors brought 95% intervals to 95% on the tuning cases.
-DISAGREEMENT, WIDENING = 1.7, 1.1
+# both understate the error. These factors brought 95% intervals to about 95% on the tuning cases.
+DISAGREEMENT, WIDENING = 1.5, 1.1
 
 
 class Ensemble:
@@ -47,13 +48,16 @@ class Ensemble:
         means = np.array([member.model.mean(X) for member in self.members])
         own = np.array([each.calibration * each.model.std(X) for each in self.members])
         centre = self._weights @ means
-        variance = self._weights @ (own**2 + (DISAGREEMENT * (means - centre)) ** 2)
-        return np.hypot(
-            WIDENING * np.sqrt(variance), 0 if predicted is None else predicted - centre
-        )
+        # Plain means, since in squares a poor member of little weight would decide the sum.
+        apart = DISAGREEMENT * self._weights @ np.abs(means - centre)
+        spread = WIDENING * np.hypot(self._weights @ own, apart)
+        return np.hypot(spread, 0 if predicted is None else predicted - centre)
 
     def noise(self, X: Array) -> Array:
-        return self._weights @ [member.model.noise(X) for member in self.members]
+        """Members that predict alike may spread the noise differently. Their densities decide."""
+        surprises = np.array([member.held_out.surprise for member in self.members])
+        weights = self._weights * np.exp(NOISE_SHARPNESS * (surprises.min() - surprises))
+        return weights @ [member.model.noise(X) for member in self.members] / weights.sum()
 
 
 def _scores(members: list[Member], grid: Grid) -> list[float]:

@@ -3,9 +3,9 @@ import pytest
 
 from surrogate_core import AutoSurrogate, Kriging
 from surrogate_core.models.candidates import FLEXIBLE, after, plain_process
-from surrogate_core.models.members import HYBRID
 from surrogate_core.models.gaussian_process import GaussianProcess
 from surrogate_core.models.held_out import held_out
+from surrogate_core.models.members import HYBRID
 from surrogate_core.models.search import Rows, most_probable
 
 

@@ -137,8 +137,9 @@ def test_a_search_reaches_the_listed_minimum_and_goes_no_lower(name):
 
 
 @pytest.mark.parametrize("name", SUITES["rough"])
-def test_a_rough_function_goes_no_lower_than_its_listed_minimum(name):
+def test_a_rough_function_reaches_its_listed_minimum_and_goes_no_lower(name):
     problem = PROBLEMS[name]
     X = np.random.default_rng(0).uniform(-0.5, 1.5, (1500, problem.inputs)).clip(0, 1)
-    values = np.array([problem(x) for x in X])
-    assert -1e-12 <= values.min() - problem.minimum < 0.1 * np.ptp(values)
+    start, box = min(X, key=problem), problem.bounds
+    lowest = min(problem(start), minimize(problem, start, bounds=box).fun)
+    assert -1e-12 <= lowest - problem.minimum < 0.01

@@ -43,7 +43,7 @@ def test_least_squares_finds_each_large_minimum(name):
     assert 2 * found.cost == pytest.approx(LARGE[name].minimum, abs=1e-8)
 
 
-@pytest.mark.parametrize("name", GROWING_DESIGNS)
+@pytest.mark.parametrize("name", ["lhs", "maximin_lhs", "sobol", "halton", "random", "factorial 4"])
 def test_a_growing_design_starts_with_every_smaller_one(name):
     small, large = (GROWING_DESIGNS[name](n, 3, np.random.default_rng(1)) for n in (20, 64))
     assert (large[:20] == small).all()
