@@ -119,6 +119,7 @@ def _doubts_of_a_fit(fit: PickedFit, facts: dict[str, Any]) -> Iterator[str]:
             "includes only a guess at it. A few points between the levels would measure it."
         )
     if fit.coverage < LOW_COVERAGE:
-        yield f"Its 95% intervals are too narrow: they hold {percentage(fit.coverage)} of the values."
+        share = percentage(fit.coverage)
+        yield f"Its 95% intervals are too narrow: they hold {share} of the values."
     if facts["kind"] in ("function", "command"):
         yield "Predictions come from a refit to all the calls, which states its own error."

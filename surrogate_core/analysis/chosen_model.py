@@ -27,12 +27,14 @@ from surrogate_core.models.levels import Grid
 from surrogate_core.study.catalogue import most_rows
 from surrogate_core.tables.table import clusters_of
 from surrogate_core.trials.fit import fitted, grid_allowance
-from surrogate_core.trials.folds import split
 from surrogate_core.trials.plugins import look_beside
 from surrogate_core.trials.uncertainty import gives_deviation, with_deviation
 
 # Of a table that is too large for a model, whose fit near its limit takes minutes.
 SAMPLE_ROWS = 2500
+# Small data loses much accuracy with a fifth of its rows, and is cheap to fit. So it gets as many
+# folds as make this many rows in all.
+REFIT_ROWS = 2000
 ENOUGH_HELD_OUT = 300  # rows, after which a refitted model's cross-validation stops
 
 
@@ -197,11 +199,12 @@ class ModelChooser:
 def _cross_validated_rmse(
     fit: Callable[[Array, Array], Any], X: Array, y: Array, grid: Grid
 ) -> float:
-    """The error of the model that `fit` gives, on as many of five folds as settle it."""
-    folds, errors = split("refit", 0, clusters_of(X, None).astype(np.intp)), np.empty(0)
-    for fold in folds.numbers:
-        training, held = folds.training(fold), folds.held(fold)
-        model = fit(X[training], y[training])
+    """The error of the model that `fit` gives, on as many folds as settle it."""
+    clusters, errors = clusters_of(X, None).astype(np.intp), np.empty(0)
+    count = int(np.clip(REFIT_ROWS // len(y), 5, 30))
+    folds = np.random.default_rng(0).permutation(clusters.max() + 1)[clusters] % count
+    for held in (folds == fold for fold in np.unique(folds)):
+        model = fit(X[~held], y[~held])
         allowance = grid_allowance(grid, model)
         errors = np.append(errors, np.hypot(np.ravel(model.predict(X[held])) - y[held], allowance))
         if len(errors) >= ENOUGH_HELD_OUT:

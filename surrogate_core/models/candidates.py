@@ -94,7 +94,9 @@ def family(rows: Rows) -> list[Found]:
 
     skew = min(rows.log_skew, 2.5)
     warped = add(WARPED, after(matern, WARPED), fresh(WARPED, -2, -7, skew=skew))
-    flexible = add(FLEXIBLE, after(warped, FLEXIBLE, 1), after(additive, FLEXIBLE))
+    form = replace(WARPED, shape=GAUSSIAN.shape)
+    smooth = add(form, after(plain, form), fresh(form, -2, -7, skew=skew))
+    flexible = add(FLEXIBLE, after(smooth, FLEXIBLE), after(additive, FLEXIBLE))
     add(form := replace(FLEXIBLE, shape=MATERN52), after(flexible, form, -0.5))
     add(form := Form(MATERN32, mixed=True, skewed=True), fresh(form, -1, -9, mix=0))
     add(form := replace(WARPED, shape=MATERN32), after(warped, form, -0.5))

@@ -61,7 +61,7 @@ class Ensemble:
 
 
 def _scores(members: list[Member], grid: Grid) -> list[float]:
-    best = min(members, key=lambda member: member.held_out.score())
+    best = min(members, key=lambda member: member.held_out.surprise)
     noise_share = min(best.model.noise_std / max(best.held_out.rmse, 1e-150), 1) ** 2
     scores = []
     for _, model, judged, _ in members:

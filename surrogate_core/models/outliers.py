@@ -26,7 +26,7 @@ WIDTHS, BOXES = (0.2, 0.5, 1.2), (2.0, 30.0)  # in the cube's diagonals, and typ
 # outputs'. A sharp feature often meets one condition of a pair, but seldom both.
 VERDICTS = [(4.0, 2.0), (7.0, 0.5), (15.0, 0.05)]
 EVALUATIONS = 40
-DECADES = 1000  # the ratio of the outputs' outer deciles above which their logarithm is screened
+DECADES = 30  # the outputs' top decile over their median, above which their logarithm is screened
 
 
 def find_outliers(X: Array, y: Array) -> NDArray[np.bool_]:
@@ -35,7 +35,7 @@ def find_outliers(X: Array, y: Array) -> NDArray[np.bool_]:
     if len(y) < max(FEWEST_ROWS, 2 * X.shape[1]) or np.ptp(y) == 0:
         return flagged
     sizes = np.abs(y)
-    if abs(np.sign(y).sum()) == len(y) and np.divide(*np.quantile(sizes, [0.9, 0.1])) > DECADES:
+    if abs(np.sign(y).sum()) == len(y) and np.divide(*np.quantile(sizes, [0.9, 0.5])) > DECADES:
         y = np.log(sizes)  # or all the largest outputs would look wrong
     most = int(SUSPECTED * len(y))
     flagged[np.argsort(-np.abs(_svr_errors(X, y)), kind="stable")[:most]] = True

@@ -71,7 +71,9 @@ def test_a_simulator_s_factorials_are_whole_and_their_error_is_called_unknown(re
 def test_the_page_has_interval_scores_and_log_axes_where_they_apply(results):
     table = Section.of(results["grown"]).tables["fits"]
     crps = {row[1]: row[table.headings.index("CRPS")] for row in table.rows}
-    assert float(crps["kriging"]) == pytest.approx(results["grown/kriging"].crps.median(), rel=0.01)
+    assert float(crps["kriging"]) == pytest.approx(
+        np.median(results["grown/kriging"].crps), rel=0.01
+    )
     assert crps["quadratic"] == ""
     for name, is_log in (("decades", True), ("grown", False)):
         panel = next(c for c in Section.of(results[name]).charts if c.name == "predictions").panels[
