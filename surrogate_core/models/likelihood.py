@@ -49,14 +49,15 @@ def _through_inputs(
 ) -> None:
     d, n = columns.shape
     for k in range(d):
-        scale = np.exp(hyper[k] / 2)
+        scale, by_theta, by_warp = np.exp(hyper[k] / 2), 0.0, 0.0
         for i in range(n):
             by_warped = scale * by_feature[k, i]
-            gradient[k] += by_warped * warped[k, i] / 2
+            by_theta += by_warped * warped[k, i] / 2
             for ridge in range(len(by_feature) - d):
                 gradient[(2 + ridge) * d + k] += by_feature[d + ridge, i] * warped[k, i]
                 by_warped += by_feature[d + ridge, i] * hyper[(2 + ridge) * d + k]
-            gradient[d + k] += by_warped * by_bend(hyper[d + k], columns[k, i], warped[k, i])
+            by_warp += by_warped * by_bend(hyper[d + k], columns[k, i], warped[k, i])
+        gradient[k], gradient[d + k] = by_theta, by_warp
 
 
 @_compiled("void(f8[::1], f8[::1], f8[::1], f8[::1], f8[::1], f8[::1])")

@@ -11,6 +11,7 @@ from numba.extending import get_cython_function_address
 from surrogate_core.arrays import Array
 
 _LOWER = ord("L")
+SMALL = 200  # rows, up to which a plain loop inverts faster than LAPACK
 
 
 def _routine(name: str) -> types.ExternalFunction:
@@ -40,10 +41,36 @@ def factorise(matrix: Array) -> bool:
     return _call(matrix, False)
 
 
+@njit("void(f8[:, ::1])", cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _invert_small(factor: Array) -> None:
+    """Takahashi's recurrence: each row of the inverse follows from the block below and right."""
+    n = len(factor)
+    inverse = np.zeros((n + 3, n))  # spare rows, so that four can always be taken at a time
+    weights, row = np.zeros(n + 3), np.zeros(n)
+    for i in range(n - 1, -1, -1):
+        pivot, later, end = 1 / factor[i, i], np.uint64(i + 1), np.uint64(n)
+        for j in range(later, end):  # unsigned, or checks for negative indices stop vectorising
+            weights[j] = -pivot * factor[i, j]
+        for k in range(i + 1, n, 4):
+            a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+            for j in range(later, end):
+                pair = a * inverse[k, j] + b * inverse[k + 1, j]
+                row[j] += pair + c * inverse[k + 2, j] + d * inverse[k + 3, j]
+        diagonal = pivot * pivot
+        for j in range(later, end):
+            diagonal += weights[j] * row[j]
+            factor[i, j] = inverse[i, j] = inverse[j, i] = row[j]
+            row[j] = 0.0
+        factor[i, i] = inverse[i, i] = diagonal
+
+
 @njit("b1(f8[:, ::1])", cache=True)
 def invert(factor: Array) -> bool:
     """Replace U by the upper triangle of (UᵀU)⁻¹."""
-    return _call(factor, True)
+    if len(factor) > SMALL:
+        return _call(factor, True)
+    _invert_small(factor)
+    return True
 
 
 @njit("f8[::1](f8[:, ::1], f8[::1])", cache=True, fastmath={"reassoc", "contract"})

@@ -79,7 +79,7 @@ def transform_outputs(hyper: Array, v: Array) -> tuple[Array, Array, Array]:
     return outputs, log_slopes, noise
 
 
-@njit("f8(f8, f8, f8)", cache=True, error_model="numpy")
+@njit(inline="always", error_model="numpy")
 def by_bend(bend: float, u: float, warped: float) -> float:
     """The derivative of a warp by its a."""
     if abs(bend) < 1e-4:

@@ -7,6 +7,7 @@ from surrogate_core import SVR, SVRGP, Kriging
 from surrogate_core.models.correlation import GAUSSIAN, MATERN32, MATERN52, cross_correlation
 from surrogate_core.models.form import NO_NOISE, Form
 from surrogate_core.models.gaussian_process import GaussianProcess, undo_transform
+from surrogate_core.models.linear_algebra import SMALL, factorise, invert
 from surrogate_core.models.search import Found, Rows, likely_starts, most_probable
 from surrogate_core.models.svr_dual import solve_dual
 from surrogate_core.models.warps import NOISE
@@ -166,3 +167,12 @@ def test_the_hybrid_equals_svr_where_svr_interpolates(data):
     points, settings = np.random.default_rng(1).random((50, 2)), (0.2, 1e8, 1e-4)
     alone = SVR("gaussian", *settings).fit(*data).predict(points)
     assert SVRGP(*settings).fit(*data).predict(points) == pytest.approx(alone, abs=1e-3)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 7, SMALL, SMALL + 1])
+def test_the_inverse_is_numpy_s(rows):
+    matrix = Matern(0.3)(np.random.default_rng(0).random((rows, 3))) + 0.01 * np.eye(rows)
+    upper = np.triu(matrix)
+    assert factorise(upper)
+    assert invert(upper)
+    np.testing.assert_allclose(upper, np.triu(np.linalg.inv(matrix)), atol=1e-9)
