@@ -57,9 +57,7 @@ def make_study(folder, slope, is_absolute=False):
 
 def predicted(study, *options, cwd, expect=0):
     (cwd / "new.csv").write_text("a,note\n2,x\n")
-    output = command(
-        "predict", study, "new.csv", "--to", "to.csv", *options, cwd=cwd, expect=expect
-    )
+    output = command("predict", study, "new.csv", "--to", "to.csv", *options, cwd=cwd, expect=expect)
     return output if expect else pd.read_csv(cwd / "to.csv").iloc[0, -3]
 
 

@@ -107,6 +107,9 @@ def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Answ
         ]
         notes += ["It predicts no better than the output's mean would."] * bool(nrmse >= 1)
         notes += _doubts_of_a_fit(fit, facts)
+        is_limited = not comparison.experiment.attrs["train_is_default"]
+        if facts["kind"] in ("function", "command") or (facts["kind"] == "table" and is_limited):
+            notes.append("Predictions come from a refit to all the data, with its own RMSE.")
         headline = f"The chosen model for {problem} is {label}, with an RMSE of "
         yield Answer(problem, f"{headline}{three_digits(fit.rmse)}.", {}, notes)
 
@@ -121,5 +124,3 @@ def _doubts_of_a_fit(fit: PickedFit, facts: dict[str, Any]) -> Iterator[str]:
     if fit.coverage < LOW_COVERAGE:
         share = percentage(fit.coverage)
         yield f"Its 95% intervals are too narrow: they hold {share} of the values."
-    if facts["kind"] in ("function", "command"):
-        yield "Predictions come from a refit to all the calls, which states its own error."

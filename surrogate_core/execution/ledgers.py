@@ -28,9 +28,7 @@ class Ledgers:
         for key, simulator in _simulators(study, run).items():
             self.by_key[key] = versions.open_ledger(simulator)
         self.notices = [notice for ledger in self.by_key.values() for notice in _damage(ledger)]
-        earlier = {
-            key: versions.earlier_version(each, self.by_key) for key, each in self.by_key.items()
-        }
+        earlier = {key: versions.earlier_version(each, self.by_key) for key, each in self.by_key.items()}
         self._earlier = {key: each for key, each in earlier.items() if each}
         # By key: the files whose edit is news, and has cost a simulator its calls.
         self.changes = {

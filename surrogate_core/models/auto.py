@@ -101,12 +101,12 @@ class AutoSurrogate(RegressorMixin, BaseEstimator):
         mean = self._outputs.undo(in_blocks(self._ensemble.mean, points))
         if not return_std:
             return mean
-        return mean, abs(self._outputs.unit) * in_blocks(self._ensemble.std, points)
+        return mean, np.abs(self._outputs.unit) * in_blocks(self._ensemble.std, points)
 
     def predict_noise(self, X: ArrayLike) -> Array:
         """The noise's standard deviation (m,) at X (m, d). Relative noise follows the output."""
         points = self._scaled(X)
-        return abs(self._outputs.unit) * in_blocks(self._ensemble.noise, points)
+        return np.abs(self._outputs.unit) * in_blocks(self._ensemble.noise, points)
 
     def summary(self) -> str:
         """What it chose, in words."""

@@ -65,6 +65,8 @@ def _scores(members: list[Member], grid: Grid) -> list[float]:
     noise_share = min(best.model.noise_std / max(best.held_out.rmse, 1e-150), 1) ** 2
     scores = []
     for _, model, judged, _ in members:
+        if grid.is_complete:  # symmetry repeats outputs, on which a density can grow without bound
+            judged = judged._replace(surprise=np.log(max(judged.rmse, 1e-150)))
         # Between a grid's levels no row can object, so straying there counts as error.
         excess = np.hypot(1, grid.roughness(model.mean) / max(judged.rmse, 1e-150))
         scores.append(judged.score(noise_share) + 2 * np.log(excess))

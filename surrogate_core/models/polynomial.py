@@ -34,7 +34,8 @@ def _terms(inputs: int, degree: int) -> Factors:
 
 def _legendre_table(X: Array) -> Array:
     """One row for each input and degree. Row 0 is all ones."""
-    return legvander(2 * X.T - 1, MOST_DEGREE).transpose(0, 2, 1).reshape(-1, len(X))
+    values = np.asarray(legvander(2 * X.T - 1, MOST_DEGREE), np.float64)
+    return values.transpose(0, 2, 1).reshape(-1, len(X))
 
 
 def _basis(table: Array, terms: Factors) -> Array:

@@ -4,6 +4,8 @@ There are three of each kind: steps, kinks, narrow bumps, resonances, floors, an
 among many. All are on the unit cube.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from surrogate_core.arrays import Array
@@ -76,7 +78,7 @@ def two_modes(x: Array) -> float:
 
 def hinge(x: Array) -> float:
     """Zero up to a threshold, as is plastic strain."""
-    return max(x @ [1, 0.8, 0.5, 0.3] - 1.2, 0.0) ** 1.5
+    return max(float(x @ [1, 0.8, 0.5, 0.3]) - 1.2, 0.0) ** 1.5
 
 
 def saturation(x: Array) -> float:
@@ -105,7 +107,7 @@ def sparse_peak(x: Array) -> float:
 
 
 # The point where each function is lowest, which also gives its number of inputs.
-_LOWEST_AT = {
+_LOWEST_AT: dict[Callable[[Array], float], list[float]] = {
     step: [0, 0, 0],
     slanted_step: [0, 0, 0, 0],
     regimes: [0, 0, 0],

@@ -84,11 +84,7 @@ class Workspace:
         if top in self._filled or not self.original(top).is_dir():
             return
         self.make_private(top)
-        files, folders, room = (
-            list[tuple[int, Path]](),
-            deque([top] if top.is_dir() else []),
-            MOST_FILES,
-        )
+        files, folders, room = list[tuple[int, Path]](), deque([top] if top.is_dir() else []), MOST_FILES
         while folders:
             self._filled.add(folder := folders.popleft())
             for path in sorted(filter(Path.is_symlink, folder.iterdir())):

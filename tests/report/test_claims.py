@@ -237,4 +237,7 @@ def test_the_answer_to_a_fit_is_the_error_of_the_model_that_is_handed_out(root):
     assert [each.problem for each in answers] == ["table", "function", "command"]
     for answer in answers:
         model = results.best_model(problem=answer.problem)
-        assert answer.headline.endswith(f"is {model.label}, with an RMSE of {model.rmse:.3g}.")
+        is_same = answer.headline.endswith(f"is {model.label}, with an RMSE of {model.rmse:.3g}.")
+        # The study limited the table's fits to fewer rows than its refit has.
+        assert is_same == (answer.problem != "table")
+        assert answer.notes[-1].endswith("with its own RMSE.")

@@ -10,7 +10,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from surrogate_core.simulators.caller import Caller
+from surrogate_core.simulators.caller import Caller, end_sessions
 from surrogate_core.simulators.ledger import Ledger
 from surrogate_core.simulators.simulator import CannotCall
 from surrogate_core.trials.run import run_solver
