@@ -61,7 +61,10 @@ class Ensemble:
 
 
 def _scores(members: list[Member], grid: Grid) -> list[float]:
-    best = min(members, key=lambda member: member.held_out.surprise)
+    # Repeated outputs can make a density grow without bound, so only accurate members have a say.
+    lowest = min(member.held_out.rmse for member in members)
+    accurate = [member for member in members if member.held_out.rmse <= 1.25 * lowest]
+    best = min(accurate, key=lambda member: member.held_out.surprise)
     noise_share = min(best.model.noise_std / max(best.held_out.rmse, 1e-150), 1) ** 2
     scores = []
     for _, model, judged, _ in members:

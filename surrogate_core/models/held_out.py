@@ -18,6 +18,7 @@ from surrogate_core.models.search import Found, Rows
 DIFFERENCE = 0.02  # in natural steps; large, because the matrices are nearly singular
 LEAST_CURVATURE = 0.03
 LEAST_DENSITY, MOST_DENSITY = 0.05, 0.8  # the log density's share of the score
+MOST_DENSITY_GAIN = 2.0  # over the log RMSE; more comes from fitting repeated outputs exactly
 # A Gaussian kernel's errors grow fastest away from the rows, so left-out rows flatter it most.
 GAUSSIAN_OPTIMISM = 1.0
 
@@ -41,7 +42,8 @@ class HeldOut(NamedTuple):
         """
         errors = np.log(max(self.rmse, 1e-150)) + np.log(max(np.abs(self.errors).mean(), 1e-150))
         share = LEAST_DENSITY + (MOST_DENSITY - LEAST_DENSITY) * noise_share**2
-        return float((1 - share) * errors + share * 2 * self.surprise + self.optimism)
+        surprise = max(self.surprise, np.log(max(self.rmse, 1e-150)) - MOST_DENSITY_GAIN)
+        return float((1 - share) * errors + share * 2 * surprise + self.optimism)
 
 
 def held_out(found: Found, rows: Rows, refitting: bool = True) -> HeldOut | None:

@@ -125,7 +125,7 @@ _LOWEST_AT: dict[Callable[[Array], float], list[float]] = {
     contact: [0] * 5,
     sparse_wave: [0, 0, 3 * np.pi / 14, 0, 0, 0, 0, 0, 0, 0, 1, 0],
     sparse_kink: [0] * 15,
-    sparse_peak: [1] + [0] * 9,
+    sparse_peak: [1.0] + [0.0] * 9,
 }
 ROUGH = {
     function.__name__: Problem.on_box(function, function(np.array(x, float)), [(0, 1)] * len(x))
