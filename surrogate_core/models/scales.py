@@ -7,14 +7,13 @@ from surrogate_core.models.candidates import log_process, plain_process
 from surrogate_core.models.data import Scaling
 from surrogate_core.models.levels import Grid
 from surrogate_core.models.log_inputs import LogInputs
-from surrogate_core.models.search import SEARCH_ROWS, Rows
+from surrogate_core.models.search import SEARCH_ROWS, Rows, plateaus
 
 # Logs of the outputs' largest size over their smallest.
 LEAST_LOG_SPAN = 2.0  # below this, an estimated transform can reach the logarithm by itself
 SURELY_ONE_SIGNED = 7.0  # three decades; an output that can change sign seldom comes so near 0
 MOST_LOG_SPAN = 200.0  # the transform's exponentials must not overflow
 EVIDENCE_AGAINST_LOG = 1.0  # in log likelihood, since the values' spacing speaks for it
-PLATEAU_ROWS, PLATEAU_SHARE = 4, 0.1
 
 
 def log_inputs(X: Array, y: Array) -> LogInputs:
@@ -55,11 +54,10 @@ def log_skew(y: Array) -> float:
 def output_limits(v: Array, skew: float, is_logged: bool, grid: Grid) -> tuple[float, float]:
     """The range of predictions, for outputs `v` in [0, 1] whose `log_skew` is `skew`.
 
-    A model that works in logs keeps their sign. And an extreme that many rows share exactly is a
-    floor or a ceiling, unless a grid's symmetry can explain it.
+    A model that works in logs keeps their sign, and any model keeps to a floor or a ceiling.
     """
     low, high = -np.inf, np.inf
     if is_logged or skew > SURELY_ONE_SIGNED:
         low = -(1 - 1e-9) / np.expm1(skew)  # just short of zero, whatever the rounding
-    many = np.inf if grid.inputs else max(PLATEAU_ROWS, PLATEAU_SHARE * len(v))
-    return 0.0 if (v == 0).sum() >= many else low, 1.0 if (v == 1).sum() >= many else high
+    has_floor, has_ceiling = plateaus(v, grid)
+    return 0.0 if has_floor else low, 1.0 if has_ceiling else high

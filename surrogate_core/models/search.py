@@ -10,14 +10,24 @@ from surrogate_core.arrays import Array
 from surrogate_core.models.form import Form, Prior, prior_of
 from surrogate_core.models.levels import Grid
 from surrogate_core.models.likelihood import SINGULAR, descend, evaluate, misfits
-from surrogate_core.models.warps import NOISE, SKEW
+from surrogate_core.models.warps import NOISE, SKEW, TIE
 
 # A likelihood costs n³, so starts are tried on a sample, and the best is refined on a larger one.
 SEARCH_ROWS, REFINING_ROWS = 250, 1600
 EVALUATIONS, REFINING_EVALUATIONS = 100, 20
 STEP_ROWS = 20  # the size that the hyperparameters' natural steps suit
 TOLERANCE = 0.02  # of the log likelihood; differences below 1 mean nothing
+PLATEAU_ROWS, PLATEAU_SHARE = 4, 0.1
 ALIKE = 1.0  # the prior's precision for each row, of differences between a coarse grid's inputs
+
+
+def plateaus(v: Array, grid: Grid) -> tuple[bool, bool]:
+    """Whether outputs in [0, 1] have a floor, and a ceiling: an extreme that many rows share.
+
+    On levels, symmetry could explain that.
+    """
+    many = np.inf if grid.inputs else max(PLATEAU_ROWS, PLATEAU_SHARE * len(v))
+    return bool((v == 0).sum() >= many), bool((v == 1).sum() >= many)
 
 
 class Rows(NamedTuple):
@@ -44,9 +54,12 @@ class Rows(NamedTuple):
         inputs are held to be alike.
         """
         prior = prior_of(form, d := len(self.columns))
-        if not (self.grid.inputs or form.logged):
+        is_frozen = form.skewed and any(plateaus(self.v, self.grid))
+        if not (self.grid.inputs or form.logged or is_frozen):
             return prior
         steps, limits = prior.steps.copy(), prior.limits.copy()
+        if is_frozen:  # stretching a plateau's end of the outputs would gain without bound
+            steps[SKEW] = steps[TIE] = 0
         if form.logged:
             limits[:, SKEW] += self.log_skew
         for each in self.grid.inputs:

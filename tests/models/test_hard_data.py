@@ -147,3 +147,12 @@ def test_intervals_on_rough_functions_cover_without_being_wide(model):
         widths.append(np.median(std) / np.sqrt(np.mean(errors**2)))
     assert np.mean(shares) > 0.9
     assert np.median(widths) < 1.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_that_share_an_output_do_not_turn_the_others_into_noise(seed):
+    def capped(X):
+        return np.minimum(3 * X[:, 0] * X[:, 1], 0.5)
+
+    X, points = np.random.default_rng(seed).random((30, 2)), hypercube(300, 2)
+    assert nrmse(AutoSurrogate().fit(X, capped(X)).predict(points), capped(points)) < 0.5
