@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.spatial.distance import pdist
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -61,9 +62,14 @@ def training_data(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]
     if y is not None:
         with suppress(TypeError):  # a sparse matrix, say, which scikit-learn refuses below
             _require_finite("y", np.atleast_1d(np.asarray(y).real.astype(np.float64)))
-    inputs, outputs = validate_data(
-        model, X, y, dtype=np.float64, y_numeric=True, ensure_all_finite=False, order="C"
-    )
+    if _is_plain(X, 2) and _is_plain(y, 1) and len(X) == len(y):
+        # scikit-learn's checks would find nothing, and take as long as a small fit.
+        inputs, outputs, model.n_features_in_ = np.ascontiguousarray(X), y, X.shape[1]
+        vars(model).pop("feature_names_in_", None)
+    else:
+        inputs, outputs = validate_data(
+            model, X, y, dtype=np.float64, y_numeric=True, ensure_all_finite=False, order="C"
+        )
     limits = zip(inputs.shape, (MOST_ROWS, MOST_COLUMNS), ("rows", "inputs"), strict=True)
     for count, most, what in limits:
         if count > most:
@@ -71,6 +77,12 @@ def training_data(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]
     _require_finite("X", inputs)
     outputs = outputs.astype(np.float64)
     return inputs, outputs if _span(outputs) else np.full(len(outputs), outputs[0])
+
+
+def _is_plain(values: object, dimensions: int) -> TypeGuard[Array]:
+    if type(values) is not np.ndarray:
+        return False
+    return bool(values.dtype == np.float64 and values.ndim == dimensions and values.size)
 
 
 def query_points(model: Any, X: ArrayLike) -> Array:
@@ -81,7 +93,8 @@ def query_points(model: Any, X: ArrayLike) -> Array:
 
 
 def _require_finite(name: str, values: Array) -> None:
-    if len(places := np.argwhere(~np.isfinite(values))):
+    if not np.isfinite(values).all():
+        places = np.argwhere(~np.isfinite(values))
         row, *column = places[0]
         kind = "NaN" if np.isnan(values[tuple(places[0])]) else "inf"
         where = f"row {row}, column {column[0]}" if column and name == "X" else f"row {row}"
@@ -100,9 +113,7 @@ def merge_repeats(
     places = (
         np.column_stack([X, Scaling.to_unit_interval(y).apply(y) / 10]) if keep_conflicts else X
     )
-    if not (
-        KDTree(places).query(places, k=[2], p=np.inf, distance_upper_bound=radius)[0] < 1
-    ).any():
+    if not _has_close_rows(places, radius):
         return X, y, np.arange(len(y))
     # Rounding first keeps the pairs few, however tightly the rows crowd.
     cells, cell_of = np.unique(np.round(places / radius * 4), axis=0, return_inverse=True)
@@ -117,14 +128,11 @@ def merge_repeats(
     return means[:, :-1], means[:, -1], group
 
 
-def predictions(
-    model: Any, X: ArrayLike, part: str, return_std: bool
-) -> Array | tuple[Array, Array]:
-    """From the model's attribute `part`, which has `mean` and `std` for the scaled data."""
-    points = query_points(model, X)
-    points, inner = model._inputs.apply(points), getattr(model, part)
-    mean = model._outputs.undo(in_blocks(inner.mean, points))
-    return (mean, model._outputs.unit * in_blocks(inner.std, points)) if return_std else mean
+def _has_close_rows(places: Array, radius: float) -> bool:
+    if len(places) <= 200:  # where a tree costs more than it saves
+        return bool((pdist(places, "chebyshev") < radius).any())
+    nearest = KDTree(places).query(places, k=[2], p=np.inf, distance_upper_bound=radius)[0]
+    return bool((nearest < 1).any())
 
 
 def in_blocks(predict: Callable[[Array], Array], X: Array) -> Array:
