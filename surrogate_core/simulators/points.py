@@ -20,6 +20,7 @@ from scipy.spatial.distance import cdist
 
 from surrogate_core.arrays import Array
 from surrogate_core.digests import Signature, digest, signature
+from surrogate_core.problems.classical_designs import CLASSICAL
 from surrogate_core.problems.growing_designs import GROWING_DESIGNS
 from surrogate_core.simulators.ledger import Ledger
 from surrogate_core.simulators.simulator import FIRST_STREAM, Simulator
@@ -51,7 +52,8 @@ class StoredDesign:
                 return stored[:count]
             lower, upper = self._box
             drawn = lower + self._unit_points(count)[len(stored) :] * (upper - lower)
-            self._reuse_calls(drawn, stored, ledger or Ledger(self.simulator))
+            if not self.kind.startswith(CLASSICAL):  # a grid's points cannot give way
+                self._reuse_calls(drawn, stored, ledger or Ledger(self.simulator))
             return np.vstack([stored, drawn])
 
     def save(self, points: Array) -> None:

@@ -55,6 +55,7 @@ def test_labels_stay_text_in_latex(compiled):
     assert all(part in text for part in ("input{/etc/passwd}$ 50%", "<|>", "[x] [U+6771]", "[3]"))
 
 
+@pytest.mark.slow
 def test_labels_stay_text_in_csv_figures_and_file_names(surrogate, tmp_path, needs):
     label = NASTY.replace("\\", "").replace("/", "")[:43]
     study = (
@@ -114,6 +115,7 @@ def test_every_variable_is_labelled_and_every_measurement_has_units(tree):
             assert name in node.coords or variable.dtype.kind not in "fi" or variable.attrs["units"]
 
 
+@pytest.mark.slow
 def test_the_notebook_runs(root, tmp_path, monkeypatch):
     studies = shutil.copytree(root / "studies", tmp_path / "studies")
     notebook = nbformat.read(studies / "analysis.ipynb", 4)

@@ -13,6 +13,7 @@ import pytest
 from surrogate_core.simulators.caller import Caller
 from surrogate_core.simulators.ledger import Ledger
 from surrogate_core.simulators.simulator import CannotCall
+from surrogate_core.trials.design import make_design
 from surrogate_core.trials.run import run_solver
 
 SCRIPT = f"#!{sys.executable}\nimport sys\nfrom gain import K\nprint(K * float(sys.argv[1]))\n"
@@ -258,3 +259,12 @@ def test_trials_do_not_outlive_their_ledger(rig):
     assert rig.begin().identity == before
     shutil.rmtree(rig.out / "ledger")
     assert rig.begin().identity != before
+
+
+def test_a_grid_keeps_to_its_levels_when_its_bounds_change(rig):
+    rig.script('echo "$1"')
+    rig.entry, rig.rest = COMMAND, "design: factorial\n    models: [quadratic]"
+    for upper in (1, 1.2):
+        rig.bounds = f"{{a: [0, {upper}]}}"
+        design = make_design(rig.begin(), 0, "train", "factorial", 3, {}, lambda: None)
+        assert sorted(design["y"]) == [0, upper / 2, upper]
