@@ -12,25 +12,38 @@ HOPELESS = 3  # failed points, none of them cured by a retry, after which retryi
 
 
 class CarefulFunction:
-    """Retries a failed call. One that keeps failing gets the worst value so far, not NaN."""
+    """A function that retries failed calls, and remembers its lowest call in the feasible set.
 
-    def __init__(self, function: Callable[[Array], float], x0: Array, budget: int) -> None:
-        self._function, self._budget = function, budget
+    A call that keeps failing gets the worst value so far, not NaN.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Array], float],
+        x0: Array,
+        budget: int,
+        is_feasible: Callable[[Array], bool],
+    ) -> None:
+        self._function, self._budget, self._is_feasible = function, budget, is_feasible
         self._cured = self._uncured = 0
         self._highest = -np.inf
         self.calls, self.lowest, self.lowest_at = 0, np.inf, x0
 
-    def __call__(self, x: Array, *_: object) -> float:
+    @property
+    def calls_left(self) -> int:
+        return self._budget - self.calls
+
+    def __call__(self, x: Array) -> float:
         retries = MOST_RETRIES if self._cured or self._uncured < HOPELESS else 0
         for attempt in range(1 + retries):
-            if self.calls >= self._budget:
+            if self.calls_left <= 0:
                 raise OutOfCalls
             self.calls += 1
-            if np.isfinite(value := float(self._function(x))):
+            if np.isfinite(value := float(self._function(x.copy()))):
                 self._cured += attempt > 0
                 self._highest = max(self._highest, value)
-                if value < self.lowest:
-                    self.lowest, self.lowest_at = value, np.array(x)
+                if value < self.lowest and self._is_feasible(x):
+                    self.lowest, self.lowest_at = value, x
                 return value
         self._uncured += 1
         return self._highest if np.isfinite(self._highest) else 1e30

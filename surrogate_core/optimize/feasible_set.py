@@ -71,8 +71,8 @@ class FeasibleSet:
         """From the arguments of `scipy.optimize.minimize`."""
         lower, upper = box_limits(bounds, inputs)
         table = [np.empty((0, inputs + 2))]
-        projections = [_checked(each) for each in _listed(projection)]
-        for each in _listed(constraints):
+        projections = [_checked(each) for each in listed(projection)]
+        for each in listed(constraints):
             if isinstance(each, Bounds):
                 each = LinearConstraint(np.eye(inputs), *box_limits(each, inputs))
             if isinstance(each, Ball):
@@ -198,7 +198,8 @@ class FeasibleSet:
         return projection(x * self.scales) / self.scales
 
 
-def _listed(given: Any) -> list[Any]:
+def listed(given: Any) -> list[Any]:
+    """The items of an argument that may be None, one item or a list of them."""
     if given is None:
         return []
     return list(given) if isinstance(given, list | tuple) else [given]

@@ -1,60 +1,32 @@
-"""Other derivative-free solvers, with the same coordinates and radii as ours.
+"""Other derivative-free solvers, with the same coordinates, radii and restarts as ours.
 
 NLopt, Py-BOBYQA and CMA-ES come with the extra `peers`. A solver that names `constraints` among its
 arguments, and reads them, is one that a study lets loose on a constrained problem.
 """
 
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint, OptimizeResult, minimize
+from scipy.optimize import LinearConstraint, NonlinearConstraint, OptimizeResult, minimize
 
 from surrogate_core.arrays import Array
-from surrogate_core.errors import require_number
-from surrogate_core.optimize.careful import CarefulFunction
-from surrogate_core.optimize.feasible_set import box_limits
-from surrogate_core.optimize.frame import choose_frame
-from surrogate_core.optimize.history import OutOfCalls
+from surrogate_core.errors import SettingError, require_number
+from surrogate_core.optimize.feasible_set import listed
+from surrogate_core.optimize.peer_problem import PeerProblem, Run
 
 Function = Callable[[Array], float]
 
 
-def check_settings(radius: object = None, tol: object = None, **_: object) -> None:
+def check_settings(
+    radius: object = None, tol: object = None, restarts: object = True, **_: object
+) -> None:
     require_number("radius", radius)
     require_number("tol", tol)
-
-
-class _Scaled:
-    """A problem in the coordinates of `choose_frame`."""
-
-    def __init__(
-        self, fun: Function, x0: Array, bounds: Any, maxfev: int, *radii: float | None
-    ) -> None:
-        self.scales, self.radius, self.final_radius = choose_frame(x0, bounds, *radii)
-        self.start = x0 / self.scales
-        self.box = Bounds(*(side / self.scales for side in box_limits(bounds, len(x0))))
-        self.function = CarefulFunction(lambda z: fun(z * self.scales), self.start, maxfev)
-
-    def solve(self, solver: Callable[[], Array | None]) -> OptimizeResult:
-        """A solver that is cut short, or gives None, returns the lowest value that it saw."""
-        found = None
-        with suppress(OutOfCalls):
-            found = solver()
-        x = self.function.lowest_at if found is None else found
-        return OptimizeResult(x=x * self.scales, nfev=self.function.calls)
-
-    def with_scipy(self, method: str, constraints: Any = (), **options: Any) -> OptimizeResult:
-        sets = {"bounds": self.box, "constraints": [self._constraint(c) for c in constraints]}
-        return self.solve(
-            lambda: minimize(self.function, self.start, method=method, options=options, **sets).x
-        )
-
-    def _constraint(self, given: Any) -> Any:
-        if isinstance(given, LinearConstraint):
-            return LinearConstraint(given.A * self.scales, given.lb, given.ub)
-        return NonlinearConstraint(lambda z: given.fun(z * self.scales), given.lb, given.ub)
+    if not isinstance(restarts, bool):
+        raise SettingError("restarts", f"must be true or false, not {restarts!r}.")
 
 
 def cobyqa(
@@ -66,17 +38,31 @@ def cobyqa(
     constraints: Any = (),
     radius: float | None = None,
     tol: float | None = None,
+    restarts: bool = True,
+    seed: int = 0,
     **_: Any,
 ) -> OptimizeResult:
-    problem = _Scaled(fun, x0, bounds, maxfev, radius, tol)
-    return problem.with_scipy(
-        "COBYQA",
-        constraints,
-        maxfev=maxfev,
-        maxiter=1000 * maxfev,  # only the budget may cut a run short
-        initial_tr_radius=problem.radius,
-        final_tr_radius=problem.final_radius,
-    )
+    """SciPy's COBYQA, which may call the function outside the constraints."""
+
+    def descend(run: Run) -> None:
+        options = {
+            "maxfev": run.maxfev,
+            "maxiter": 1000 * maxfev,  # only the budget may cut a run short
+            "initial_tr_radius": run.radius,
+            "final_tr_radius": run.final_radius,
+        }
+        scaled = [_in_units_of(run.scales, each) for each in listed(constraints)]
+        sets = {"bounds": run.box, "constraints": scaled}
+        minimize(run.function, run.start, method="COBYQA", options=options, **sets)
+
+    problem = PeerProblem(fun, x0, maxfev, radius, tol, bounds, constraints)
+    return problem.solve(descend, restarts, seed)
+
+
+def _in_units_of(scales: Array, constraint: Any) -> Any:
+    if isinstance(constraint, LinearConstraint):
+        return LinearConstraint(constraint.A * scales, constraint.lb, constraint.ub)
+    return NonlinearConstraint(lambda z: constraint.fun(z * scales), constraint.lb, constraint.ub)
 
 
 def nelder_mead(
@@ -88,20 +74,26 @@ def nelder_mead(
     radius: float | None = None,
     tol: float | None = None,
     adaptive: bool = True,
+    restarts: bool = True,
+    seed: int = 0,
     **_: Any,
 ) -> OptimizeResult:
-    problem = _Scaled(fun, x0, bounds, maxfev, radius, tol)
-    # Step towards the roomier side, or a bound could flatten the simplex.
-    start, box = problem.start, problem.box
-    steps = np.where(box.ub - start >= start - box.lb, problem.radius, -problem.radius)
-    return problem.with_scipy(
-        "Nelder-Mead",
-        maxfev=maxfev,
-        initial_simplex=start + np.vstack([0 * steps, np.diag(steps)]),
-        xatol=problem.final_radius,
-        fatol=np.inf,  # stop on size alone, like the others
-        adaptive=adaptive,
-    )
+    """SciPy's Nelder–Mead, from a simplex whose edges are one radius long."""
+
+    def descend(run: Run) -> None:
+        # Step towards the roomier side, or a bound could flatten the simplex.
+        start, box = run.start, run.box
+        steps = np.where(box.ub - start >= start - box.lb, run.radius, -run.radius)
+        options = {
+            "maxfev": run.maxfev,
+            "initial_simplex": start + np.vstack([0 * steps, np.diag(steps)]),
+            "xatol": run.final_radius,
+            "fatol": np.inf,  # stop on size alone, like the others
+            "adaptive": adaptive,
+        }
+        minimize(run.function, start, method="Nelder-Mead", bounds=box, options=options)
+
+    return PeerProblem(fun, x0, maxfev, radius, tol, bounds).solve(descend, restarts, seed)
 
 
 def bobyqa(
@@ -112,25 +104,25 @@ def bobyqa(
     bounds: Any = None,
     radius: float | None = None,
     tol: float | None = None,
+    restarts: bool = True,
+    seed: int = 0,
     **_: Any,
 ) -> OptimizeResult:
+    """NLopt's BOBYQA."""
     import nlopt
 
-    problem = _Scaled(fun, x0, bounds, maxfev, radius, tol)
-    solver = nlopt.opt(nlopt.LN_BOBYQA, len(x0))
-    solver.set_lower_bounds(problem.box.lb)
-    solver.set_upper_bounds(problem.box.ub)
-    solver.set_min_objective(problem.function)
-    solver.set_initial_step(problem.radius)
-    solver.set_xtol_abs(problem.final_radius)
-    solver.set_maxeval(maxfev)
-
-    def run() -> Array | None:
+    def descend(run: Run) -> None:
+        solver = nlopt.opt(nlopt.LN_BOBYQA, len(x0))
+        solver.set_lower_bounds(run.box.lb)
+        solver.set_upper_bounds(run.box.ub)
+        solver.set_min_objective(run.function)
+        solver.set_initial_step(run.radius)
+        solver.set_xtol_abs(run.final_radius)
+        solver.set_maxeval(run.maxfev)
         with suppress(nlopt.RoundoffLimited, nlopt.runtime_error):
-            return solver.optimize(problem.start)
-        return None
+            solver.optimize(run.start)
 
-    return problem.solve(run)
+    return PeerProblem(fun, x0, maxfev, radius, tol, bounds).solve(descend, restarts, seed)
 
 
 def py_bobyqa(
@@ -139,29 +131,37 @@ def py_bobyqa(
     *,
     maxfev: int,
     bounds: Any = None,
+    constraints: Any = (),
+    projection: Any = None,
     noisy: bool = False,
     radius: float | None = None,
     tol: float | None = None,
+    restarts: bool = True,
+    seed: int = 0,
     **_: Any,
 ) -> OptimizeResult:
+    """Py-BOBYQA, which gets a convex set as the projection that our solver uses."""
     import pybobyqa
 
-    problem = _Scaled(fun, x0, bounds, maxfev, radius, tol)
-    settings = {
-        "bounds": (problem.box.lb.clip(min=-1e20), problem.box.ub.clip(max=1e20)),
-        "rhobeg": problem.radius,
-        "rhoend": min(problem.final_radius, problem.radius / 2),
-        "maxfun": maxfev,
-        "objfun_has_noise": noisy,
-        "do_logging": False,
-    }
+    problem = PeerProblem(fun, x0, maxfev, radius, tol, bounds, constraints, projection)
 
-    def run() -> Array | None:
-        with suppress(np.linalg.LinAlgError):
-            return pybobyqa.solve(problem.function, problem.start, **settings).x
-        return None
+    def descend(run: Run) -> None:
+        feasible = problem.feasible.in_units_of(run.scales)
+        with suppress(np.linalg.LinAlgError), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "maxfun <= npt")  # the last restart is often short
+            pybobyqa.solve(
+                run.function,
+                run.start,
+                bounds=(run.box.lb.clip(min=-1e20), run.box.ub.clip(max=1e20)),
+                projections=None if feasible.is_box else [feasible.project],
+                rhobeg=run.radius,
+                rhoend=min(run.final_radius, run.radius / 2),
+                maxfun=run.maxfev,
+                objfun_has_noise=noisy,
+                do_logging=False,
+            )
 
-    return problem.solve(run)
+    return problem.solve(descend, restarts, seed)
 
 
 def cma_es(
@@ -170,30 +170,41 @@ def cma_es(
     *,
     maxfev: int,
     bounds: Any = None,
-    seed: int = 0,
     radius: float | None = None,
     tol: float | None = None,
+    restarts: bool = True,
+    seed: int = 0,
     **_: Any,
 ) -> OptimizeResult:
-    """Returns the mean of its last population, which noise moves less than the best point."""
+    """CMA-ES. It returns a population's mean, which noise moves less than the best point.
+
+    Of several descents, that with the lowest median in its last population gives the mean.
+    """
     import cma
 
-    problem = _Scaled(fun, x0, bounds, maxfev, radius, tol)
-    options: dict[str, Any] = {
-        "seed": seed + 1,
-        "tolx": problem.final_radius,
-        "tolfun": 0,
-        "verbose": -9,
-    }
-    if bounds is not None:
-        options["bounds"] = [problem.box.lb.tolist(), problem.box.ub.tolist()]
-    search = cma.CMAEvolutionStrategy(problem.start, problem.radius, options | {"verb_log": 0})
+    endings: list[tuple[float, Array]] = []
 
-    def run() -> Array | None:
-        with suppress(OutOfCalls):
+    def descend(run: Run) -> None:
+        options: dict[str, Any] = {
+            "seed": seed + 1 + len(endings),
+            "tolx": run.final_radius,
+            "tolfun": 0,
+            "verbose": -9,
+            "verb_log": 0,
+        }
+        if bounds is not None:
+            options["bounds"] = [run.box.lb.tolist(), run.box.ub.tolist()]
+        search, values = cma.CMAEvolutionStrategy(run.start, run.radius, options), []
+        try:
             while not search.stop():
                 points = search.ask()
-                search.tell(points, [problem.function(point) for point in points])
-        return np.array(search.result.xfavorite) if search.countiter else None
+                values = [run.function(point) for point in points]
+                search.tell(points, values)
+        finally:  # also when the budget ends here
+            if values:
+                endings.append((float(np.median(values)), search.result.xfavorite * run.scales))
 
-    return problem.solve(run)
+    result = PeerProblem(fun, x0, maxfev, radius, tol, bounds).solve(descend, restarts, seed)
+    if endings:
+        result.x = min(endings, key=lambda ending: ending[0])[1]
+    return result

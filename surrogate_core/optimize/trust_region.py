@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import Bounds, OptimizeResult
+from scipy.optimize import OptimizeResult
 
 from surrogate_core.arrays import Array
 from surrogate_core.errors import SettingError, require_choice, require_number
@@ -87,10 +87,9 @@ def svr_trust_region(
         raise ValueError(f"x0 must be finite numbers, not {start}.")
 
     feasible = FeasibleSet.of(len(start), bounds, constraints, projection)
-    box = Bounds(feasible.lower, feasible.upper)
-    if choose_frame(start.clip(box.lb, box.ub), box, radius, tol).scales.max() <= MOST_UNEVEN:
+    if choose_frame(start, feasible, radius, tol).scales.max() <= MOST_UNEVEN:
         start = feasible.project(start)
-    scales, radius, final_radius = choose_frame(start.clip(box.lb, box.ub), box, radius, tol)
+    scales, radius, final_radius = choose_frame(start, feasible, radius, tol)
     feasible = feasible.in_units_of(scales)
     start, quadratic = feasible.project(start / scales), model == "quadratic"
     # The product is a new array, so an objective may change its argument.

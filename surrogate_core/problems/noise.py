@@ -9,9 +9,11 @@ from numpy.random import Generator
 
 from surrogate_core.arrays import Array
 
+WAVELENGTH = 0.02  # of `ripple_shape`, roughly
+
 
 def ripple_shape(x: Array) -> float:
-    """φ(x) of Moré and Wild (2009), in [−1, 1]. Its wavelength is about 0.02."""
+    """φ(x) of Moré and Wild (2009), in [−1, 1]."""
     sizes = np.abs(x)
     with np.errstate(all="ignore"):
         wave = 0.9 * np.sin(100 * sizes.sum()) * np.cos(100 * sizes.max())
@@ -47,6 +49,7 @@ class Noise:
     failures: float = 0.0  # chance of NaN
     ripple: float = 0.0  # amplitude, as a share of the value, of an error that repeats with x
     failure_region: float = 0.0  # the diameter of a ball of NaN; see Flaws.between
+    ripple_wavelength: float = WAVELENGTH
 
     @property
     def is_placed(self) -> bool:
@@ -57,7 +60,8 @@ class Noise:
         if self.failure_region and math.dist(place, flaws.region_centre) < flaws.region_radius:
             return math.nan
         if self.ripple:
-            return value * (1 + self.ripple * ripple_shape(place + flaws.ripple_shift))
+            phase = (place + flaws.ripple_shift) * (WAVELENGTH / self.ripple_wavelength)
+            return value * (1 + self.ripple * ripple_shape(phase))
         return value
 
     def disturb(self, value: float, rng: Generator) -> float:
