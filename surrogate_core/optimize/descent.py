@@ -1,14 +1,17 @@
 """One descent of the practical variant, from a starting point to a local minimum."""
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 
 from surrogate_core.optimize import radius_rule
-from surrogate_core.optimize.leap import Leaper
+from surrogate_core.arrays import Array
+from surrogate_core.optimize.tuning import Regime
+from surrogate_core.optimize.hidden_constraints import FailureCrossing
 from surrogate_core.optimize.ripple import RippleWatch
 from surrogate_core.optimize.sampling import first_design, improve_geometry, sample_around
-from surrogate_core.optimize.standpoint import Standpoint
+from surrogate_core.optimize.state import TrustRegionState
 from surrogate_core.optimize.stepper import Step
 
 MISSES_BEFORE_DOUBT, SECOND_DOUBTS = 3, (8, 16)  # of the centre's value
@@ -16,52 +19,70 @@ LAST_CALLS = 5  # are spent on confirming the centre, if there have been outlier
 TRUSTED = 0.1  # a model whose errors are below this share of its least curvature
 VISIBLE = 2.0  # deviations of the noise that a step must promise, to be judged by its value
 NOISY_SHARE, UNCHECKED = 0.46, 0.6  # of such a step to take, and the length that needs no call
-LARGEST_GROWTH = 1e12
+LARGEST_GROWTH = 1e15
+TIES = 2  # steps that promise less than the values' last digit, and land on the centre's value
+PLATEAUS = 0
 MOST_IDLE = 1000  # models in a row that lead to no call, which no budget would ever end
 
 
 class Descent:
-    def __init__(self, here: Standpoint) -> None:
-        self.here, self.leaper = here, Leaper(here)
+    """A sequence of trust-region steps from one starting point."""
+
+    def __init__(self, here: TrustRegionState, widest_ripple: float, is_rough: bool) -> None:
+        self.here, self.crossing = here, FailureCrossing(here)
+        self.regime = Regime(here.region.dimension, is_rough)
+        self.ripple = RippleWatch(here, self.regime, widest_ripple)
+        self.step_length = 1.0  # of the last model's step, in radii
         self._largest_radius = LARGEST_GROWTH * here.region.radius
+        self._path: deque[Array] = deque(maxlen=here.region.dimension + 1)  # the latest centres
+        self._ties = self._plateaus = 0
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether a kink or a plateau, and not a minimum, may be what holds the centre."""
+        return self.regime.is_rough or self._ties >= TIES or self._is_stuck
+
+    @property
+    def _is_stuck(self) -> bool:
+        here = self.here
+        return here.misses > 10 * here.region.dimension + 20 and not here.evaluator.noise
 
     def steps(self, smallest_radius: float) -> Iterator[None]:
         """Pause after each model. Ends when the region is too small to tell anything."""
-        here, gauge, k = self.here, self.here.gauge, self.here.region.dimension
-        ripple = RippleWatch(here)
+        here, evaluator, k = self.here, self.here.evaluator, self.here.region.dimension
+        history = evaluator.history
         first_design(here)
-        replicated_at, idle = gauge.history.calls, 0
+        replicated_at, idle = history.calls, 0
         while idle < MOST_IDLE:
-            calls = gauge.history.calls
-            is_nearly_out = gauge.outliers and gauge.history.calls_left <= LAST_CALLS
+            calls = history.calls
+            is_nearly_out = evaluator.outliers and history.calls_left <= LAST_CALLS
             if here.misses in SECOND_DOUBTS:
-                gauge.doubt(here.region.centre)
-            if here.misses >= MISSES_BEFORE_DOUBT - gauge.noise.is_random or is_nearly_out:
+                evaluator.doubt(here.region.centre)
+            if here.misses >= MISSES_BEFORE_DOUBT - evaluator.noise.is_random or is_nearly_out:
                 here.confirm_centre()
-            if gauge.noise.is_random and gauge.history.calls > replicated_at + 6 * k + 18:
-                centre, replicated_at = here.region.centre, gauge.history.calls
-                gauge.noise.learn_from_pair(here.sample(centre), here.sample(centre))
+            if evaluator.noise.is_random and history.calls > replicated_at + 6 * k + 18:
+                centre, replicated_at = here.region.centre, history.calls
+                evaluator.noise.learn_from_pair(here.sample(centre), here.sample(centre))
             self._iterate()
             yield
-            self.leaper.leap_if_blocked()
-            ripple.check()
-            idle = 0 if gauge.history.calls > calls else idle + 1
-            is_flat = (
-                here.fit.quadratic.variation + here.fit.error < 1e-13 * abs(here.value) + 1e-280
-            )
-            is_stuck = here.misses > 10 * k + 20 and not gauge.noise
-            if (
-                here.region.radius < smallest_radius or is_flat or is_stuck
-            ) and here.confirm_centre():
+            self.crossing.cross_if_blocked()
+            self.ripple.check()
+            idle = 0 if history.calls > calls else idle + 1
+            variation = here.fit.quadratic.variation + here.fit.error
+            is_flat = variation < 1e-13 * abs(here.value) + 1e-280 or self._ties >= TIES
+            is_over = here.region.radius < smallest_radius or is_flat or self._is_stuck
+            if is_over and here.confirm_centre():
                 return
 
     def _iterate(self) -> None:
-        here, fit = self.here, self.here.fit
+        here, fit, centre = self.here, self.here.fit, self.here.region.centre
         fit.fit(here.value)
-        if here.gauge.noise:
+        if is_noisy := bool(here.evaluator.noise):
             here.value = fit.level
         model, noise, step = fit.quadratic, here.noise, self._best_step()
-        promised = max(-fit.change(step.u), 0.0)
+        relative_error = fit.error / (model.variation + 1e-300)
+        fit.tuning = self.regime.update(relative_error, here.region.radius, is_noisy)
+        self.step_length, promised = step.length, max(-fit.change(step.u), 0.0)
         # At a constraint, the slope into it says nothing about what is left to gain.
         slope = model.slope if step.is_free else min(model.slope, promised)
         if promised < VISIBLE * noise:
@@ -71,7 +92,17 @@ class Descent:
             factor = self._try(step, promised)
         factor = radius_rule.clear_of_noise(factor, slope + model.curvature, noise)
         factor = min(factor, self._largest_radius / here.region.radius)
-        fit.resize(factor, here.region.reshape(model, slope + noise))
+        floor = fit.tuning.slope_weight * (slope + noise)
+        fit.resize(factor, here.region.reshape(model, floor, self._along_path(centre)))
+
+    def _along_path(self, last_centre: Array) -> Array | None:
+        """The way to lengthen the region after a move. Centres line up along a kink."""
+        region, stretch = self.here.region, self.here.fit.tuning.stretch
+        if region.centre is last_centre:
+            return None
+        self._path.append(last_centre)
+        way = region.local(self._path[0])
+        return way * np.sqrt(stretch / (way @ way + 1e-9)) if stretch else None
 
     def _best_step(self) -> Step:
         """The quadratic's, or one Newton correction of it for the cubic term."""
@@ -90,13 +121,20 @@ class Descent:
         here, ratio = self.here, -1.0
         if step.length > 1e-3 and promised > 1e-14 * abs(here.value):
             if np.isnan(value := here.probe(step)):
-                self.leaper.failed_steps += 1
+                self.crossing.failed_steps += 1
                 return radius_rule.after_failure(here.region.dimension)
             ratio = (here.value - value + here.noise) / promised
+            if abs(ratio) < 0.01 and step.length > .5 and self._plateaus < PLATEAUS and promised > 1e-6 * abs(here.evaluator.first_value - value):
+                self._plateaus += 1
+                self.regime.is_rough = True
+                return 1.5
             if value < here.value:
                 here.move(step.x, value)
+                self._ties = 0
+            elif value == here.value and promised < here.fit.samples.resolution(value):
+                self._ties += 1
         here.misses += here.region.centre is not step.x
-        factor = radius_rule.after_step(ratio, step.length)
+        factor = radius_rule.after_step(ratio, step.length, here.fit.tuning)
         if step.length < radius_rule.SHORT:
             least_curvature = here.fit.quadratic.spectrum[0][0]
             if here.fit.slope_error < TRUSTED * least_curvature:
@@ -110,7 +148,7 @@ class Descent:
         part = here.stepper.towards(NOISY_SHARE * step.u, here.region)
         expected = here.fit.predict(part.u)
         is_safe = part.length < UNCHECKED and here.fit.error < here.noise
-        is_safe &= not len(here.gauge.failures)
+        is_safe &= not len(here.evaluator.failures)
         if is_safe or here.probe(part) < expected + 3 * here.noise:
             here.fit.move_centre(part.x)
             here.value = expected

@@ -28,6 +28,12 @@ class NoiseEstimate:
     def at(self, value: float) -> float:
         return self.absolute + self.relative * abs(value)
 
+    def forget_ripple(self) -> None:
+        """Take values as exact again, unless repeated calls have disagreed."""
+        if not self.is_random:
+            self.absolute = self.relative = 0.0
+            self._seen.clear()
+
     def learn_from_pair(self, first: float, second: float) -> None:
         if abs(first - second) > 0:
             self.is_random = True

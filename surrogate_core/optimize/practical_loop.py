@@ -1,30 +1,42 @@
-"""The default variant: a descent, then a few second looks for what a local method can miss."""
+"""The default variant: a descent, then restarts for what one descent can miss."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
 
 import numpy as np
 
 from surrogate_core.arrays import Array
+from surrogate_core.optimize.calibration import calibrate_axes
 from surrogate_core.optimize.descent import Descent
+from surrogate_core.optimize.evaluator import Call, RobustEvaluator
 from surrogate_core.optimize.feasible_set import FeasibleSet
-from surrogate_core.optimize.gauge import Gauge
 from surrogate_core.optimize.geometry import hull_directions
+from surrogate_core.optimize.hidden_constraints import Start
 from surrogate_core.optimize.history import History, OutOfCalls
-from surrogate_core.optimize.leap import Landing
 from surrogate_core.optimize.region import Region
-from surrogate_core.optimize.standpoint import Standpoint
+from surrogate_core.optimize.restarts import RESTARTS, Restart
+from surrogate_core.optimize.sampling import reuse_calls
+from surrogate_core.optimize.state import Progress, TrustRegionState
 from surrogate_core.optimize.stepper import Stepper
 from surrogate_core.optimize.stop import Stop
 
-# Second looks start this many starting radii from the best point, with this radius.
-LOOKS = ((0.0, 3.0), (1.0, 1.0), (3.0, 1.0))
-HINT_POWER, LEAST_SHARE = 0.75, 0.03  # how far x0 is trusted as a guide to scales; see _own_scales
-SAME_PLACE = 0.03  # of a look's radius: so near the best point, it has nothing new to find
 NOISY_PATIENCE = 60  # gradients' worth of calls in which the value moves by less than the noise
+# A run ends at this multiple of the calls that found its best point; the second, once it has met
+# more than one minimum.
+EFFORT, MULTIMODAL_EFFORT = 2, 5
+GAIN = 1e-6  # of the value: a restart that gains less has confirmed the best point
+WIDEST_RESTART, WIDEST_RIPPLE = 0.3, 0.05  # radii, over the narrowest side of the box
+# A restart that is not ahead ends when its radius has fallen to the first share, or to the second
+# if it is elsewhere or rough; when it is within MERGED radii of the best point; or when it is more
+# than HOPELESS times its model's variation behind.
+SHRUNK, WELL_SHRUNK, MERGED, HOPELESS = 0.1, 0.01, 0.5, 2.0
+INSIDE = 0.9
+FAR_RADIUS = 1.0
 
 
 class PracticalLoop:
-    """Holds the incumbent `x`, its `value`, the `noise` there, and why the loop stopped."""
+    """The state of a run: its result `x` and `value` so far, and why it stopped."""
 
     def __init__(
         self,
@@ -32,115 +44,193 @@ class PracticalLoop:
         feasible: FeasibleSet,
         x0: Array,
         radius: float,
+        longest: Array,
         quadratic: bool,
         seed: int | None,
     ) -> None:
+        """`longest` (n,) limits, in radii, how far calibration may lengthen each input's step."""
         self._history, self._set, self._is_linear = history, feasible, not quadratic
-        self._radius, self._rng = radius, np.random.default_rng(seed)
-        self._gauge, self._stepper = Gauge(history, len(x0)), Stepper(feasible)
-        self._directions = hull_directions(x0, radius, feasible.project)
-        self._shape = np.linalg.norm(self._directions.T * _own_scales(x0, feasible), axis=1)
-        self._leader: Standpoint | None = None  # of the descent that holds the incumbent
-        self.x, self.value, self.stop = x0, np.nan, Stop.FAILING
+        self._radius, self._longest, self._rng = radius, longest, np.random.default_rng(seed)
+        self._evaluator, self._stepper = RobustEvaluator(history, len(x0)), Stepper(feasible)
+        self._basis = hull_directions(x0, radius, feasible.project)
+        sides = feasible.upper - feasible.lower
+        self._side = float(sides.min(where=sides > 0, initial=np.inf))
+        self._leader: Descent | None = None  # the descent that has come lowest
+        self._start, self.stop = Call(x0, np.nan), Stop.FAILING
+        self._found_after, self._is_multimodal = 0, False
+
+    @property
+    def x(self) -> Array:
+        return self._incumbent.x
+
+    @property
+    def value(self) -> float:
+        return self._incumbent.value
 
     @property
     def noise(self) -> float:
-        return self._gauge.noise.at(self.value)
+        """The standard deviation of repeated calls at `x`."""
+        noise = self._evaluator.noise
+        return noise.at(self.value) if noise.is_random else 0.0
+
+    @property
+    def ripple(self) -> float:
+        """The standard deviation near `x` of noise that repeats."""
+        if self._leader is None or self._evaluator.noise.is_random:
+            return 0.0
+        return self._leader.ripple.deviation
+
+    @property
+    def _incumbent(self) -> Call:
+        """The lowest call or, if that may be a lucky one, the leading descent's centre."""
+        evaluator, lowest = self._evaluator, self._evaluator.lowest
+        may_be_outlier = evaluator.outliers and not evaluator.is_confirmed(lowest.x)
+        if not (evaluator.noise.is_random or may_be_outlier) and np.isfinite(lowest.value):
+            return lowest
+        if self._leader is None:
+            return self._start
+        return Call(self._leader.here.region.centre, self._leader.here.value)
 
     def iterations(self, smallest_radius: float) -> Iterator[None]:
         """Run to the end, pausing after each model."""
-        try:
+        with suppress(OutOfCalls):
             if self._find_start():
                 yield from self._search(smallest_radius)
-        except OutOfCalls:
-            if self._leader:
-                self._follow(self._leader)
+
+    def _find_start(self) -> bool:
+        """Call at the given start or, if calls fail there, at points ever further from it."""
+        x0, tries = self._start.x, 20 + 5 * self._basis.shape[1]
+        for distance in (0, *self._radius * np.geomspace(1, 64, tries)):
+            x = self._nearby(x0, distance) if distance else x0
+            if not np.isnan(value := self._evaluator.measure(x)):
+                self._start, self.stop = Call(x, value), Stop.BUDGET
+                self._start = Call(x, self._evaluator.confirm(x, value))
+                return True
+        return False
 
     def _search(self, smallest_radius: float) -> Iterator[None]:
-        if not self._directions.size:  # the set is one point
+        if not self._basis.size:  # the set is one point
             self.stop = Stop.CONVERGED
             return
-        if self._gauge.noise:  # a narrow axis would drown in it, were the hint wrong
-            self._shape = np.ones_like(self._shape)
-        descent = self._start(Landing(self.x, self.value, self._radius))
-        self._leader = descent.here
+        region = Region(self._start.x, self._basis, self._radius)
+        self._basis = calibrate_axes(
+            self._evaluator, self._stepper, region, self._start.value, self._longest
+        )
+        descent = self._leader = self._new_descent(Start(*self._start, self._radius))
         yield from self._descend(descent, smallest_radius)
         if len(descent.here.fit.samples) == 1:
             self.stop = Stop.FAILING
             return
 
-        # Looking costs at most about as much again as finding did.
-        looks, allowed = list(LOOKS), 2 * self._history.calls
-        while looks and self._history.calls < allowed:
-            if descent.leaper.far_side and descent.here.wall():
-                start = descent.leaper.far_side
-            elif self._gauge.noise.is_random:  # its wide samples have looked already
+        self._found_after, restarts = self._history.calls, self._restarts()
+        fruitless = 0
+        while self.stop is Stop.BUDGET or (
+            self._has_effort_left and (self._is_multimodal or fruitless < len(RESTARTS))
+        ):
+            is_check = False
+            if descent.crossing.far_side and descent.here.wall():
+                descent = self._new_descent(descent.crossing.far_side)
+            elif self._evaluator.noise.is_random:  # its wide samples have looked around already
+                self.stop = Stop.NOISE if self.stop is Stop.BUDGET else self.stop
                 return
             else:
-                distance, radius = np.multiply(looks.pop(0), self._radius)
-                x = self._nearby(self.x, distance)
-                start = Landing(x, self._gauge.measure(x) if distance else self.value, radius)
-            if np.isnan(start.value):
-                continue
-            descent, before = self._start(start), self.value
+                is_check = self.stop is Stop.BUDGET
+                start = self._restart_at(RESTARTS[0] if is_check else next(restarts))
+                if np.isnan(start.value):
+                    fruitless += 1
+                    continue
+                descent = self._new_descent(start)
+            before = self.value
             yield from self._descend(descent, smallest_radius)
-            if self.value < before - 1e-6 * abs(before) and self._leader is descent.here:
-                looks, allowed = list(LOOKS), 2 * self._history.calls
+            if self.value < before - self._tolerance(before):
+                fruitless, self._found_after, self._is_multimodal = 0, self._history.calls, True
+                if descent is not self._leader:  # it passed a lower point than it ended at
+                    self.stop = Stop.BUDGET
+            else:
+                fruitless += 1
+                if is_check or descent is self._leader and self.stop is Stop.BUDGET:
+                    self.stop = Stop.CONVERGED
 
-    def _start(self, start: Landing) -> Descent:
-        region = Region(start.x, self._directions, start.radius * self._shape)
-        tools = self._gauge, self._stepper, self._rng
-        return Descent(Standpoint(*tools, region, start.value, self._is_linear))
+    def _tolerance(self, value: float) -> float:
+        """The least gain that counts. Near a minimum of 0, any gain is large beside the value."""
+        descended = abs(self._start.value - value)
+        return max(GAIN * min(abs(value), descended), GAIN**2 * descended)
 
-    def _descend(self, descent: Descent, smallest_radius: float) -> Iterator[None]:
-        here, stop = descent.here, Stop.CONVERGED
-        near = max(SAME_PLACE * here.region.radius, 10 * smallest_radius)
-        patience = NOISY_PATIENCE * (len(self.x) + 1)
-        mark, marked_at = here.value, self._history.calls
-        for _ in descent.steps(smallest_radius):
-            if here is not self._leader:
-                is_elsewhere = np.linalg.norm(here.region.centre - self.x) > near
-                is_lower = here.value < self.value - 3 * self.noise
-                if is_elsewhere and is_lower and here.confirm_centre():
-                    self._leader, self.stop = here, Stop.BUDGET
-                elif here.region.radius < near and here.misses:
-                    return
-            if here is self._leader:
-                self._follow(here)
-            yield
-            if abs(here.value - mark) > here.noise:
-                mark, marked_at = here.value, self._history.calls
-            elif here.noise and self._history.calls - marked_at > patience:
-                stop = Stop.NOISE
-                break
-        if here is self._leader:
-            self._follow(here)
-            self.stop = stop
+    @property
+    def _has_effort_left(self) -> bool:
+        effort = MULTIMODAL_EFFORT if self._is_multimodal else EFFORT
+        return self._history.calls < effort * self._found_after
 
-    def _follow(self, here: Standpoint) -> None:
-        self.x, self.value = here.region.centre, here.value
+    def _restarts(self) -> Iterator[Restart]:
+        """The usual round, unless a check has just begun it, and then rounds that reach further."""
+        checked = self._leader is not None and self._leader.is_doubtful
+        yield from RESTARTS[checked:]
+        for reach in count(2):
+            yield from (each._replace(distance=reach * each.distance) for each in RESTARTS[1:])
 
-    def _find_start(self) -> bool:
-        """The given start or, if calls fail there, a point nearby where they do not."""
-        tries = 20 + 5 * self._directions.shape[1]
-        for distance in (0, *self._radius * np.geomspace(1, 64, tries)):
-            x = self._nearby(self.x, distance)
-            if not np.isnan(value := self._gauge.measure(x)):
-                self.x, self.value, self.stop = x, value, Stop.BUDGET
-                self.value = self._gauge.confirm(x, value)
-                return True
-        return False
+    def _restart_at(self, restart: Restart) -> Start:
+        x, value = self._evaluator.confirmed_lowest()
+        if restart.distance:
+            x = self._nearby(x, restart.distance * self._radius)
+            value = self._evaluator.measure(x)
+        widest = max(self._radius, WIDEST_RESTART * self._side)
+        return Start(x, value, min(restart.radius * self._radius, widest) * (FAR_RADIUS if restart.distance else 1))
 
     def _nearby(self, x: Array, distance: float) -> Array:
-        if not distance:
-            return x
-        way = self._rng.standard_normal(len(self._shape))
-        way *= distance * self._shape / (np.linalg.norm(way) or 1.0)
-        return self._set.project(x + self._directions @ way)
+        """A random feasible point, about `distance` at most from x along each axis."""
+        reach = distance * np.linalg.norm(self._basis, axis=1)
+        lower, upper = np.maximum(x - reach, self._set.lower), np.minimum(x + reach, self._set.upper)
+        return self._set.project(self._rng.uniform(lower, upper))
 
+    def _new_descent(self, start: Start) -> Descent:
+        leader, evaluator = self._leader, self._evaluator
+        evaluator.noise.forget_ripple()
+        region = Region(start.x, self._basis, start.radius)
+        here = TrustRegionState(
+            evaluator, self._stepper, self._rng, region, start.value, self._is_linear
+        )
+        is_at_best = leader is not None and np.array_equal(start.x, self.x)
+        if is_at_best:
+            reuse_calls(here)
+        is_rough = is_at_best and leader is not None and leader.is_doubtful
+        return Descent(here, WIDEST_RIPPLE * self._side, is_rough)
 
-def _own_scales(x0: Array, feasible: FeasibleSet) -> Array:
-    """Shares of the starting radius. Without bounds, a small guess hints at a sensitive input."""
-    is_hint = (x0 != 0) & np.isinf(feasible.upper - feasible.lower)
-    shares = np.abs(x0) / (np.abs(x0[is_hint]).max(initial=0.0) or 1.0)
-    return np.where(is_hint, shares.clip(min=LEAST_SHARE) ** HINT_POWER, 1.0)
+    def _descend(self, descent: Descent, smallest_radius: float) -> Iterator[None]:
+        """Run a descent until it ends or, if it is a restart, until it has no chance to lead."""
+        here, best, progress = descent.here, self._incumbent, Progress(descent.here)
+        start = Start(here.region.centre, here.value, here.region.radius)
+        # A test for a ripple costs calls, which a restart elsewhere must first earn.
+        has_ripple = self.ripple > 0 or np.array_equal(start.x, best.x)
+        descent.ripple.is_on = has_ripple or descent is self._leader
+        stop = None
+        for _ in descent.steps(smallest_radius):
+            if descent is not self._leader:
+                margin = 3 * here.noise + self._tolerance(best.value)
+                if here.value < best.value - margin and here.confirm_centre():
+                    self._leader, self.stop, descent.ripple.is_on = descent, Stop.BUDGET, True
+                elif self._is_lost(descent, start, best):
+                    return
+            yield
+            if progress.idle_calls() > NOISY_PATIENCE * (len(start.x) + 1) and self.noise:
+                stop = Stop.NOISE
+                break
+        if descent is self._leader:
+            # BUDGET stands until a restart from the best point has found nothing lower.
+            is_beaten = self.value < here.value - self._tolerance(here.value)
+            is_doubtful = (descent.is_doubtful or is_beaten) and not self.noise
+            self.stop = stop or (Stop.BUDGET if is_doubtful else Stop.CONVERGED)
+
+    def _is_lost(self, descent: Descent, start: Start, best: Call) -> bool:
+        here, is_elsewhere = descent.here, not np.array_equal(start.x, best.x)
+        if self.stop is not Stop.BUDGET and not self._has_effort_left and not self.noise:
+            return True
+        if is_elsewhere and np.linalg.norm(here.region.local(best.x)) < MERGED:
+            return True
+        if not here.misses:
+            return False
+        share = here.region.radius / start.radius
+        reach = HOPELESS * (here.fit.quadratic.variation + here.fit.error + here.noise)
+        if here.value - reach > best.value and (descent.step_length < INSIDE or share < SHRUNK):
+            self._is_multimodal = True
+            return True
+        return share < (WELL_SHRUNK if is_elsewhere or descent.regime.is_rough else SHRUNK)

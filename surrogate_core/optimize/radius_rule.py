@@ -1,7 +1,9 @@
 """By what factor the radius changes after a step."""
 
-GROW, SHRINK, SHRINK_FAST = 2.0, 0.7, 0.48
-GOOD, POOR = 0.82, 0.12  # actual over predicted decrease
+from surrogate_core.optimize.tuning import Tuning
+
+GROW = 2.0
+POOR = 0.12  # actual over predicted decrease
 LONG, SHORT = 0.7, 0.13  # step lengths, in radii
 # In deviations of the noise: how much the model should curve across the region, and the least
 # that it may vary.
@@ -9,13 +11,13 @@ CURVATURE, LEAST_VARIATION = 7.8, 14.0
 EXACT, MOST_CURVATURE = 0.2, 80.0  # a model with errors this small may curve this much
 
 
-def after_step(ratio: float, length: float) -> float:
+def after_step(ratio: float, length: float, tuning: Tuning) -> float:
     """Below 1 only as a proposal: poor samples, not a large radius, may be to blame."""
-    if ratio > GOOD and length > LONG:
+    if ratio > tuning.good and length > LONG:
         return GROW
     if length < SHORT:
-        return SHRINK_FAST
-    return 1.0 if ratio >= POOR else SHRINK
+        return tuning.shrink_fast
+    return 1.0 if ratio >= POOR else tuning.shrink
 
 
 def at_minimum(length: float) -> float:

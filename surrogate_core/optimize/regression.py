@@ -10,6 +10,7 @@ from statistics import median
 import numpy as np
 
 from surrogate_core.arrays import Array
+from surrogate_core.optimize.tuning import SMOOTH
 from surrogate_core.optimize.cubic import Cubic
 from surrogate_core.optimize.local_model import LocalModel
 from surrogate_core.optimize.noise_estimate import NoiseEstimate
@@ -17,16 +18,11 @@ from surrogate_core.optimize.region import Region
 from surrogate_core.optimize.samples import Samples
 from surrogate_core.optimize.weighted_svr import fit_weighted_svr, polynomial_gram
 
-# How far each term may be expected to change from one model to the next, in prediction errors.
-LEVEL, GRADIENT, HESSIAN, CUBIC, QUARTIC = 100.0, 21.0, 9.2, 0.32, 0.073
+# How far these terms may change from one model to the next, in prediction errors; see also Tuning.
+LEVEL, GRADIENT = 100.0, 21.0
 FIRST_CHANGE = 24.0  # times as far, for the gradient and Hessian, when there is no last model
-CUBIC_MEMORY = 0.38  # the share of the cubic term that the next model starts from
-# Besides the noise, a point is off by NEAREST + FAR·distance⁴ prediction errors, and by a share
-# HEIGHT of its rise.
-NEAREST, FAR, HEIGHT = 0.0029, 0.0096, 0.0013
 NOISE_FLOOR, TUBE = 0.4, 0.5  # the least prediction error, and ε, in deviations of the noise
-# The points in a fit: so many for each term of a quadratic, and some more.
-PER_TERM, NOISY_PER_TERM, EXTRA_POINTS = 1.1, 2.6, 28
+PER_TERM, NOISY_PER_TERM = 1.1, 2.6  # points in a fit, for each term of a quadratic
 MOST_POINTS, MOST_NOISY_POINTS = 200, 500
 NOISY_REACH = 1.7  # in noise, all points within so many radii help to average
 ERROR_MEMORY, ERROR_ORDER = 5, 1.4
@@ -52,6 +48,7 @@ class Regression:
         self._region, self._noise, self._is_linear = region, noise, is_linear
         self._errors: deque[tuple[float, float]] = deque(maxlen=ERROR_MEMORY)  # with their radii
         self.samples, self.points_used, self.level = Samples(len(region.centre)), 0, 0.0
+        self.tuning = SMOOTH
         self.forget()
 
     def forget(self) -> None:
@@ -99,17 +96,18 @@ class Regression:
         if self.error > WRECKED * (usual + self._noise.at(value)) > 0:
             self.forget()
             self.note_error(usual)
-        last = self.quadratic
+        last, tuning = self.quadratic, self.tuning
         misfits = rises - np.einsum("ij,ij->i", near @ last.hessian / 2 + last.gradient, near)
-        misfits -= CUBIC_MEMORY * self.cubic.at_each(near)
+        misfits -= tuning.cubic_memory * self.cubic.at_each(near)
 
         # Dividing each row by its expected error gives every point its own C and ε.
         unit = max(self.error, NOISE_FLOOR * self._noise.at(value))
         noise = self._noise.absolute + self._noise.relative * np.abs(values).clip(min=abs(value))
-        expected = (noise + HEIGHT * np.abs(rises) * distances.clip(max=1)) / unit
-        expected = np.fmin(expected + NEAREST + FAR * distances**4, 1e100)
+        expected = (noise + tuning.height * np.abs(rises) * distances.clip(max=1)) / unit
+        expected = np.fmin(expected + tuning.nearest + tuning.far * distances**4, 1e100)
         boost = FIRST_CHANGE if len(self._errors) == 1 else 1.0
-        variances = np.array([LEVEL, boost * GRADIENT, boost * HESSIAN / 2, CUBIC, QUARTIC]) ** 2
+        variances = np.square(
+[LEVEL, boost * GRADIENT, boost * tuning.hessian / 2, tuning.cubic, tuning.quartic])
         if self._noise:
             variances += (NOISY_REMAINDER * min(last.curvature / unit, MOST_CURVATURE)) ** 2
         variances[2:] *= not self._is_linear
@@ -122,7 +120,7 @@ class Regression:
             last.gradient + variances[1] * (a @ near),
             last.hessian + 2 * variances[2] * (near.T * a @ near),
         )
-        self.cubic = self.cubic.plus(near, variances[3] * a, CUBIC_MEMORY)
+        self.cubic = self.cubic.plus(near, variances[3] * a, tuning.cubic_memory)
         if not self.quadratic.variation + abs(self.level) < 1e302:  # overflow
             self.forget()
             self.note_error(abs(value))
@@ -132,9 +130,10 @@ class Regression:
         near, values = self._region.local(self.samples.points), self.samples.values
         distances, k = np.sqrt(np.einsum("ij,ij->i", near, near)), self._region.dimension
         terms = k + 1 if self._is_linear else (k + 1) * (k + 2) // 2
-        count = min(int(PER_TERM * terms) + EXTRA_POINTS, max(MOST_POINTS, 3 * k))
+        extra = self.tuning.extra_points
+        count = min(int(PER_TERM * terms) + extra, max(MOST_POINTS, 3 * k))
         if self._noise:
             inside = int(np.count_nonzero(distances < NOISY_REACH))
-            count = min(max(int(NOISY_PER_TERM * terms) + EXTRA_POINTS, inside), MOST_NOISY_POINTS)
+            count = min(max(int(NOISY_PER_TERM * terms) + extra, inside), MOST_NOISY_POINTS)
         kept = np.argpartition(distances, count)[:count] if len(near) > count else slice(None)
         return near[kept], distances[kept], values[kept]

@@ -36,6 +36,15 @@ class Samples:
     def correct(self, x: Array, value: float) -> None:
         self.values[(self.points == x).all(axis=1)] = value
 
+    def resolution(self, value: float) -> float:
+        """The least gap between different values of about this size, or infinity.
+
+        If values are rounded, this is at least one unit of their last digit.
+        """
+        sizes = np.abs(self.values)
+        alike = self.values[sizes >= abs(value) / 2]
+        return float(np.diff(np.unique(alike)).min(initial=np.inf))
+
     def lowest(self) -> tuple[Array, float]:
         index = self.values.argmin()
         return self.points[index].copy(), float(self.values[index])

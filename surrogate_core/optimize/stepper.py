@@ -95,5 +95,5 @@ def _in_region(faces: Polyhedron, region: Region) -> Polyhedron:
     """Those that cross the region, in its coordinates. It lies within the equalities."""
     rows, room = faces.normals @ region.axes, faces.limits - faces.normals @ region.centre
     lengths = np.linalg.norm(rows, axis=1)
-    crossing = (room < lengths) & (np.linalg.norm(faces.normals @ region.directions, axis=1) > 1e-9)
+    crossing = (room < lengths) & (np.linalg.norm(faces.normals @ region.hull, axis=1) > 1e-9)
     return Polyhedron.of(rows[crossing], room[crossing].clip(min=0))

@@ -89,7 +89,9 @@ def svr_trust_region(
     feasible = FeasibleSet.of(len(start), bounds, constraints, projection)
     if choose_frame(start, feasible, radius, tol).scales.max() <= MOST_UNEVEN:
         start = feasible.project(start)
+    plain = choose_frame(start, feasible, radius, tol, trust_x0=False)
     scales, radius, final_radius = choose_frame(start, feasible, radius, tol)
+    longest = np.maximum(plain.scales * plain.radius / (scales * radius), 1.0)
     feasible = feasible.in_units_of(scales)
     start, quadratic = feasible.project(start / scales), model == "quadratic"
     # The product is a new array, so an objective may change its argument.
@@ -97,7 +99,7 @@ def svr_trust_region(
     loop = (
         PaperLoop(history, feasible.project, start, radius, quadratic)
         if variant == "paper"
-        else PracticalLoop(history, feasible, start, radius, quadratic, seed)
+        else PracticalLoop(history, feasible, start, radius, longest, quadratic, seed)
     )
     iterations = 0
     with np.errstate(all="ignore"):  # overflow is dealt with where it arises

@@ -5,7 +5,7 @@ from sklearn.svm import SVC
 
 from surrogate_core.optimize.cubic import Cubic
 from surrogate_core.optimize.face_search import minimise_in_polyhedron
-from surrogate_core.optimize.gauge import Gauge
+from surrogate_core.optimize.evaluator import RobustEvaluator
 from surrogate_core.optimize.history import History
 from surrogate_core.optimize.local_model import LocalModel
 from surrogate_core.optimize.noise_estimate import NoiseEstimate
@@ -122,9 +122,9 @@ def test_roughness_is_the_noise_and_not_the_trend_or_a_kink():
 )
 def test_repeats_tell_outliers_from_noise(values, found, outliers, is_random):
     calls, x = iter(values), np.zeros(1)
-    gauge = Gauge(History(lambda _: next(calls), len(values)), 1)
-    assert gauge.confirm(x, gauge.measure(x)) == found
-    assert (gauge.outliers, gauge.noise.is_random) == (outliers, is_random)
+    evaluator = RobustEvaluator(History(lambda _: next(calls), len(values)), 1)
+    assert evaluator.confirm(x, evaluator.measure(x)) == found
+    assert (evaluator.outliers, evaluator.noise.is_random) == (outliers, is_random)
 
 
 def test_only_the_latest_samples_are_kept():

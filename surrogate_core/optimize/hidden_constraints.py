@@ -6,25 +6,25 @@ import numpy as np
 
 from surrogate_core.arrays import Array
 from surrogate_core.optimize.ball_step import minimise_in_unit_ball
-from surrogate_core.optimize.standpoint import Standpoint
+from surrogate_core.optimize.state import TrustRegionState
 
 FIRST_PATIENCE = 4  # failed steps before a leap; it doubles after each leap that gains nothing
 REACHES = 2.0 ** np.arange(1, 11)  # in radii
 
 
-class Landing(NamedTuple):
+class Start(NamedTuple):
     x: Array
     value: float
     radius: float
 
 
-class Leaper:
-    def __init__(self, here: Standpoint) -> None:
+class FailureCrossing:
+    def __init__(self, here: TrustRegionState) -> None:
         self._here, self._patience = here, FIRST_PATIENCE
         self.failed_steps = 0
-        self.far_side: Landing | None = None  # the lowest landing that was no lower than the centre
+        self.far_side: Start | None = None  # the lowest landing that was no lower than the centre
 
-    def leap_if_blocked(self) -> None:
+    def cross_if_blocked(self) -> None:
         """Try ever longer steps the way that the model would go, until a call works."""
         if self.failed_steps < self._patience:
             return
@@ -42,5 +42,5 @@ class Leaper:
                 here.fit.resize(reach / 4)
                 self._patience = FIRST_PATIENCE
             elif reach > REACHES[0] and (self.far_side is None or value < self.far_side.value):
-                self.far_side = Landing(step.x, value, region.radius * reach / 4)
+                self.far_side = Start(step.x, value, region.radius * reach / 4)
             return

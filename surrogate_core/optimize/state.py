@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from surrogate_core.arrays import Array
-from surrogate_core.optimize.gauge import Gauge
+from surrogate_core.optimize.evaluator import RobustEvaluator
 from surrogate_core.optimize.polyhedron import Polyhedron
 from surrogate_core.optimize.region import Region
 from surrogate_core.optimize.regression import Regression
@@ -15,32 +15,32 @@ SURPRISE = 3.6  # expected errors, beyond which a value is measured again
 CLIFF = 1e3  # times the model's variation: a higher rise would wreck it, so it counts as a failure
 
 
-class Standpoint:
+class TrustRegionState:
     """`value` is what was measured at the centre or, in noise, what the model gives there."""
 
     def __init__(
         self,
-        gauge: Gauge,
+        evaluator: RobustEvaluator,
         stepper: Stepper,
         rng: Generator,
         region: Region,
         value: float,
         is_linear: bool,
     ) -> None:
-        self.gauge, self.stepper, self.rng = gauge, stepper, rng
+        self.evaluator, self.stepper, self.rng = evaluator, stepper, rng
         self.region, self.value = region, value
-        self.fit = Regression(region, gauge.noise, is_linear)
+        self.fit = Regression(region, evaluator.noise, is_linear)
         self.fit.samples.add(region.centre, value)
         self.misses = 0  # steps in a row that did not beat the centre
 
     @property
     def noise(self) -> float:
-        return self.gauge.noise.at(self.value)
+        return self.evaluator.noise.at(self.value)
 
     def wall(self) -> Polyhedron | None:
-        if not len(self.gauge.failures):
+        if not len(self.evaluator.failures):
             return None
-        good, failed = self.fit.samples.points, self.gauge.failures.points
+        good, failed = self.fit.samples.points, self.evaluator.failures.points
         return find_wall(self.region.local(good), self.region.local(failed))
 
     def random_direction(self) -> Array:
@@ -52,27 +52,27 @@ class Standpoint:
         self.value, self.misses = value, 0
 
     def sample(self, x: Array) -> float:
-        if not np.isnan(value := self.gauge.measure(x)):
+        if not np.isnan(value := self.evaluator.measure(x)):
             self.fit.samples.add(x, value)
         return value
 
     def probe(self, step: Step) -> float:
         """Sample, and learn how well the model predicted. A surprising value is confirmed."""
-        gauge, fit = self.gauge, self.fit
-        if np.isnan(value := gauge.measure(step.x)):
+        evaluator, fit = self.evaluator, self.fit
+        if np.isnan(value := evaluator.measure(step.x)):
             return value
         expected, weight = fit.predict(step.u), max(step.length**2, 0.1)
-        noise = gauge.noise.at(expected)
+        noise = evaluator.noise.at(expected)
         # Each false alarm makes the next less likely, until a real outlier turns up.
-        leniency = 1.0 if gauge.outliers else 2.5 * 1.5 ** min(gauge.false_alarms, 100)
+        leniency = 1.0 if evaluator.outliers else 2.5 * 1.5 ** min(evaluator.false_alarms, 100)
         if abs(value - expected) > SURPRISE * leniency * (fit.error * weight + noise):
-            value = gauge.confirm(step.x, value)
+            value = evaluator.confirm(step.x, value)
         cliff = CLIFF * (fit.quadratic.variation + fit.error + self.noise) * max(weight, 1.0)
         # Two wild values can agree, and so deep a one would hold the centre.
-        if value < expected - cliff and not np.isnan(again := gauge.measure(step.x)):
-            value = gauge.confirm(step.x, again)
+        if value < expected - cliff and not np.isnan(again := evaluator.measure(step.x)):
+            value = evaluator.confirm(step.x, again)
         if value > max(expected, self.value) + cliff:
-            gauge.note_cliff(step.x, value)
+            evaluator.note_cliff(step.x, value)
             return np.nan
         miss = abs(value - expected)
         fit.note_error(max(miss - noise, miss / 10) / weight)
@@ -82,10 +82,23 @@ class Standpoint:
     def confirm_centre(self) -> bool:
         """A low outlier would hold the centre for good. Returns whether the centre could stay."""
         start, samples = self.region.centre, self.fit.samples
-        while not self.gauge.is_confirmed(centre := self.region.centre):
+        while not self.evaluator.is_confirmed(centre := self.region.centre):
             if (seen := samples.value_at(centre)) is None:  # the model put the centre there
                 break
-            samples.correct(centre, value := self.gauge.confirm(centre, seen))
-            if value != seen and not self.gauge.noise.is_random:
+            samples.correct(centre, value := self.evaluator.confirm(centre, seen))
+            if value != seen and not self.evaluator.noise.is_random:
                 self.move(*samples.lowest())
         return self.region.centre is start
+
+
+class Progress:
+    """A count of the calls since the centre's value last changed by more than the noise."""
+
+    def __init__(self, here: TrustRegionState) -> None:
+        self._here, self._value, self._calls = here, here.value, here.evaluator.history.calls
+
+    def idle_calls(self) -> int:
+        here, calls = self._here, self._here.evaluator.history.calls
+        if abs(here.value - self._value) > here.noise:
+            self._value, self._calls = here.value, calls
+        return calls - self._calls

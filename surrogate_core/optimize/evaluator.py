@@ -1,9 +1,10 @@
 """Getting values that can be trusted out of calls that cannot."""
 
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, islice
 from math import isfinite, isnan
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,14 @@ DISTINCT_FOR_NOISE = 5  # fewer different values at one point could be outliers
 PATIENCE = 3  # failed points that are retried in vain before retrying stops
 
 
-class Gauge:
+class Call(NamedTuple):
+    x: Array
+    value: float
+
+
+class RobustEvaluator:
+    """The function, with retries for failed calls and repeats for doubtful values."""
+
     def __init__(self, history: History, inputs: int) -> None:
         self.history, self.noise = history, NoiseEstimate()
         self.failures = Samples(inputs)  # where calls keep failing
@@ -24,6 +32,8 @@ class Gauge:
         self._cured = self._uncured = 0
         self._confirmed: set[bytes] = set()
         self._penalties: set[float] = set()
+        self._calls: dict[bytes, Call] = {}  # one value for each point, corrected by any repeats
+        self.lowest = Call(np.full(inputs, np.nan), np.inf)
 
     @cached_property
     def first_value(self) -> float:
@@ -49,7 +59,33 @@ class Gauge:
         self.failures.add(x, np.nan)
 
     def _call(self, x: Array) -> float:
-        return np.nan if (value := self.history.call(x)) in self._penalties else value
+        if isnan(value := self.history.call(x)) or value in self._penalties:
+            return np.nan
+        if x.tobytes() not in self._calls:
+            self._record(Call(x, value))
+        return value
+
+    def _record(self, call: Call) -> None:
+        self._calls[call.x.tobytes()] = call
+        if call.value < self.lowest.value:
+            self.lowest = call
+        elif call.value > self.lowest.value and np.array_equal(call.x, self.lowest.x):
+            self.lowest = min(self._calls.values(), key=lambda each: each.value)
+
+    def confirmed_lowest(self) -> Call:
+        """The lowest call, after repeats have ruled out that it is an outlier."""
+        while self.outliers and not self.is_confirmed(self.lowest.x):
+            self.confirm(*self.lowest)
+        return self.lowest
+
+    def latest_calls(self, count: int) -> list[Call]:
+        """The values at the last `count` different points, without penalties."""
+        latest = islice(reversed(self._calls.values()), count)
+        return [call for call in latest if call.value not in self._penalties]
+
+    def value_at(self, x: Array) -> float | None:
+        """The value of an earlier call at x, if there was one."""
+        return call.value if (call := self._calls.get(x.tobytes())) else None
 
     def is_confirmed(self, x: Array) -> bool:
         return x.tobytes() in self._confirmed
@@ -60,8 +96,9 @@ class Gauge:
 
     def confirm(self, x: Array, value: float) -> float:
         """The value at x once repeats have outvoted any outlier."""
-        self._confirmed.add(x.tobytes())
         found = self._vote(x, value) if self.noise.is_random else self._match(x, value)
+        self._confirmed.add(x.tobytes())
+        self._record(Call(x, found))
         is_outlier = abs(found - value) > 5 * self.noise.at(found) * self.noise.is_random
         self.outliers += is_outlier
         self.false_alarms += not is_outlier

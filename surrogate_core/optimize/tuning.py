@@ -1,0 +1,90 @@
+"""The practical variant's constants for smooth and for rough functions, and the choice between."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Tuning(NamedTuple):
+    """Constants of the model, the radius and the region's shape, all found by experiment.
+
+    The model's are in prediction errors. A sample is off by `nearest` + `far`·distance⁴ of them,
+    and by the share `height` of its rise, besides any noise.
+    """
+
+    hessian: float  # how far this term may change from one model to the next
+    cubic: float  # likewise
+    quartic: float  # likewise
+    cubic_memory: float  # the share of the cubic term that the next model starts from
+    nearest: float
+    far: float
+    height: float
+    extra_points: int  # in a fit, beyond about one for each term of a quadratic
+    shrink: float  # the radius's factor after a poor step
+    shrink_fast: float  # and after a short one
+    good: float  # the ratio of actual to predicted decrease above which the radius grows
+    slope_weight: float  # curvature shapes the region only beside this share of the slope
+    stretch: float  # of the region along the centre's recent path, after each move
+
+
+SMOOTH = Tuning(
+    hessian=9.2,
+    cubic=0.32,
+    quartic=0.073,
+    cubic_memory=0.38,
+    nearest=0.0029,
+    far=0.0096,
+    height=0.0013,
+    extra_points=28,
+    shrink=0.7,
+    shrink_fast=0.48,
+    good=0.82,
+    slope_weight=0.62,
+    stretch=0.0,
+)
+# No polynomial interpolates a kink, so these regress over more points, and shrink slowly enough
+# for the region to turn along the kink before it is too small to follow it.
+ROUGH = Tuning(
+    hessian=9.2,
+    cubic=0.03,
+    quartic=0.007,
+    cubic_memory=0.0,
+    nearest=0.5,
+    far=0.05,
+    height=0.03,
+    extra_points=60,
+    shrink=0.85,
+    shrink_fast=0.7,
+    good=0.5,
+    slope_weight=0.2,
+    stretch=0.15,
+)
+
+# The mean log10 of a model's error over its variation: where it starts, above which the function
+# is rough, and below which it is smooth again.
+NEUTRAL, ENTER, LEAVE = -0.4, -0.27, -0.5
+MEMORY = 3.0  # of that mean, in gradients' worth of models
+FALL = 3.0  # of the radius, before which large errors may only mean too large a region
+
+
+class Regime:
+    """A running judgement of whether the function is smooth at the scale of the region.
+
+    On a smooth function, a smaller radius makes the model's errors small beside its variation. At
+    a kink or a step they stay as large, whatever the radius.
+    """
+
+    def __init__(self, dimension: int, is_rough: bool) -> None:
+        self.is_rough, self._weight = is_rough, 1 / (MEMORY * (dimension + 1))
+        self.log_error, self._widest = ENTER if is_rough else NEUTRAL, 0.0
+
+    def update(self, relative_error: float, radius: float, is_noisy: bool) -> Tuning:
+        """The constants for the next model. Noise has its own treatment, with the smooth ones."""
+        latest = np.log10(min(max(relative_error, 0.03), 3.0))
+        self.log_error += self._weight * (latest - self.log_error)
+        self._widest = max(self._widest, radius)
+        if is_noisy or self.log_error < LEAVE:
+            self.is_rough = False
+        elif self.log_error > ENTER and radius < self._widest / FALL:
+            self.is_rough = True
+        return ROUGH if self.is_rough else SMOOTH
