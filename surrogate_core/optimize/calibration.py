@@ -1,18 +1,22 @@
 """Checking, by the function's response, the scale that x0 suggests for each input."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from surrogate_core.arrays import Array
 from surrogate_core.optimize.evaluator import RobustEvaluator
+from surrogate_core.optimize.feasible_set import FeasibleSet
+from surrogate_core.optimize.geometry import hull_directions
+from surrogate_core.optimize.history import History, OutOfCalls
 from surrogate_core.optimize.region import Region
 from surrogate_core.optimize.sampling import axis_pair
 from surrogate_core.optimize.stepper import Stepper
 
-# The sizes in x0 overstate how much scales differ, so short axes start this power of the way to the
-# longest, counted up to a ratio of MOST_UNEVEN.
-EVENING, MOST_UNEVEN = 0.3, 30.0
+# Small entries of x0 tend to understate their inputs' scales. So axes that may grow start longer:
+# all by what all may, up to COMMON, and each by the power EVENING of the rest, up to MOST_UNEVEN.
+COMMON, EVENING, MOST_UNEVEN = 2.0, 0.3, 30.0
 FAINT = 0.03  # a response below this share of the strongest one may come from too short an axis
 STRAIGHT = 0.05  # a bend below this share of the response leaves room for a much longer step
 VISIBLE = 10.0  # deviations of the noise that a response must exceed
@@ -47,14 +51,17 @@ def calibrate_axes(
     """
     x0, radius, basis = region.centre, region.radius, region.hull
     longest = np.where(basis != 0, longest[:, None], np.inf).min(axis=0)
-    factors, noise = np.minimum(longest, MOST_UNEVEN) ** EVENING, evaluator.noise.at(value)
+    common, noise = min(longest.min(), COMMON), evaluator.noise.at(value)
+    factors = common * (longest / common).clip(max=MOST_UNEVEN) ** EVENING
     shortest = SHORTEST * np.abs(x0) @ np.abs(basis) / radius
 
     def respond(index: int) -> Response:
         steps = axis_pair(stepper, Region(x0, basis * factors, radius), index)
         far, near = (evaluator.measure(step.x) - value for step in steps)
         ratio = steps[1].u[index] / (steps[0].u[index] or 1.0)
-        return Response(np.maximum(abs(far), abs(near)), np.minimum(far, near), abs(near - ratio * far))
+        return Response(
+            np.maximum(abs(far), abs(near)), np.minimum(far, near), abs(near - ratio * far)
+        )
 
     responses = [respond(index) for index in range(len(factors))]
     for index in range(len(factors)):
@@ -91,3 +98,20 @@ def _growth(response: Response, strongest: float, noise: float) -> float:
         straight = response.size / max(response.bend, response.size / LARGEST_CHANGE)
         return min(strongest / response.size, straight)
     return 1.0
+
+
+def calibrate_scales(
+    history: History, feasible: FeasibleSet, x0: Array, radius: float, longest: Array
+) -> Array:
+    """Powers of two (n,) that correct the inputs' scales, for a loop whose region is a ball."""
+    evaluator, hull = (
+        RobustEvaluator(history, len(x0)),
+        hull_directions(x0, radius, feasible.project),
+    )
+    with suppress(OutOfCalls):
+        if hull.size and not np.isnan(value := evaluator.measure(x0)):
+            region = Region(x0, hull, radius)
+            basis = calibrate_axes(evaluator, Stepper(feasible), region, value, longest)
+            lengths = np.linalg.norm(basis, axis=1)
+            return 2.0 ** np.round(np.log2(np.where(lengths > 0, lengths, 1.0)))
+    return np.ones(len(x0))

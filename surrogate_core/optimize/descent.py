@@ -1,18 +1,16 @@
 """One descent of the practical variant, from a starting point to a local minimum."""
 
-from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 
 from surrogate_core.optimize import radius_rule
-from surrogate_core.arrays import Array
-from surrogate_core.optimize.tuning import Regime
 from surrogate_core.optimize.hidden_constraints import FailureCrossing
 from surrogate_core.optimize.ripple import RippleWatch
 from surrogate_core.optimize.sampling import first_design, improve_geometry, sample_around
 from surrogate_core.optimize.state import TrustRegionState
 from surrogate_core.optimize.stepper import Step
+from surrogate_core.optimize.tuning import Regime
 
 MISSES_BEFORE_DOUBT, SECOND_DOUBTS = 3, (8, 16)  # of the centre's value
 LAST_CALLS = 5  # are spent on confirming the centre, if there have been outliers
@@ -21,7 +19,9 @@ VISIBLE = 2.0  # deviations of the noise that a step must promise, to be judged 
 NOISY_SHARE, UNCHECKED = 0.46, 0.6  # of such a step to take, and the length that needs no call
 LARGEST_GROWTH = 1e15
 TIES = 2  # steps that promise less than the values' last digit, and land on the centre's value
-PLATEAUS = 0
+# A long step that changes the value by less than LEVEL of its promise has stayed on a plateau, if
+# that promise was over WORTHWHILE of the descent so far. The radius then grows, a few times.
+LEVEL, WORTHWHILE, MOST_PLATEAUS = 0.01, 1e-6, 8
 MOST_IDLE = 1000  # models in a row that lead to no call, which no budget would ever end
 
 
@@ -34,13 +34,19 @@ class Descent:
         self.ripple = RippleWatch(here, self.regime, widest_ripple)
         self.step_length = 1.0  # of the last model's step, in radii
         self._largest_radius = LARGEST_GROWTH * here.region.radius
-        self._path: deque[Array] = deque(maxlen=here.region.dimension + 1)  # the latest centres
         self._ties = self._plateaus = 0
 
     @property
     def is_doubtful(self) -> bool:
         """Whether a kink or a plateau, and not a minimum, may be what holds the centre."""
         return self.regime.is_rough or self._ties >= TIES or self._is_stuck
+
+    @property
+    def accuracy(self) -> float:
+        """How much lower a value may be, unseen, at the radius and the rounding so far."""
+        fit = self.here.fit
+        rounding = fit.samples.resolution(self.here.value) if self._ties >= TIES else 0.0
+        return fit.quadratic.variation + fit.error + (3 * rounding if rounding < np.inf else 0.0)
 
     @property
     def _is_stuck(self) -> bool:
@@ -75,7 +81,7 @@ class Descent:
                 return
 
     def _iterate(self) -> None:
-        here, fit, centre = self.here, self.here.fit, self.here.region.centre
+        here, fit = self.here, self.here.fit
         fit.fit(here.value)
         if is_noisy := bool(here.evaluator.noise):
             here.value = fit.level
@@ -93,16 +99,7 @@ class Descent:
         factor = radius_rule.clear_of_noise(factor, slope + model.curvature, noise)
         factor = min(factor, self._largest_radius / here.region.radius)
         floor = fit.tuning.slope_weight * (slope + noise)
-        fit.resize(factor, here.region.reshape(model, floor, self._along_path(centre)))
-
-    def _along_path(self, last_centre: Array) -> Array | None:
-        """The way to lengthen the region after a move. Centres line up along a kink."""
-        region, stretch = self.here.region, self.here.fit.tuning.stretch
-        if region.centre is last_centre:
-            return None
-        self._path.append(last_centre)
-        way = region.local(self._path[0])
-        return way * np.sqrt(stretch / (way @ way + 1e-9)) if stretch else None
+        fit.resize(factor, here.region.reshape(model, floor))
 
     def _best_step(self) -> Step:
         """The quadratic's, or one Newton correction of it for the cubic term."""
@@ -124,10 +121,10 @@ class Descent:
                 self.crossing.failed_steps += 1
                 return radius_rule.after_failure(here.region.dimension)
             ratio = (here.value - value + here.noise) / promised
-            if abs(ratio) < 0.01 and step.length > .5 and self._plateaus < PLATEAUS and promised > 1e-6 * abs(here.evaluator.first_value - value):
+            if abs(ratio) < LEVEL and self._may_leave_plateau(step, promised):
                 self._plateaus += 1
-                self.regime.is_rough = True
-                return 1.5
+                self.regime.note_plateau()
+                return radius_rule.ON_PLATEAU
             if value < here.value:
                 here.move(step.x, value)
                 self._ties = 0
@@ -140,6 +137,11 @@ class Descent:
             if here.fit.slope_error < TRUSTED * least_curvature:
                 return radius_rule.at_minimum(step.length)
         return 1.0 if factor < 1 and improve_geometry(here) else factor
+
+    def _may_leave_plateau(self, step: Step, promised: float) -> bool:
+        descended = abs(self.here.evaluator.first_value - self.here.value)
+        is_worthwhile = step.length > 0.5 and promised > WORTHWHILE * descended
+        return is_worthwhile and self._plateaus < MOST_PLATEAUS and not self.here.noise
 
     def _follow_model(self, step: Step) -> None:
         """The step is lost in the noise: gather more values, and go part of the way on trust."""

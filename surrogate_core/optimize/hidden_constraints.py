@@ -1,4 +1,4 @@
-"""Getting across a region where calls fail."""
+"""Getting across a hidden constraint: a region where calls fail."""
 
 from typing import NamedTuple
 
@@ -13,12 +13,16 @@ REACHES = 2.0 ** np.arange(1, 11)  # in radii
 
 
 class Start(NamedTuple):
+    """The centre, its value and the radius with which a descent begins."""
+
     x: Array
     value: float
     radius: float
 
 
 class FailureCrossing:
+    """The attempts of one descent to leap over a region where calls fail."""
+
     def __init__(self, here: TrustRegionState) -> None:
         self._here, self._patience = here, FIRST_PATIENCE
         self.failed_steps = 0

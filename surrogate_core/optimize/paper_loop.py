@@ -39,7 +39,8 @@ class PaperLoop:
         self._sample_radius = FIRST_SAMPLE_SHARE * radius
         self._gradient_unit = 0.0
         self.x, self.value = project(x0), np.nan
-        self.stop, self.noise = Stop.FAILING, np.nan  # it does not estimate the noise
+        self.stop = Stop.FAILING
+        self.noise = self.ripple = np.nan  # it estimates neither
 
     def iterations(self, smallest_radius: float) -> Iterator[None]:
         """Run to the end, pausing after each model."""

@@ -26,13 +26,15 @@ NOISY_PATIENCE = 60  # gradients' worth of calls in which the value moves by les
 # more than one minimum.
 EFFORT, MULTIMODAL_EFFORT = 2, 5
 GAIN = 1e-6  # of the value: a restart that gains less has confirmed the best point
-WIDEST_RESTART, WIDEST_RIPPLE = 0.3, 0.05  # radii, over the narrowest side of the box
+# The largest radii, over the narrowest side of the box: of a restart at the best point, of one
+# elsewhere, and at which roughness counts as a ripple.
+WIDEST_AT_BEST, WIDEST_ELSEWHERE, WIDEST_RIPPLE = 0.3, 0.1, 0.05
 # A restart that is not ahead ends when its radius has fallen to the first share, or to the second
 # if it is elsewhere or rough; when it is within MERGED radii of the best point; or when it is more
 # than HOPELESS times its model's variation behind.
 SHRUNK, WELL_SHRUNK, MERGED, HOPELESS = 0.1, 0.01, 0.5, 2.0
-INSIDE = 0.9
-FAR_RADIUS = 1.0
+OTHER_MINIMUM = 10.0  # in place of HOPELESS until one is met, since a bent valley can look like one
+INSIDE = 0.9  # in radii: a shorter step ends at the model's own minimum
 
 
 class PracticalLoop:
@@ -76,9 +78,7 @@ class PracticalLoop:
     @property
     def ripple(self) -> float:
         """The standard deviation near `x` of noise that repeats."""
-        if self._leader is None or self._evaluator.noise.is_random:
-            return 0.0
-        return self._leader.ripple.deviation
+        return self._leader.ripple.deviation if self._leader else 0.0
 
     @property
     def _incumbent(self) -> Call:
@@ -122,8 +122,12 @@ class PracticalLoop:
             self.stop = Stop.FAILING
             return
 
-        self._found_after, restarts = self._history.calls, self._restarts()
-        fruitless = 0
+        yield from self._restart(descent, smallest_radius)
+
+    def _restart(self, descent: Descent, smallest_radius: float) -> Iterator[None]:
+        """Check a doubtful end from the best point, then try other starts while they may pay."""
+        self._found_after, fruitless = self._history.calls, 0
+        restarts = widening_restarts(skip_first=self.stop is Stop.BUDGET)
         while self.stop is Stop.BUDGET or (
             self._has_effort_left and (self._is_multimodal or fruitless < len(RESTARTS))
         ):
@@ -131,7 +135,7 @@ class PracticalLoop:
             if descent.crossing.far_side and descent.here.wall():
                 descent = self._new_descent(descent.crossing.far_side)
             elif self._evaluator.noise.is_random:  # its wide samples have looked around already
-                self.stop = Stop.NOISE if self.stop is Stop.BUDGET else self.stop
+                self.stop = self.stop if self.stop.is_success else Stop.NOISE
                 return
             else:
                 is_check = self.stop is Stop.BUDGET
@@ -140,15 +144,16 @@ class PracticalLoop:
                     fruitless += 1
                     continue
                 descent = self._new_descent(start)
-            before = self.value
+            assert self._leader is not None
+            goal = self.value - max(self._tolerance(self.value), self._leader.accuracy)
             yield from self._descend(descent, smallest_radius)
-            if self.value < before - self._tolerance(before):
+            if self.value < goal:
                 fruitless, self._found_after, self._is_multimodal = 0, self._history.calls, True
                 if descent is not self._leader:  # it passed a lower point than it ended at
                     self.stop = Stop.BUDGET
             else:
                 fruitless += 1
-                if is_check or descent is self._leader and self.stop is Stop.BUDGET:
+                if is_check:
                     self.stop = Stop.CONVERGED
 
     def _tolerance(self, value: float) -> float:
@@ -161,25 +166,21 @@ class PracticalLoop:
         effort = MULTIMODAL_EFFORT if self._is_multimodal else EFFORT
         return self._history.calls < effort * self._found_after
 
-    def _restarts(self) -> Iterator[Restart]:
-        """The usual round, unless a check has just begun it, and then rounds that reach further."""
-        checked = self._leader is not None and self._leader.is_doubtful
-        yield from RESTARTS[checked:]
-        for reach in count(2):
-            yield from (each._replace(distance=reach * each.distance) for each in RESTARTS[1:])
-
     def _restart_at(self, restart: Restart) -> Start:
         x, value = self._evaluator.confirmed_lowest()
         if restart.distance:
             x = self._nearby(x, restart.distance * self._radius)
             value = self._evaluator.measure(x)
-        widest = max(self._radius, WIDEST_RESTART * self._side)
-        return Start(x, value, min(restart.radius * self._radius, widest) * (FAR_RADIUS if restart.distance else 1))
+        widest = WIDEST_ELSEWHERE if restart.distance else WIDEST_AT_BEST
+        return Start(x, value, min(restart.radius * self._radius, widest * self._side))
 
     def _nearby(self, x: Array, distance: float) -> Array:
         """A random feasible point, about `distance` at most from x along each axis."""
         reach = distance * np.linalg.norm(self._basis, axis=1)
-        lower, upper = np.maximum(x - reach, self._set.lower), np.minimum(x + reach, self._set.upper)
+        lower, upper = (
+            np.maximum(x - reach, self._set.lower),
+            np.minimum(x + reach, self._set.upper),
+        )
         return self._set.project(self._rng.uniform(lower, upper))
 
     def _new_descent(self, start: Start) -> Descent:
@@ -216,7 +217,7 @@ class PracticalLoop:
                 break
         if descent is self._leader:
             # BUDGET stands until a restart from the best point has found nothing lower.
-            is_beaten = self.value < here.value - self._tolerance(here.value)
+            is_beaten = self.value < here.value - max(self._tolerance(here.value), descent.accuracy)
             is_doubtful = (descent.is_doubtful or is_beaten) and not self.noise
             self.stop = stop or (Stop.BUDGET if is_doubtful else Stop.CONVERGED)
 
@@ -229,8 +230,16 @@ class PracticalLoop:
         if not here.misses:
             return False
         share = here.region.radius / start.radius
-        reach = HOPELESS * (here.fit.quadratic.variation + here.fit.error + here.noise)
+        hopeless = HOPELESS if self._is_multimodal else OTHER_MINIMUM
+        reach = hopeless * (descent.accuracy + here.noise)
         if here.value - reach > best.value and (descent.step_length < INSIDE or share < SHRUNK):
             self._is_multimodal = True
             return True
         return share < (WELL_SHRUNK if is_elsewhere or descent.regime.is_rough else SHRUNK)
+
+
+def widening_restarts(skip_first: bool) -> Iterator[Restart]:
+    """The usual round of restarts, and then rounds that reach ever further from the best point."""
+    yield from RESTARTS[skip_first:]
+    for reach in count(2):
+        yield from (each._replace(distance=reach * each.distance) for each in RESTARTS[1:])

@@ -2,7 +2,7 @@
 
 from surrogate_core.optimize.tuning import Tuning
 
-GROW = 2.0
+GROW, ON_PLATEAU = 2.0, 1.5
 POOR = 0.12  # actual over predicted decrease
 LONG, SHORT = 0.7, 0.13  # step lengths, in radii
 # In deviations of the noise: how much the model should curve across the region, and the least

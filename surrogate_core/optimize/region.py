@@ -38,18 +38,15 @@ class Region:
     def local(self, points: Array) -> Array:
         return (points - self.centre) @ (self._dual / (self.radius * self._shape))
 
-    def reshape(self, model: LocalModel, floor: float, lengthen: Array | None = None) -> Array:
+    def reshape(self, model: LocalModel, floor: float) -> Array:
         """Shorten the axes along which the model curves most, at the same volume.
 
-        Curvature counts only beside `floor`. The region also grows along the vector `lengthen`, by
-        its squared length. Returns the matrix that takes new coordinates to old.
+        Curvature counts only beside `floor`. Returns the matrix that takes new coordinates to old.
         """
         curvatures, along = model.spectrum
         logs = np.log(np.abs(curvatures) + floor + 1e-300)
         logs = (logs - logs.mean()).clip(-3, 3)
         stretch = along * np.exp(-SHAPING / 2 * logs)
-        if lengthen is not None:
-            stretch += np.outer(lengthen, lengthen @ stretch)
         turn, lengths, _ = np.linalg.svd(self._shape[:, None] * stretch)
         lengths = np.maximum(lengths, lengths[0] / LONGEST_RATIO)
         lengths /= np.exp(np.log(lengths).mean())

@@ -10,12 +10,12 @@ from statistics import median
 import numpy as np
 
 from surrogate_core.arrays import Array
-from surrogate_core.optimize.tuning import SMOOTH
 from surrogate_core.optimize.cubic import Cubic
 from surrogate_core.optimize.local_model import LocalModel
 from surrogate_core.optimize.noise_estimate import NoiseEstimate
 from surrogate_core.optimize.region import Region
 from surrogate_core.optimize.samples import Samples
+from surrogate_core.optimize.tuning import SMOOTH
 from surrogate_core.optimize.weighted_svr import fit_weighted_svr, polynomial_gram
 
 # How far these terms may change from one model to the next, in prediction errors; see also Tuning.
@@ -107,7 +107,8 @@ class Regression:
         expected = np.fmin(expected + tuning.nearest + tuning.far * distances**4, 1e100)
         boost = FIRST_CHANGE if len(self._errors) == 1 else 1.0
         variances = np.square(
-[LEVEL, boost * GRADIENT, boost * tuning.hessian / 2, tuning.cubic, tuning.quartic])
+            [LEVEL, boost * GRADIENT, boost * tuning.hessian / 2, tuning.cubic, tuning.quartic]
+        )
         if self._noise:
             variances += (NOISY_REMAINDER * min(last.curvature / unit, MOST_CURVATURE)) ** 2
         variances[2:] *= not self._is_linear

@@ -4,10 +4,10 @@ import numpy as np
 
 from surrogate_core.arrays import Array
 from surrogate_core.optimize.region import Region
-from surrogate_core.optimize.stepper import Step, Stepper
 from surrogate_core.optimize.regression import usual_rise
 from surrogate_core.optimize.samples import WINDOW
 from surrogate_core.optimize.state import TrustRegionState
+from surrogate_core.optimize.stepper import Step, Stepper
 
 POISED, REACH = 0.42, 2.7  # the least spread, in any direction, of the samples within so many radii
 CLUSTER = 0.2  # in radii

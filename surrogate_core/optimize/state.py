@@ -16,7 +16,7 @@ CLIFF = 1e3  # times the model's variation: a higher rise would wreck it, so it 
 
 
 class TrustRegionState:
-    """`value` is what was measured at the centre or, in noise, what the model gives there."""
+    """A descent's region and model, and the `value` at its centre, in noise the model's."""
 
     def __init__(
         self,

@@ -11,6 +11,7 @@ class Stop(Enum):
     FAILING = "The objective failed at the start, or all around the last point."
     CALLBACK = "The callback asked to stop."
     NOISE = "Converged as far as the noise allows."
+    ITERATIONS = "The limit on iterations, maxiter, was reached."
 
     @property
     def is_success(self) -> bool:

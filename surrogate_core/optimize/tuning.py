@@ -24,7 +24,6 @@ class Tuning(NamedTuple):
     shrink_fast: float  # and after a short one
     good: float  # the ratio of actual to predicted decrease above which the radius grows
     slope_weight: float  # curvature shapes the region only beside this share of the slope
-    stretch: float  # of the region along the centre's recent path, after each move
 
 
 SMOOTH = Tuning(
@@ -40,31 +39,29 @@ SMOOTH = Tuning(
     shrink_fast=0.48,
     good=0.82,
     slope_weight=0.62,
-    stretch=0.0,
 )
 # No polynomial interpolates a kink, so these regress over more points, and shrink slowly enough
 # for the region to turn along the kink before it is too small to follow it.
 ROUGH = Tuning(
-    hessian=9.2,
-    cubic=0.03,
-    quartic=0.007,
+    hessian=22.0,
+    cubic=0.02,
+    quartic=0.005,
     cubic_memory=0.0,
-    nearest=0.5,
-    far=0.05,
+    nearest=0.4,
+    far=0.06,
     height=0.03,
-    extra_points=60,
-    shrink=0.85,
+    extra_points=75,
+    shrink=0.92,
     shrink_fast=0.7,
-    good=0.5,
-    slope_weight=0.2,
-    stretch=0.15,
+    good=0.3,
+    slope_weight=0.3,
 )
 
 # The mean log10 of a model's error over its variation: where it starts, above which the function
 # is rough, and below which it is smooth again.
-NEUTRAL, ENTER, LEAVE = -0.4, -0.27, -0.5
+NEUTRAL, ENTER, LEAVE = -0.4, -0.17, -0.5
 MEMORY = 3.0  # of that mean, in gradients' worth of models
-FALL = 3.0  # of the radius, before which large errors may only mean too large a region
+FALL = 4.0  # of the radius while errors stay large, before which the region may just be too large
 
 
 class Regime:
@@ -78,11 +75,15 @@ class Regime:
         self.is_rough, self._weight = is_rough, 1 / (MEMORY * (dimension + 1))
         self.log_error, self._widest = ENTER if is_rough else NEUTRAL, 0.0
 
+    def note_plateau(self) -> None:
+        """A plateau shows at once what the errors would show only after several steps."""
+        self.is_rough, self.log_error = True, max(self.log_error, ENTER)
+
     def update(self, relative_error: float, radius: float, is_noisy: bool) -> Tuning:
         """The constants for the next model. Noise has its own treatment, with the smooth ones."""
         latest = np.log10(min(max(relative_error, 0.03), 3.0))
         self.log_error += self._weight * (latest - self.log_error)
-        self._widest = max(self._widest, radius)
+        self._widest = radius if self.log_error < NEUTRAL else max(self._widest, radius)
         if is_noisy or self.log_error < LEAVE:
             self.is_rough = False
         elif self.log_error > ENTER and radius < self._widest / FALL:

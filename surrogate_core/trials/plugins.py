@@ -51,9 +51,12 @@ def settings_of(target: str, positional: int = 0) -> Settings:
         return Settings(plugin.get_params(deep=True), takes_others=False)
     parameters = list(inspect.signature(plugin).parameters.values())
     named = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+    # Our solvers read other keywords only to warn of them.
+    is_ours = getattr(plugin, "__module__", "").startswith("surrogate_core.optimize.")
+    others = [p.name for p in parameters if p.kind is Parameter.VAR_KEYWORD and not is_ours]
     return Settings(
         {p.name: p.default for p in parameters[positional:] if p.kind in named},
-        any(p.kind is Parameter.VAR_KEYWORD and _may_read(plugin, p.name) for p in parameters),
+        any(_may_read(plugin, name) for name in others),
     )
 
 

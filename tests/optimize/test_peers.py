@@ -1,35 +1,85 @@
 import numpy as np
 import pytest
-from scipy.optimize import LinearConstraint, minimize
+from scipy.optimize import LinearConstraint, NonlinearConstraint, minimize
 
 from surrogate_core import Ball
 from surrogate_core.optimize import peers
 
-pytestmark = pytest.mark.filterwarnings("ignore:maxfun <= npt")
-PEERS = [peers.cobyqa, peers.nelder_mead, peers.bobyqa, peers.py_bobyqa, peers.cma_es]
+KEEP_LOWEST = [peers.cobyqa, peers.nelder_mead, peers.bobyqa, peers.py_bobyqa]
+PEERS = [*KEEP_LOWEST, peers.cma_es]
 UNITS, TARGET = np.array([1e-3, 1, 1e2]), np.array([2.0, -1.0, 0.5])
 
 
-@pytest.mark.parametrize("peer", PEERS)
-@pytest.mark.parametrize(("maxfev", "accuracy"), [(900, 1e-2), (5, 10)])
-def test_peers_retry_failures_and_keep_to_bounds_and_budget(peer, maxfev, accuracy):
-    calls, rng = [], np.random.default_rng(0)
+def run_unreliable(peer, **options):
+    """The result, and the points and values of its calls, of which one in ten fails."""
+    points, values, rng = [], [], np.random.default_rng(0)
 
     def unreliable(x):
-        calls.append(x / UNITS)
-        return np.nan if rng.random() < 0.1 else np.sum((x / UNITS - TARGET) ** 2)
+        points.append(x / UNITS)
+        values.append(np.nan if rng.random() < 0.1 else np.sum((x / UNITS - TARGET) ** 2))
+        return values[-1]
 
     bounds = np.outer(UNITS, [-3, 3]).tolist()
-    result = minimize(unreliable, 3 * UNITS, method=peer, bounds=bounds, options={"maxfev": maxfev})
-    assert result.x / UNITS == pytest.approx(TARGET, abs=accuracy)
-    assert len(calls) <= maxfev
-    assert np.abs(calls).max() <= 3 + 1e-9
+    result = minimize(unreliable, 3 * UNITS, method=peer, bounds=bounds, options=options)
+    return result, np.array(points), np.array(values)
 
 
-def test_cobyqa_gets_its_constraints_in_its_own_coordinates():
-    sets = [Ball([0, 0], 1), LinearConstraint([1, 0], 0.8)]
-    bounds = [(-1, 1), (-20, 20)]
-    result = peers.cobyqa(
-        lambda x: -x[1], np.array([0.9, 0]), maxfev=300, bounds=bounds, constraints=sets
-    )
+@pytest.mark.parametrize("peer", PEERS)
+def test_peers_retry_failures_and_keep_to_bounds(peer):
+    result, points, values = run_unreliable(peer, maxfev=900, restarts=False)
+    assert result.x / UNITS == pytest.approx(TARGET, abs=1e-2)
+    assert np.abs(points).max() <= 3 + 1e-9
+    first_failure = np.isnan(values).argmax()
+    assert (points[first_failure] == points[first_failure + 1]).all()
+
+
+@pytest.mark.parametrize("peer", PEERS)
+def test_a_peer_that_is_cut_short_returns_its_lowest_call(peer):
+    result, points, values = run_unreliable(peer, maxfev=5)
+    assert len(values) == result.nfev == 5
+    assert np.nanargmin(values) > 0
+    assert (result.x / UNITS == points[np.nanargmin(values)]).all()
+
+
+@pytest.mark.parametrize("peer", KEEP_LOWEST)
+def test_restarts_use_the_budget_and_find_a_deeper_well(peer):
+    def wells(x):
+        return min((x[0] + 0.3) ** 2, 9 * (x[0] - 0.9) ** 2 - 1) + x[1] ** 2
+
+    def run(restarts):
+        options = {"maxfev": 150, "tol": 1e-2, "radius": 0.4, "restarts": restarts}
+        return minimize(wells, [-0.5, 0.0], method=peer, options=options)
+
+    assert run(False).nfev < 150
+    assert (run(True).nfev, wells(run(True).x)) == pytest.approx((150, -1), abs=1e-2)
+
+
+@pytest.mark.parametrize("peer", PEERS)
+def test_peers_take_their_scales_from_x0(peer):
+    units = np.array([1e-9, 1e4])
+    options = {"maxfev": 400, "restarts": False}
+    result = minimize(lambda x: np.sum((x / units - 2) ** 2), units, method=peer, options=options)
+    assert result.x / units == pytest.approx([2, 2], abs=1e-2)
+
+
+def test_a_restart_recovers_from_a_misleading_x0():
+    result = peers.bobyqa(lambda x: np.sum((x - 2) ** 2), np.array([1e-30, 1]), maxfev=400)
+    assert result.x == pytest.approx([2, 2], abs=1e-4)
+
+
+@pytest.mark.parametrize("peer", [peers.cobyqa, peers.py_bobyqa])
+def test_convex_sets_arrive_in_the_peers_own_coordinates(peer):
+    sets = {
+        "constraints": [Ball([0, 0], 1), LinearConstraint([1, 0], 0.8)],
+        "bounds": [(-1, 1), (-20, 20)],
+    }
+    result = peer(lambda x: -x[1], np.array([0.9, 0]), maxfev=60, restarts=False, **sets)
     assert result.x == pytest.approx([0.8, 0.6], abs=1e-5)
+
+
+def test_cobyqa_returns_no_call_outside_a_set_that_is_not_convex():
+    outside_circle = NonlinearConstraint(lambda x: x @ x, 1, np.inf)
+    result = peers.cobyqa(
+        lambda x: x**2 @ [1, 2], np.array([2.0, 1]), maxfev=120, constraints=outside_circle
+    )
+    assert np.abs(result.x) == pytest.approx([1, 0], abs=1e-3)

@@ -23,6 +23,7 @@ def bowl(x):
     return 1 + (x - TARGET) ** 2 @ [1, 3, 10, 0.5] + 0.1 * (x[0] - 2) ** 4
 
 
+@pytest.mark.slow
 def test_it_solves_more_wild_on_a_quarter_of_the_usual_budget():
     gaps = []
     for problem in MORE_WILD.values():
@@ -68,8 +69,11 @@ def test_absolute_noise_is_found_where_the_value_vanishes(relative):
 )
 def test_noise_that_repeats_is_found_too(shape):
     result = solve(lambda x: bowl(x) * (1 + 0.02 * shape(x)), maxfev=500)
-    assert 0.004 < result.noise < 0.04
-    assert bowl(result.x) - 1 < 0.02 / 5
+    assert 0.004 < result.ripple < 0.04
+    assert (result.fun, result.noise) == (result.history_fun.min(), 0)
+    # The lowest call lies in a dent, where the ripple has taken off most of its 0.02.
+    assert result.fun < 1 - 0.02 / 2
+    assert bowl(result.x) - 1 < 0.02 / 2
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -4,15 +4,15 @@ from scipy.optimize import LinearConstraint, minimize
 from sklearn.svm import SVC
 
 from surrogate_core.optimize.cubic import Cubic
-from surrogate_core.optimize.face_search import minimise_in_polyhedron
 from surrogate_core.optimize.evaluator import RobustEvaluator
+from surrogate_core.optimize.face_search import minimise_in_polyhedron
 from surrogate_core.optimize.history import History
 from surrogate_core.optimize.local_model import LocalModel
 from surrogate_core.optimize.noise_estimate import NoiseEstimate
 from surrogate_core.optimize.polyhedron import Polyhedron
 from surrogate_core.optimize.region import Region
 from surrogate_core.optimize.regression import Regression
-from surrogate_core.optimize.ripple import roughness
+from surrogate_core.optimize.roughness import roughness
 from surrogate_core.optimize.samples import WINDOW, Samples
 from surrogate_core.optimize.walls import find_wall
 from surrogate_core.optimize.weighted_svr import fit_weighted_svr, polynomial_gram
@@ -57,7 +57,7 @@ def test_the_cubic_term_under_a_change_of_coordinates(rng):
 
 def test_the_regression_recovers_a_quadratic_past_an_outlier(rng):
     true = LocalModel(rng.normal(size=3), np.diag([1.0, 5, -2]))
-    fit = Regression(Region(np.zeros(3), np.eye(3), np.ones(3)), NoiseEstimate(), is_linear=False)
+    fit = Regression(Region(np.zeros(3), np.eye(3), 1.0), NoiseEstimate(), is_linear=False)
     for index, x in enumerate(rng.normal(size=(40, 3)) / 2):
         fit.samples.add(x, 7 + true.change(x) + 100 * (index == 0))
     fit.note_error(1.0)
@@ -69,7 +69,7 @@ def test_the_regression_recovers_a_quadratic_past_an_outlier(rng):
 def test_the_region_takes_the_shape_in_which_the_model_is_round(rng):
     root = rng.normal(size=(3, 3)) * [1, 10, 100]
     region, model = (
-        Region(np.zeros(3), np.eye(3), np.ones(3)),
+        Region(np.zeros(3), np.eye(3), 1.0),
         LocalModel(np.zeros(3), root @ root.T),
     )
     for _ in range(100):
@@ -107,13 +107,14 @@ def test_pairs_tell_absolute_from_relative_noise(rng, absolute, relative):
     assert (noise.absolute, noise.relative) == pytest.approx((absolute, relative), rel=0.7)
 
 
-def test_roughness_is_the_noise_and_not_the_trend_or_a_kink():
-    t, rng = np.linspace(-1, 1.3, 10), np.random.default_rng(0)
-    found = [roughness(t**2 + rng.normal(0, 1e-3, 10)) for _ in range(200)]
-    assert np.mean(np.array(found) > 0) > 0.8
+def test_roughness_is_the_noise_and_not_a_trend_a_kink_or_an_edge():
+    places, rng = np.linspace(0, 1, 11), np.random.default_rng(0)
+    t = 2.3 * places - 1
+    found = [roughness(places, t**2 + rng.normal(0, 1e-3, 11)).deviation for _ in range(200)]
+    assert np.mean(np.array(found) > 0) > 0.95
     assert np.median(found) == pytest.approx(1e-3, rel=0.3)
     for smooth in (np.exp(3 * t), t**4, np.abs(t), 0 * t, t + 1e4 * (t > 0)):
-        assert roughness(smooth) == 0
+        assert roughness(places, smooth).deviation == 0
 
 
 @pytest.mark.parametrize(

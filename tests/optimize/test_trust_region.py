@@ -2,10 +2,18 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint, minimize, rosen
+from scipy.optimize import (
+    Bounds,
+    LinearConstraint,
+    NonlinearConstraint,
+    OptimizeWarning,
+    minimize,
+    rosen,
+)
 
 from surrogate_core import Ball, Simplex, svr_trust_region
 from surrogate_core.problems.more_wild import MORE_WILD
+from surrogate_core.trials.plugins import settings_of
 
 TARGET = np.array([2.0, -1.0, 0.5])
 
@@ -35,6 +43,7 @@ def onto_simplex(x):
     return np.maximum(x - ((np.cumsum(ordered) - 1) / np.arange(1, len(x) + 1)).max(), 0)
 
 
+@pytest.mark.slow
 def test_the_quadratic_variant_solves_most_of_more_wild():
     solved = []
     for problem in MORE_WILD.values():
@@ -95,6 +104,43 @@ def test_inputs_with_very_different_ranges_are_all_moved(solve):
     bounds = np.outer(units, [-5, 5]).tolist()
     result, _ = solve(lambda x: distance(x / units), np.zeros(3), bounds, maxfev=400)
     assert result.x / units == pytest.approx(TARGET, abs=1e-3)
+
+
+@pytest.mark.parametrize("bounds", [None, [(0, None)] * 2, [(0, 1e20)] * 2])
+@pytest.mark.parametrize("units", [(1e-9, 1e4), (1e-12, 1e-12), (1e12, 1e-7)])
+def test_guesses_of_the_right_size_suffice_in_any_units(solve, units, bounds):
+    result, calls = solve(lambda x: np.sum((x / units - [2.5, 4]) ** 2), units, bounds)
+    assert result.x / units == pytest.approx([2.5, 4], abs=1e-4)
+    assert result.success
+    assert np.abs(calls / units).max() < 100
+    assert (result.history_x == calls).all()
+
+
+@pytest.mark.parametrize("x0", [(1e-9, 1, 1), (1e-12, 1e-12, 1e-12), (1e-17, 0, 3)])
+def test_a_tiny_guess_may_be_a_way_to_write_zero(solve, x0):
+    result, _ = solve(distance, x0)
+    assert result.x == pytest.approx(TARGET, abs=1e-4)
+
+
+def test_maxiter_ends_the_run_without_success(solve):
+    result, _ = solve(rosen, [-1.2, 1], maxiter=7)
+    assert (result.nit, result.success, result.status) == (7, False, 5)
+
+
+def test_disp_prints_how_the_run_ended(solve, capsys):
+    solve(rosen, [-1.2, 1], maxfev=9)
+    assert capsys.readouterr().out == ""
+    result, _ = solve(rosen, [-1.2, 1], maxfev=9, disp=True)
+    assert result.message in capsys.readouterr().out
+
+
+@pytest.mark.filterwarnings("error")
+def test_other_keywords_are_ignored_but_a_misspelling_is_not_silent():
+    assert _solve(distance, np.zeros(3), maxfev=9, workers=2)[0].nfev == 9
+    with pytest.warns(OptimizeWarning, match="Did you mean 'radius'"):
+        _solve(distance, np.zeros(3), maxfev=9, raduis=2)
+    in_a_study = settings_of("surrogate_core:svr_trust_region", 2)
+    assert (in_a_study.takes("maxiter"), in_a_study.takes("raduis")) == (True, False)
 
 
 def test_bounds_that_stand_for_no_limit_do_not_set_the_scale(solve):

@@ -41,6 +41,15 @@ def test_the_ripple_is_that_of_more_and_wild(reference):
     assert [noise.distort(f(x), x, flaws) for f, x in starts] == pytest.approx(expected, rel=1e-10)
 
 
+def test_the_wavelength_sets_how_often_the_ripple_turns():
+    def turns(**settings):
+        noise, flaws = Noise(ripple=0.01, **settings), Flaws(0.0, None, 0.0)
+        values = [noise.distort(1.0, x, flaws) for x in np.linspace([0.1], [0.4], 20_000)]
+        return np.count_nonzero(np.diff(np.sign(np.diff(values))))
+
+    assert turns(ripple_wavelength=0.005) / turns() == pytest.approx(4, rel=0.1)
+
+
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.99])
 @pytest.mark.parametrize("inputs", [1, 2, 9])
 def test_a_failure_region_blocks_the_way_but_neither_of_its_ends(share, inputs):
