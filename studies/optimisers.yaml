@@ -12,11 +12,12 @@ experiments:
   outliers: {<<: *more_wild, noise: {outliers: 0.05}}
   failures: {<<: *more_wild, noise: {failures: 0.05}}
   ripple: {<<: *more_wild, noise: {ripple: 0.01}}
+  fine_ripple: {<<: *more_wild, noise: {ripple: 0.01, ripple_wavelength: 0.001}}
   failure_region: {<<: *more_wild, noise: {failure_region: 0.5}}
 
   constrained:                  # the other peers take bounds only
     problems: [constrained]
-    solvers: [svr_trust_region, cobyqa]
+    solvers: [svr_trust_region, py_bobyqa, cobyqa]
 
   large:                        # 20 to 30 inputs
     problems: [large]

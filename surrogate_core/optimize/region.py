@@ -32,6 +32,11 @@ class Region:
         """The unit vector of the longest axis, in the region's coordinates."""
         return np.eye(self.dimension)[self._shape.argmax()]
 
+    @property
+    def elongation(self) -> float:
+        """The longest half axis, over the radius."""
+        return float(self._shape.max())
+
     def point(self, u: Array) -> Array:
         return self.centre + self.axes @ u
 

@@ -125,7 +125,8 @@ class RippleWatch:
         is_unexplained = self._ceiling == np.inf or self._worst_log_error > QUIET
         if is_due or (is_unexplained and self._negligible < here.fit.error < self._ceiling):
             self._wait(RETEST)
-            self._test(min(max(self._radius, LEAST_GROWTH * radius), self._widest) / radius)
+            widest = self._widest / here.region.elongation
+            self._test(min(max(self._radius, LEAST_GROWTH * radius), widest) / radius)
         self._radius, self._worst_log_error = here.region.radius, -np.inf
 
     def _test(self, growth: float) -> None:
@@ -145,7 +146,7 @@ class RippleWatch:
             if self._lasts_down_to_centre(narrow, way / ZOOM):
                 self._start_smoothing([ray, narrow], growth, spacing / ZOOM)
         # The narrow ray may have been shorter than a wavelength.
-        elif ZOOM * radius <= self._widest and are_equally_rough(
+        elif ZOOM * radius * here.region.elongation <= self._widest and are_equally_rough(
             wide := call_along_ray(here, way * ZOOM), ray
         ):
             self._start_smoothing([ray, wide], growth, spacing)
