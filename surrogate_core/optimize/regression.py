@@ -10,6 +10,7 @@ from statistics import median
 import numpy as np
 
 from surrogate_core.arrays import Array
+from surrogate_core.optimize.compression import choose_knee, compress
 from surrogate_core.optimize.cubic import Cubic
 from surrogate_core.optimize.local_model import LocalModel
 from surrogate_core.optimize.noise_estimate import NoiseEstimate
@@ -48,7 +49,7 @@ class Regression:
         self._region, self._noise, self._is_linear = region, noise, is_linear
         self._errors: deque[tuple[float, float]] = deque(maxlen=ERROR_MEMORY)  # with their radii
         self.samples, self.points_used, self.level = Samples(len(region.centre)), 0, 0.0
-        self.tuning = SMOOTH
+        self.tuning, self.knee = SMOOTH, np.inf  # rises above the knee are compressed
         self.forget()
 
     def forget(self) -> None:
@@ -92,6 +93,10 @@ class Regression:
         """`value` is the best guess at the centre's."""
         near, distances, values = self._nearest()
         rises = values - value
+        self.knee = (
+            choose_knee(rises, distances, near.shape[1]) if self.tuning.compresses else np.inf
+        )
+        rises = compress(rises, self.knee)
         usual = usual_rise(rises, value)
         if self.error > WRECKED * (usual + self._noise.at(value)) > 0:
             self.forget()

@@ -106,10 +106,11 @@ class RippleWatch:
                 self._stop_smoothing()
             elif history.calls >= self._next_test:
                 self._measure_again()
-        elif self.is_on and history.calls_left > 2 * reserve:
-            # A value deeper than any dent refutes the last ripple, and only then can another count.
-            if here.value < self._smoothed - DEEPEST * self._deviation:
-                self._test_if_suspicious()
+            return
+        # A value deeper than any dent refutes the last ripple, and only then can another count.
+        is_open = here.value < self._smoothed - DEEPEST * self._deviation
+        if self.is_on and is_open and history.calls_left > 2 * reserve:
+            self._test_if_suspicious()
 
     def _test_if_suspicious(self) -> None:
         here, radius = self._here, self._here.region.radius

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from surrogate_core.arrays import Array
+from surrogate_core.optimize.compression import compress
 from surrogate_core.optimize.evaluator import RobustEvaluator
 from surrogate_core.optimize.polyhedron import Polyhedron
 from surrogate_core.optimize.region import Region
@@ -13,6 +14,7 @@ from surrogate_core.optimize.walls import find_wall
 
 SURPRISE = 3.6  # expected errors, beyond which a value is measured again
 CLIFF = 1e3  # times the model's variation: a higher rise would wreck it, so it counts as a failure
+COMPRESSED_CLIFF = 100.0  # times as high, for a model of compressed values
 
 
 class TrustRegionState:
@@ -68,13 +70,16 @@ class TrustRegionState:
         if abs(value - expected) > SURPRISE * leniency * (fit.error * weight + noise):
             value = evaluator.confirm(step.x, value)
         cliff = CLIFF * (fit.quadratic.variation + fit.error + self.noise) * max(weight, 1.0)
+        if fit.knee < np.inf:
+            cliff *= COMPRESSED_CLIFF
         # Two wild values can agree, and so deep a one would hold the centre.
         if value < expected - cliff and not np.isnan(again := evaluator.measure(step.x)):
             value = evaluator.confirm(step.x, again)
         if value > max(expected, self.value) + cliff:
             evaluator.note_cliff(step.x, value)
             return np.nan
-        miss = abs(value - expected)
+        rise = float(compress(np.array(value - self.value), fit.knee))
+        miss = abs(self.value + rise - expected)
         fit.note_error(max(miss - noise, miss / 10) / weight)
         fit.samples.add(step.x, value)
         return value

@@ -24,6 +24,7 @@ class Tuning(NamedTuple):
     shrink_fast: float  # and after a short one
     good: float  # the ratio of actual to predicted decrease above which the radius grows
     slope_weight: float  # curvature shapes the region only beside this share of the slope
+    compresses: bool  # whether the model is fitted to compressed values
 
 
 SMOOTH = Tuning(
@@ -39,6 +40,7 @@ SMOOTH = Tuning(
     shrink_fast=0.48,
     good=0.82,
     slope_weight=0.62,
+    compresses=False,
 )
 # No polynomial interpolates a kink, so these regress over more points, and shrink slowly enough
 # for the region to turn along the kink before it is too small to follow it.
@@ -55,6 +57,7 @@ ROUGH = Tuning(
     shrink_fast=0.7,
     good=0.3,
     slope_weight=0.3,
+    compresses=True,
 )
 
 # The mean log10 of a model's error over its variation: where it starts, above which the function

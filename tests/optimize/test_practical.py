@@ -56,6 +56,7 @@ def test_random_noise_is_measured_and_averaged_away(seed, relative, absolute):
     assert "noise" in result.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("relative", [0, 0.02])
 def test_absolute_noise_is_found_where_the_value_vanishes(relative):
     for rng in map(np.random.default_rng, range(10)):

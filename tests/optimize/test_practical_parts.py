@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import LinearConstraint, minimize
 from sklearn.svm import SVC
 
+from surrogate_core.optimize.compression import choose_knee, compress
 from surrogate_core.optimize.cubic import Cubic
 from surrogate_core.optimize.evaluator import RobustEvaluator
 from surrogate_core.optimize.face_search import minimise_in_polyhedron
@@ -126,6 +127,15 @@ def test_repeats_tell_outliers_from_noise(values, found, outliers, is_random):
     evaluator = RobustEvaluator(History(lambda _: next(calls), len(values)), 1)
     assert evaluator.confirm(x, evaluator.measure(x)) == found
     assert (evaluator.outliers, evaluator.noise.is_random) == (outliers, is_random)
+
+
+def test_rises_are_compressed_only_beside_a_wall():
+    gentle, distances = np.linspace(0.5, 1.5, 12), np.arange(12.0)
+    assert compress(gentle, choose_knee(gentle, distances, 3)) == pytest.approx(gentle, rel=1e-3)
+    walled = np.where(gentle > 1.1, 1e4 * gentle, gentle)
+    compressed = compress(walled, choose_knee(walled, distances, 3))
+    assert (np.diff(compressed) > 0).all()
+    assert compressed.max() < 20
 
 
 def test_only_the_latest_samples_are_kept():

@@ -41,13 +41,11 @@ def test_the_ripple_is_that_of_more_and_wild(reference):
     assert [noise.distort(f(x), x, flaws) for f, x in starts] == pytest.approx(expected, rel=1e-10)
 
 
-def test_the_wavelength_sets_how_often_the_ripple_turns():
-    def turns(**settings):
-        noise, flaws = Noise(ripple=0.01, **settings), Flaws(0.0, None, 0.0)
-        values = [noise.distort(1.0, x, flaws) for x in np.linspace([0.1], [0.4], 20_000)]
-        return np.count_nonzero(np.diff(np.sign(np.diff(values))))
-
-    assert turns(ripple_wavelength=0.005) / turns() == pytest.approx(4, rel=0.1)
+def test_a_quarter_of_the_wavelength_gives_the_same_ripple_in_a_quarter_of_the_space():
+    usual, fine = Noise(ripple=0.01), Noise(ripple=0.01, ripple_wavelength=0.005)
+    flaws, x = Flaws(0.0, None, 0.0), np.array([0.3, 0.71])
+    assert fine.distort(1.0, x / 4, flaws) == pytest.approx(usual.distort(1.0, x, flaws))
+    assert fine.distort(1.0, x, flaws) != pytest.approx(usual.distort(1.0, x, flaws))
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.99])
