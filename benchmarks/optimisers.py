@@ -3,12 +3,17 @@
 python benchmarks/optimisers.py [RESULTS]
 """
 
+import json
 import sys
 
 import numpy as np
 import xarray as xr
 
 from surrogate_core import open_results
+from surrogate_core.arrays import Array
+from surrogate_core.problems.noise import Flaws, Noise
+from surrogate_core.problems.registry import PROBLEMS
+from surrogate_core.trials.streams import stream
 
 OURS, TAUS = "svr_trust_region", (1e-3, 1e-5)
 
@@ -19,8 +24,21 @@ def is_tuned_on(experiment: str, count: int) -> np.ndarray:
     return np.arange(count) // together % 2 == 0
 
 
-def solved(scores: xr.DataArray) -> str:
-    return " / ".join(f"{100 * float((scores <= np.log10(tau)).mean()):.0f}" for tau in TAUS)
+def solved(gaps: Array) -> str:
+    return " / ".join(f"{100 * np.mean(gaps <= tau):.0f}" for tau in TAUS)
+
+
+def gaps_left(runs: xr.Dataset, noise: Noise) -> Array:
+    """The share (problem, seed) of the starting gap left, with the ripple of `noise` included."""
+    runs = runs.transpose("problem", "seed", ...).load()
+    values = runs.f_final.to_numpy().copy()
+    for row, column in np.ndindex(values.shape if noise.ripple else (0, 0)):
+        name, seed = str(runs.problem.values[row]), int(runs.seed[column])
+        x = runs.x_final.values[row, column, : PROBLEMS[name].inputs]
+        flaws = Flaws.between(x, x, 0.0, stream(name, seed, "flaws"))
+        values[row, column] = noise.distort(values[row, column], x, flaws)
+    minima = runs.f_reference.values[:, None]
+    return (values - minima) / (runs.f_start.values - minima)
 
 
 def main(path: str = "results/optimisers") -> None:
@@ -28,15 +46,23 @@ def main(path: str = "results/optimisers") -> None:
     labels = results["smooth"].attrs["methods"]
     print("| Experiment | Ours | Tuned on | Held back |", *(f"{m} |" for m in labels[1:]))
     for name in results.attrs["experiments"]:
-        scores = results[f"{name}/summary"].score.load()
-        ours, tuned = scores.sel(label=OURS), is_tuned_on(name, scores.sizes["problem"])
-        peers = [solved(scores.sel(label=m)) if m in scores.label else "" for m in labels[1:]]
-        cells = [name, solved(ours), solved(ours[tuned]), solved(ours[~tuned]), *peers]
-        print("|", " | ".join(cells), "|")
+        attributes = results[name].attrs
+        noise = Noise(**json.loads(attributes["noise"]))
+        scorings = {name: Noise()} | ({f"{name}, as simulated": noise} if noise.ripple else {})
+        for title, scoring in scorings.items():
+            gaps = {
+                label: gaps_left(results[f"{name}/{label}"].to_dataset(), scoring)
+                for label in attributes["methods"]
+            }
+            ours, tuned = gaps[OURS], is_tuned_on(name, len(gaps[OURS]))
+            peers = [solved(gaps[label]) if label in gaps else "" for label in labels[1:]]
+            cells = [title, solved(ours), solved(ours[tuned]), solved(ours[~tuned]), *peers]
+            print("|", " | ".join(cells), "|")
     for label in results["constrained"].attrs["methods"]:
         runs = results[f"constrained/{label}"]
         outside, calls = int(runs.evaluations_outside.sum()), int(runs.evaluations.sum())
         print(f"{label}: {outside:,} of {calls:,} calls outside the set")
+    print(f"Median calls of ours when smooth: {results[f'smooth/{OURS}'].evaluations.median():.0f}")
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def solved(gaps: np.ndarray) -> str:
 
 def solver_claims() -> None:
     scores = open_results("results/trust_region_paper")["more_wild/summary"].score
-    for label in scores.label.values:
+    for label in ("svr_linear", "svr_quadratic"):  # benchmarks/optimisers.py prints the peers
         print(f"{label}: {solved(10 ** scores.sel(label=label).values)}")
 
     rng, gaps = np.random.default_rng(2024), []

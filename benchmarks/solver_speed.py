@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -46,7 +47,7 @@ def main() -> None:
                 np.concatenate(
                     [own_times(solver, p, noise, 100 * (p.inputs + 1)) for p in problems]
                 )
-                for solver in (svr_trust_region, cobyqa)
+                for solver in (svr_trust_region, partial(cobyqa, restarts=False))
             )
             ratio = ours.mean() / theirs.mean()
             print(f"{title}, noise {noise}: {1e3 * ours.mean():.2f} ms, {ratio:.2f} of COBYQA's")

@@ -1,6 +1,6 @@
 # The trust region of Verdério, Scheinberg, Karas and Pedroso, with linear and quadratic SVR
 # models, against SciPy's solvers on the 53 Moré–Wild problems.
-seeds: 1    # the starts are fixed, there is no noise, and these solvers draw no random numbers
+seeds: 1    # the starts are fixed and there is no noise; only the peers' restarts are random
 experiments:
   more_wild:
     problems: [more_wild]
