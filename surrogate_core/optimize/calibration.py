@@ -113,5 +113,5 @@ def calibrate_scales(
             region = Region(x0, hull, radius)
             basis = calibrate_axes(evaluator, Stepper(feasible), region, value, longest)
             lengths = np.linalg.norm(basis, axis=1)
-            return 2.0 ** np.round(np.log2(np.where(lengths > 0, lengths, 1.0)))
+            return np.exp2(np.round(np.log2(np.where(lengths > 0, lengths, 1.0))))
     return np.ones(len(x0))

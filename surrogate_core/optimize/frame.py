@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surrogate_core.arrays import Array
 from surrogate_core.optimize.feasible_set import FeasibleSet
@@ -54,7 +55,7 @@ def choose_frame(
     return Frame(scales, radius, min(tol or FINAL_SHARE * radius, radius))
 
 
-def _guessed_ranges(sizes: Array, feasible: FeasibleSet, unbounded: Array) -> Array:
+def _guessed_ranges(sizes: Array, feasible: FeasibleSet, unbounded: NDArray[np.bool_]) -> Array:
     """The sizes of x0's entries, evened out where the feasible set ties inputs together."""
     if feasible.projections:  # a distance between points means that the inputs share a unit
         return np.full(len(sizes), sizes[unbounded].max(initial=0.0))

@@ -52,5 +52,7 @@ def _level_with_a_break(places: Array, values: Array) -> float:
     for place in places[1:]:
         beyond = places >= place
         terms = np.column_stack([cubic, beyond, beyond * places])
-        least = min(least, np.linalg.norm(terms @ np.linalg.lstsq(terms, values)[0] - values))
+        least = min(
+            least, float(np.linalg.norm(terms @ np.linalg.lstsq(terms, values)[0] - values))
+        )
     return float(least / np.sqrt(len(values) - cubic.shape[1] - 2))

@@ -22,8 +22,8 @@ from surrogate_core.optimize.stop import Stop
 
 # Past this ratio of two inputs' ranges, distance in the user's units means nothing.
 MOST_UNEVEN = 1e3
-# The published loop spends calls on checking an entry of x0 only if it is this much too small to
-# be a guess in the same unit as the others.
+# The published loop cannot reshape its region, so a poor guess at a scale costs it dearly. It takes
+# scales from x0, and checks them, only if an entry is this much too small to share a unit.
 DOUBTFUL_GUESS = 1e3
 
 
@@ -115,6 +115,9 @@ def svr_trust_region(
     plain = choose_frame(start, feasible, radius, tol, trust_x0=False)
     scales, radius, final_radius = choose_frame(start, feasible, radius, tol)
     longest = np.maximum(plain.scales * plain.radius / (scales * radius), 1.0)
+    is_plain = variant == "paper" and longest.max() <= DOUBTFUL_GUESS
+    if is_plain:
+        scales, radius, final_radius = plain
     feasible = feasible.in_units_of(scales)
     start, quadratic = feasible.project(start / scales), model == "quadratic"
     # The product is a new array, so an objective may change its argument.
@@ -122,7 +125,7 @@ def svr_trust_region(
     with np.errstate(all="ignore"):  # overflow is dealt with where it arises
         loop: PaperLoop | PracticalLoop
         if variant == "paper":
-            if longest.max() > DOUBTFUL_GUESS:
+            if not is_plain:
                 factors = calibrate_scales(history, feasible, start, radius, longest)
                 history.points = [z / factors for z in history.points]
                 scales, feasible = scales * factors, feasible.in_units_of(factors)
