@@ -16,7 +16,7 @@ from surrogate_core.optimize.stepper import Stepper
 
 # Small entries of x0 tend to understate their inputs' scales. So axes that may grow start longer:
 # all by what all may, up to COMMON, and each by the power EVENING of the rest, up to MOST_UNEVEN.
-COMMON, EVENING, MOST_UNEVEN = 2.0, 0.3, 30.0
+COMMON, EVENING, MOST_UNEVEN = 1.4, 0.3, 30.0
 FAINT = 0.03  # a response below this share of the strongest one may come from too short an axis
 STRAIGHT = 0.05  # a bend below this share of the response leaves room for a much longer step
 VISIBLE = 10.0  # deviations of the noise that a response must exceed

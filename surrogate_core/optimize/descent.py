@@ -21,7 +21,7 @@ LARGEST_GROWTH = 1e15
 TIES = 2  # steps that promise less than the values' last digit, and land on the centre's value
 # A long step that changes the value by less than LEVEL of its promise has stayed on a plateau, if
 # that promise was over WORTHWHILE of the descent so far. The radius then grows, a few times.
-LEVEL, WORTHWHILE, MOST_PLATEAUS = 0.01, 1e-6, 8
+LEVEL, WORTHWHILE, MOST_PLATEAUS = 3e-4, 1e-6, 8
 MOST_IDLE = 1000  # models in a row that lead to no call, which no budget would ever end
 
 

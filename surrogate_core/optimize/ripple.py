@@ -99,17 +99,16 @@ class RippleWatch:
         here, history = self._here, self._here.evaluator.history
         if here.evaluator.noise.is_random:
             return
-        reserve = RESERVE * self._gradient
         if here.evaluator.noise:
             is_idle = self._progress.idle_calls() > PATIENCE * self._gradient
-            if is_idle or history.calls_left < reserve:
+            if is_idle or history.calls_left < RESERVE * self._gradient:
                 self._stop_smoothing()
             elif history.calls >= self._next_test:
                 self._measure_again()
             return
         # A value deeper than any dent refutes the last ripple, and only then can another count.
         is_open = here.value < self._smoothed - DEEPEST * self._deviation
-        if self.is_on and is_open and history.calls_left > 2 * reserve:
+        if self.is_on and is_open and history.calls_left > PATIENCE * self._gradient:
             self._test_if_suspicious()
 
     def _test_if_suspicious(self) -> None:

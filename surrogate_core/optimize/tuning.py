@@ -63,6 +63,7 @@ ROUGH = Tuning(
 # The mean log10 of a model's error over its variation: where it starts, above which the function
 # is rough, and below which it is smooth again.
 NEUTRAL, ENTER, LEAVE = -0.4, -0.17, -0.5
+FEW_INPUTS = 5  # with more, the errors of ever more terms add up, on smooth functions too
 MEMORY = 3.0  # of that mean, in gradients' worth of models
 FALL = 4.0  # of the radius while errors stay large, before which the region may just be too large
 
@@ -76,6 +77,7 @@ class Regime:
 
     def __init__(self, dimension: int, is_rough: bool) -> None:
         self.is_rough, self._weight = is_rough, 1 / (MEMORY * (dimension + 1))
+        self._allowance = np.sqrt(max(dimension / FEW_INPUTS, 1.0))
         self.log_error, self._widest = ENTER if is_rough else NEUTRAL, 0.0
 
     def note_plateau(self) -> None:
@@ -84,7 +86,7 @@ class Regime:
 
     def update(self, relative_error: float, radius: float, is_noisy: bool) -> Tuning:
         """The constants for the next model. Noise has its own treatment, with the smooth ones."""
-        latest = np.log10(min(max(relative_error, 0.03), 3.0))
+        latest = np.log10(min(max(relative_error / self._allowance, 0.03), 3.0))
         self.log_error += self._weight * (latest - self.log_error)
         self._widest = radius if self.log_error < NEUTRAL else max(self._widest, radius)
         if is_noisy or self.log_error < LEAVE:
