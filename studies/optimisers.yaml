@@ -1,7 +1,7 @@
 # The SVR trust region against its peers, on the objectives that simulators produce.
-# Needs the extra `peers`. About 45 minutes on two cores, most of it Py-BOBYQA's.
+# Needs the extra `peers`. Over an hour of CPU time, most of it Py-BOBYQA's.
 # benchmarks/optimisers.py makes the tables of docs/optimisers.md from the results.
-seeds: 3
+seeds: 1
 
 experiments:
   smooth: &more_wild
@@ -21,5 +21,4 @@ experiments:
 
   large:                        # 20 to 30 inputs
     problems: [large]
-    seeds: 1
     solvers: [svr_trust_region, bobyqa, cobyqa, cma_es, nelder_mead]
