@@ -105,10 +105,10 @@ def test_an_end_at_a_kink_is_no_success_until_a_restart_confirms_it():
     def kinked(x):
         return np.abs(TURN @ (x - TARGET)).sum()
 
-    whole = solve(kinked, tol=1e-4)
+    whole = solve(kinked)
     assert whole.success
     # The first call far from the minimum, after the last near it, belongs to that restart.
     distances = np.linalg.norm(whole.history_x - TARGET, axis=1)
-    arrival = int(np.argmax(distances < 1e-3))
-    restart = arrival + int(np.argmax(distances[arrival:] > 0.2))
-    assert not solve(kinked, tol=1e-4, maxfev=restart + 3).success
+    arrival = int(np.argmax(distances < 1e-8))
+    restart = arrival + int(np.argmax(distances[arrival:] > 0.25))
+    assert not solve(kinked, maxfev=restart + 3).success
