@@ -41,6 +41,13 @@ def test_the_ripple_is_that_of_more_and_wild(reference):
     assert [noise.distort(f(x), x, flaws) for f, x in starts] == pytest.approx(expected, rel=1e-10)
 
 
+def test_a_quarter_of_the_wavelength_gives_the_same_ripple_in_a_quarter_of_the_space():
+    usual, fine = Noise(ripple=0.01), Noise(ripple=0.01, ripple_wavelength=0.005)
+    flaws, x = Flaws(0.0, None, 0.0), np.array([0.3, 0.71])
+    assert fine.distort(1.0, x / 4, flaws) == pytest.approx(usual.distort(1.0, x, flaws))
+    assert fine.distort(1.0, x, flaws) != pytest.approx(usual.distort(1.0, x, flaws))
+
+
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.99])
 @pytest.mark.parametrize("inputs", [1, 2, 9])
 def test_a_failure_region_blocks_the_way_but_neither_of_its_ends(share, inputs):
