@@ -63,8 +63,16 @@ class NoiseEntry(Section):
     """The chance that a call fails."""
     ripple: Number = Field(default=0.0, ge=0, le=1)
     """The amplitude, as a share of the value, of an error that repeats at the same point."""
+    ripple_wavelength: Number | None = Field(default=None, gt=0)
+    """The ripple's wavelength, which is about 0.02 by default."""
     failure_region: Number = Field(default=0.0, ge=0, lt=1)
     """The share of the way from start to minimum that a ball of failing calls blocks."""
+
+    @model_validator(mode="after")
+    def _wavelength_of_a_ripple(self) -> Self:
+        if self.ripple_wavelength and not self.ripple:
+            raise Mistake("Set 'ripple' too, which is the amplitude.", "ripple_wavelength")
+        return self
 
 
 def _design(name: Any) -> str:
