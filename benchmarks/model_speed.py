@@ -25,7 +25,6 @@ FITS: dict[str, Callable[[Array, Array], Any]] = {
     "kriging": lambda X, y: Kriging().fit(X, y),
     "kriging, with deviations": lambda X, y: Kriging().fit(X, y).predict(X[:1], return_std=True),
     "auto": lambda X, y: AutoSurrogate().fit(X, y),
-    "auto, with outliers_": lambda X, y: AutoSurrogate().fit(X, y).outliers_,
 }
 
 

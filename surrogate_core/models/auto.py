@@ -1,6 +1,5 @@
 """The surrogate that needs no settings."""
 
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -33,23 +32,13 @@ class Candidate(NamedTuple):
     rmse: float  # on rows that it had not seen, in the output's units
 
 
-class _Screen:
-    """The search for outliers. It runs on first use, since a fit that keeps them needs none."""
-
-    def __init__(self, X: Array, y: Array) -> None:
-        self._X, self._y = X, y
-
-    @cached_property
-    def flagged(self) -> NDArray[np.bool_]:
-        return find_outliers(self._X, self._y)
-
-
 class AutoSurrogate(RegressorMixin, BaseEstimator):
     """An average of Gaussian processes, polynomials and an SVR+GP hybrid, by out-of-sample error.
 
     Parameters
     ----------
-    outliers : "keep" fits every row. "drop" leaves out those flagged in `outliers_`.
+    outliers : "keep" fits every row, but weighs the candidates on those that are not flagged in
+        `outliers_`. "drop" leaves the flagged ones out.
 
     Attributes
     ----------
@@ -72,28 +61,26 @@ class AutoSurrogate(RegressorMixin, BaseEstimator):
         X, y = training_data(self, X, y)
         self._logs = log_inputs(X, y)
         self._inputs = Scaling.to_unit_cube(X := self._logs.apply(X))
-        points, values, self._row_of = merge_repeats(self._inputs.apply(X), y, keep_conflicts=True)
-        self._screen = _Screen(points, values)
-        kept = ~self._screen.flagged if self.outliers == "drop" else np.ones(len(values), bool)
+        points, values, row_of = merge_repeats(self._inputs.apply(X), y, keep_conflicts=True)
+        flagged = find_outliers(points, values)
+        kept = ~flagged if self.outliers == "drop" else np.ones(len(values), bool)
 
         self._outputs, self._grid = output_scaling(values[kept]), Grid.of(points[kept])
         v, unit = self._outputs.apply(values), abs(float(self._outputs.unit))
-        self._ensemble = _ensemble(points[kept], v[kept], log_skew(values[kept]), self._grid)
+        skew = log_skew(values[kept])
+        self._ensemble = _ensemble(points[kept], v[kept], skew, self._grid, flagged[kept])
 
         predicted = np.empty(len(v))
         predicted[kept] = np.clip(v[kept] - self._ensemble.errors, *self._ensemble.limits)
         if not kept.all():
             predicted[~kept] = self._ensemble.mean(points[~kept])
-        self.loo_errors_ = y - self._outputs.undo(predicted)[self._row_of]
+        self.loo_errors_ = y - self._outputs.undo(predicted)[row_of]
+        self.outliers_ = flagged[row_of]
         self.log_inputs_, self.noise_std_ = [*self._logs.columns], unit * self._ensemble.noise_std
         self.candidates_ = [
             Candidate(name, weight, unit * rmse) for name, weight, rmse in self._ensemble.table
         ]
         return self
-
-    @property
-    def outliers_(self) -> NDArray[np.bool_]:
-        return self._screen.flagged[self._row_of]
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
         """Predictions (m,) at X (m, d) and, if `return_std`, their noise-free deviations."""
@@ -126,10 +113,12 @@ class AutoSurrogate(RegressorMixin, BaseEstimator):
         return self._inputs.apply(self._logs.apply(points))
 
 
-def _ensemble(X: Array, v: Array, skew: float, grid: Grid) -> Ensemble:
+def _ensemble(X: Array, v: Array, skew: float, grid: Grid, suspects: NDArray[np.bool_]) -> Ensemble:
     rows = Rows.sample(X, v, SEARCH_ROWS, skew)
     members = processes(family(rows), X, v, rows, FINALISTS)
-    ensemble = Ensemble([*members, *hybrids(members[0], X, v), *polynomials(X, v, rows)], grid)
+    ensemble = Ensemble(
+        [*members, *hybrids(members[0], X, v), *polynomials(X, v, rows)], grid, suspects=suspects
+    )
     is_logged = any(member.is_logged for member in ensemble.members)
     ensemble.limits = output_limits(v, skew, is_logged, grid)
     return ensemble

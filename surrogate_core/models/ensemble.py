@@ -1,6 +1,7 @@
 """Averaging fitted candidates by how well each predicts unseen rows."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surrogate_core.arrays import Array
 from surrogate_core.models.levels import Grid
@@ -18,9 +19,20 @@ class Ensemble:
     """A weighted average of `members`, whose predictions are kept within `limits`."""
 
     def __init__(
-        self, members: list[Member], grid: Grid, limits: tuple[float, float] = (-np.inf, np.inf)
+        self,
+        members: list[Member],
+        grid: Grid,
+        limits: tuple[float, float] = (-np.inf, np.inf),
+        suspects: NDArray[np.bool_] | None = None,
     ) -> None:
-        weights = _weights(np.array(_scores(members, grid)))
+        """The rows in `suspects` have no say in the weights.
+
+        Otherwise a candidate that bends to pass through a few wrong values would win.
+        """
+        judged = members
+        if suspects is not None and suspects.any():
+            judged = [each._replace(held_out=each.held_out.without(suspects)) for each in members]
+        weights = _weights(np.array(_scores(judged, grid)))
         self.table = sorted(
             (
                 (each.name, float(w), each.held_out.rmse)

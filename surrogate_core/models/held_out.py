@@ -5,9 +5,10 @@ row. Leaving row i out removes its surprise ℓᵢ from the misfit, which moves 
 about H⁻¹∇ℓᵢ: one Newton step. The errors here include that move, to first order.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surrogate_core.arrays import Array
 from surrogate_core.models.correlation import GAUSSIAN
@@ -32,6 +33,12 @@ class HeldOut(NamedTuple):
     @property
     def rmse(self) -> float:
         return float(np.sqrt(np.mean(self.errors**2)))
+
+    def without(self, rows: NDArray[np.bool_]) -> Self:
+        """The errors on the other rows. Their density is taken to be normal, at their own RMSE."""
+        errors = self.errors[~rows]
+        surprise = np.log(np.sqrt(np.mean(errors**2)) + 1e-150) + 0.5
+        return self._replace(errors=errors, spreads=self.spreads[~rows], surprise=float(surprise))
 
     def score(self, noise_share: float = 0.0) -> float:
         """On the scale of a log mean squared error. Lower is better.

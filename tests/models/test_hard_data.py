@@ -156,3 +156,16 @@ def test_rows_that_share_an_output_do_not_turn_the_others_into_noise(seed):
 
     X, points = np.random.default_rng(seed).random((30, 2)), hypercube(300, 2)
     assert nrmse(AutoSurrogate().fit(X, capped(X)).predict(points), capped(points)) < 0.5
+
+
+@pytest.mark.parametrize("name", ["borehole", "wing_weight"])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_candidate_cannot_win_by_passing_through_outliers_that_are_kept(name, seed):
+    problem, rng = PROBLEMS[name], np.random.default_rng(seed)
+    X, points = (
+        DESIGNS["lhs"](10 * problem.inputs, problem.inputs, rng),
+        hypercube(300, problem.inputs),
+    )
+    y, true = (np.array([*map(problem, problem.from_unit_cube(each))]) for each in (X, points))
+    y[rng.choice(len(y), len(y) // 20, replace=False)] += 5 * y.std()
+    assert nrmse(AutoSurrogate().fit(X, y).predict(points), true) < 0.3
