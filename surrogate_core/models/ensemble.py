@@ -22,7 +22,6 @@ class Ensemble:
         self,
         members: list[Member],
         grid: Grid,
-        limits: tuple[float, float] = (-np.inf, np.inf),
         suspects: NDArray[np.bool_] | None = None,
     ) -> None:
         """The rows in `suspects` have no say in the weights.
@@ -41,7 +40,8 @@ class Ensemble:
             key=lambda row: (-row[1], row[2]),
         )
         self.members = [member for member, weight in zip(members, weights, strict=True) if weight]
-        self._weights, self._grid, self.limits = weights[weights > 0], grid, limits
+        self._weights, self._grid = weights[weights > 0], grid
+        self.limits = (-np.inf, np.inf)  # narrowed by the caller, once the members are known
         self.errors = self._weights @ [member.held_out.errors for member in self.members]
         self.noise_std = float(self._weights @ [m.model.noise_std for m in self.members])
 

@@ -89,7 +89,7 @@ def _share(
     with path.open("ab") as lock:
         pause, places = 0.002, range(start, start + size - need + 1, need)
         try:
-            while not any(_try_lock(lock.fileno(), need, place) for place in places):
+            while not any(try_lock(lock.fileno(), need, place) for place in places):
                 progress()
                 time.sleep(pause := min(1.2 * pause, LONGEST_PAUSE, simulator.timeout / 4))
         except OSError as error:
@@ -98,7 +98,8 @@ def _share(
         yield
 
 
-def _try_lock(descriptor: int, length: int, start: int) -> bool:
+def try_lock(descriptor: int, length: int = 0, start: int = 0) -> bool:
+    """Lock a range of bytes, by default the whole file. False if another process holds it."""
     try:
         fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, length, start)
     except (BlockingIOError, PermissionError):

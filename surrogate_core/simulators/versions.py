@@ -42,14 +42,16 @@ def open_ledger(simulator: Simulator) -> Ledger:
 
 def unidentified(ledgers: Collection[Ledger]) -> Iterator[Path]:
     """The damaged simulator.json files of the ledgers that none of these is, or has taken over."""
-    for ledger in list(ledgers)[:1]:
-        for folder, about in _folders(ledger.simulator):
-            is_known = any(
-                folder == each.folder or format_1.holds_calls_of(each.simulator, folder, None)
-                for each in ([] if about else ledgers)
-            )
-            if not (about or is_known or format_1.is_copied(folder)) and (folder / _ABOUT).exists():
-                yield folder / _ABOUT
+    if not ledgers:
+        return
+    for folder, about in _folders(next(iter(ledgers)).simulator):  # all share one output folder
+        if about or not (folder / _ABOUT).exists() or format_1.is_copied(folder):
+            continue
+        if not any(
+            folder == each.folder or format_1.holds_calls_of(each.simulator, folder, None)
+            for each in ledgers
+        ):
+            yield folder / _ABOUT
 
 
 def note_use(ledger: Ledger) -> None:

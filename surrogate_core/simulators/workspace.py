@@ -5,7 +5,6 @@ files are copied at the start. The rest are links, each replaced by a copy befor
 written. The folders above the study's are mirrored too, so that `../data` still leads somewhere.
 """
 
-import fcntl
 import os
 import shutil
 import uuid
@@ -16,6 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from surrogate_core.simulators.simulator import Simulator
+from surrogate_core.simulators.slots import try_lock
 from surrogate_core.system.own_files import SCRATCH, is_generated
 
 MOST_FILES, MOST_BYTES = 2000, 100_000_000  # of a folder, that are copied without being asked for
@@ -32,7 +32,7 @@ class Workspace:
         self._root.mkdir(parents=True)
         self._lock = (self._root / _LOCK).open("wb")
         with suppress(OSError):
-            fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            try_lock(self._lock.fileno())
         self._top, self._base = self._root / _FILES, Path(study.anchor)
         self._study, self._progress = study, progress
         self._copies: dict[Path, tuple[int, int]] = {}  # -> size and time, which a write changes
@@ -188,16 +188,11 @@ def remove_idle_workspaces(out: Path) -> None:
     """Remove the mirrors that ended workers have left. What their calls wrote goes to `calls/`."""
     for root in out.glob(f"{SCRATCH}/work/*"):
         with suppress(OSError), (root / _LOCK).open("ab") as lock:
-            if not _is_held(lock.fileno()):
+            is_idle = True  # on a file system without locks
+            with suppress(OSError):
+                is_idle = try_lock(lock.fileno())
+            if is_idle:
                 _remove(root)
-
-
-def _is_held(descriptor: int) -> bool:
-    try:
-        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError | PermissionError)
-    return False
 
 
 def _remove(root: Path) -> None:
