@@ -7,8 +7,8 @@ from zlib import crc32
 import numpy as np
 from real_simulators import SIMULATIONS
 
-from surrogate_core.arrays import Array
-from surrogate_core.problems.designs import maximin_lhs
+from surrogate_core.core.arrays import Array
+from surrogate_core.designs.fixed import maximin_lhs
 from surrogate_core.problems.registry import PROBLEMS, SUITES
 
 POINTS_PER_INPUT, SEEDS, TEST_POINTS = 10, 3, 400

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from surrogate_core.analysis import paired
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 SAMPLES, TABLES, FOLDS = 4000, 1000, 5
 CASES = (6, 7, 8, 9, 12, 17, 30, 100)

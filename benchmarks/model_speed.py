@@ -16,8 +16,8 @@ from outside_models import EgoboxKriging
 from threadpoolctl import threadpool_limits
 
 from surrogate_core import AutoSurrogate, Kriging
-from surrogate_core.arrays import Array
-from surrogate_core.problems.designs import maximin_lhs
+from surrogate_core.core.arrays import Array
+from surrogate_core.designs.fixed import maximin_lhs
 from surrogate_core.problems.registry import PROBLEMS, SUITES
 
 FITS: dict[str, Callable[[Array, Array], Any]] = {

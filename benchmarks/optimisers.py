@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from surrogate_core import open_results
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.problems.noise import Flaws, Noise
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.trials.streams import stream

@@ -10,7 +10,7 @@ import egobox
 import numpy as np
 import openturns as ot
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 MOST_DEGREE, MOST_TERMS = 8, 500
 

@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from surrogate_core import svr_trust_region
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.peers import cobyqa
 from surrogate_core.problems.problem import Problem
 from surrogate_core.problems.registry import PROBLEMS

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 
 def stay(fun: Callable[[Array], float], x0: Array, level: int = 0, **_: Any) -> Any:

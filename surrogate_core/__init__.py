@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from surrogate_core.analysis.ranking import rank_methods
+    from surrogate_core.core.constraints import Ball, Simplex
     from surrogate_core.models.auto import AutoSurrogate
     from surrogate_core.models.kriging import Kriging
     from surrogate_core.models.svr import SVR
     from surrogate_core.models.svr_gp import SVRGP
+    from surrogate_core.notebook import open_results
     from surrogate_core.optimize.trust_region import svr_trust_region
-    from surrogate_core.problems.constraints import Ball, Simplex
-    from surrogate_core.results import open_results
 
 __all__ = [
     "SVR",
@@ -31,9 +31,9 @@ _MODULES = {
     "SVRGP": "models.svr_gp",
     "AutoSurrogate": "models.auto",
     "Kriging": "models.kriging",
-    "Ball": "problems.constraints",
-    "Simplex": "problems.constraints",
-    "open_results": "results",
+    "Ball": "core.constraints",
+    "Simplex": "core.constraints",
+    "open_results": "notebook",
     "rank_methods": "analysis.ranking",
     "svr_trust_region": "optimize.trust_region",
 }

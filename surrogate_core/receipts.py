@@ -4,8 +4,8 @@ import time
 
 from surrogate_core.execution.backlog import Shard
 from surrogate_core.execution.stage import Stage
+from surrogate_core.results.store import is_current
 from surrogate_core.steps import Pipeline
-from surrogate_core.storage.store import is_current
 
 
 def receipt_folder(pipeline: Pipeline) -> str:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from surrogate_core.digests import digest
-from surrogate_core.errors import InputError
+from surrogate_core.core.digests import digest
+from surrogate_core.core.errors import InputError
 from surrogate_core.execution.backlog import Backlog, Policy, Shard, find_backlogs
 from surrogate_core.execution.call_forecast import (
     CallAccount,
@@ -25,19 +25,19 @@ from surrogate_core.execution.forecast import Forecast, forecast
 from surrogate_core.execution.ledgers import CallOptions, Ledgers
 from surrogate_core.execution.messages import Limits
 from surrogate_core.execution.stage import Stage, Watcher, Where
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.record import Status
+from surrogate_core.journal.status_counts import Fates, count_fates
 from surrogate_core.report.file import (
     VERDICTS,
     exports_stamp,
     publish_exports,
     report_stamp,
 )
-from surrogate_core.simulators.workspace import remove_idle_workspaces
-from surrogate_core.storage.fates import Fates, count_fates
-from surrogate_core.storage.folder import OutputFolder
-from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.locks import is_worked_on, publishing, working_on
-from surrogate_core.storage.record import Status
-from surrogate_core.storage.store import is_current, open_tree, stored_stamp
+from surrogate_core.results.folder import OutputFolder
+from surrogate_core.results.locks import is_worked_on, publishing, working_on
+from surrogate_core.results.store import is_current, open_tree, stored_stamp
+from surrogate_core.sources.simulator.workspace import remove_idle_workspaces
 from surrogate_core.study.block import KEY, Block
 from surrogate_core.study.load import load_study
 from surrogate_core.study.plan import make_plan
@@ -182,8 +182,8 @@ class Pipeline:
             if is_current(self.folder.store, self.stamp):
                 return
             from surrogate_core.analysis.scores import with_summaries
-            from surrogate_core.storage.collect import collect_tree
-            from surrogate_core.storage.publish import write_store
+            from surrogate_core.results.collect import collect_tree
+            from surrogate_core.results.publish import write_store
 
             tree = with_summaries(collect_tree(self.plan, self.journal))
             write_store(tree, self.stamp, self.folder.store, drafts)

@@ -10,15 +10,15 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from surrogate_core.errors import printable
+from surrogate_core.core.errors import printable
 from surrogate_core.execution.backlog import share_of_work_done
 from surrogate_core.execution.call_forecast import CallAccount, CallForecast
 from surrogate_core.execution.forecast import Forecast, wall_seconds
 from surrogate_core.execution.stage import Stage
+from surrogate_core.journal.status_counts import Fates
 from surrogate_core.report.columns import aligned
-from surrogate_core.storage.fates import Fates
+from surrogate_core.sources.table.table import Table
 from surrogate_core.study.study import Study
-from surrogate_core.tables.table import Table
 from surrogate_core.trials.subject import Posed
 
 LOG_SECONDS = 10

@@ -101,7 +101,7 @@ def write(tmp_path, monkeypatch):
 @pytest.fixture
 def rig(write, tmp_path, monkeypatch):
     """A study of one simulator, whose calls are made in this process."""
-    from surrogate_core.simulators.caller import end_sessions
+    from surrogate_core.sources.simulator.caller import end_sessions
 
     monkeypatch.setenv("PAID", str(tmp_path / "paid.log"))
     yield Rig(write, tmp_path)
@@ -147,7 +147,7 @@ class Rig:
 
     def values(self, *points, **options):
         """As a new run gets them."""
-        from surrogate_core.simulators.caller import Caller
+        from surrogate_core.sources.simulator.caller import Caller
 
         posed = self.begin(**options)
         caller = Caller(posed.simulator, posed.output, lambda: None)

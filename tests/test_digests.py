@@ -1,6 +1,6 @@
 import pytest
 
-from surrogate_core.digests import source_digest
+from surrogate_core.core.digests import source_digest
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from surrogate_core import open_results
 from surrogate_core.analysis import chosen_model
 from surrogate_core.cli import app
-from surrogate_core.errors import InputError
+from surrogate_core.core.errors import InputError
+from surrogate_core.results.folder import OutputFolder
 from surrogate_core.steps import Pipeline
-from surrogate_core.storage.folder import OutputFolder
 from surrogate_core.study import catalogue
 
 pytestmark = pytest.mark.usefixtures("write")

@@ -8,8 +8,8 @@ import xarray as xr
 
 from surrogate_core.analysis.chosen_model import known_points
 from surrogate_core.analysis.contenders import method_groups, problem_facts, setting_label
-from surrogate_core.arrays import Array
-from surrogate_core.errors import InputError
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.errors import InputError
 
 
 class BestDesign(dict[str, float]):

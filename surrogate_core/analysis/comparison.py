@@ -23,7 +23,7 @@ from surrogate_core.analysis.ranking import (
     rank_across,
 )
 from surrogate_core.analysis.scores import VALUE, quantile, summary_of
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 MOST_CONTENDERS = 24  # if sweeps of solvers make more, each solver's best are compared
 SEEDS_OVER_FOLDS = 8  # from so many independent designs on, their folds are not needed

@@ -5,7 +5,7 @@ import json
 import xarray as xr
 
 from surrogate_core.analysis.contenders import method_groups
-from surrogate_core.storage.fates import Cause, Fates
+from surrogate_core.journal.status_counts import Cause, Fates
 
 
 def stored_fates(tree: xr.DataTree) -> list[Fates]:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from surrogate_core.analysis.paired import differences
 from surrogate_core.analysis.wording import three_digits
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 # Errors below this are rounding, or the last digits of the reference minima.
 FLOOR = 1e-8

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 LEVEL = 0.05
 LEAST_FOR_INTERVAL = 6  # cases; the whole range of five holds their median only 94% of the time

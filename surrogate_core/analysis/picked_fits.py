@@ -9,7 +9,7 @@ import xarray as xr
 
 from surrogate_core.analysis.contenders import pick_by_cross_validation
 from surrogate_core.analysis.scores import failures_last, quantile
-from surrogate_core.storage.fit_results import INTERVAL_SCORES
+from surrogate_core.results.fit_results import INTERVAL_SCORES
 
 
 class PickedFit(NamedTuple):

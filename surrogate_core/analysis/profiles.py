@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from surrogate_core.analysis.scores import failures_last
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 Steps = tuple[Array, Array]  # the corners of a step curve
 

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from surrogate_core.analysis import paired
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 ENDS = ("", "_low", "_high")
 PAIR_COLUMNS = [

@@ -7,7 +7,7 @@ import xarray as xr
 
 from surrogate_core.analysis.contenders import contenders, problem_facts
 from surrogate_core.analysis.measures import FLOOR
-from surrogate_core.storage.variables import NUMBER, OUTPUT, described
+from surrogate_core.results.variables import NUMBER, OUTPUT, described
 
 # What `summary.measure` may say that a problem's score is.
 LOG_NRMSE, LOG_GAP, VALUE = "log10 of NRMSE", "log10 of the gap left", "value"

@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from surrogate_core.analysis.contenders import method_groups, problem_facts
-from surrogate_core.arrays import Array
-from surrogate_core.storage.variables import free_names
+from surrogate_core.core.arrays import Array
+from surrogate_core.results.variables import free_names
 
 LEADING = ["experiment", "method", "problem", "seed"]
 ROWS_AT_ONCE = 100_000

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from surrogate_core.errors import GO_ON, InputError, RunError, printable
+from surrogate_core.core.errors import GO_ON, InputError, RunError, printable
 
 if TYPE_CHECKING:
+    from surrogate_core.journal.status_counts import Fates
     from surrogate_core.steps import Pipeline
-    from surrogate_core.storage.fates import Fates
 
 UNFINISHED, BAD_INPUT, SOME_FAILED = 1, 2, 3
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from surrogate_core.cli.common import Out, StudyFile, plain_errors
-from surrogate_core.errors import InputError, printable
+from surrogate_core.core.errors import InputError, printable
 
 Name = Annotated[str | None, typer.Option(metavar="LABEL", help="Needed if there are several.")]
 

@@ -22,8 +22,8 @@ from surrogate_core.cli.common import (
     show_fates,
     show_results,
 )
-from surrogate_core.environment import ONE_THREAD
-from surrogate_core.errors import InputError, RunError
+from surrogate_core.core.errors import InputError, RunError
+from surrogate_core.system.environment import ONE_THREAD
 
 NOTHING_TO_RUN = "Nothing to run: every trial is finished."
 
@@ -94,7 +94,7 @@ def plan(
 def status(study: StudyFile, out: Out = None) -> None:
     """Count the trials that are ok, failed and pending, also during a run."""
     with open_pipeline(study, out) as pipeline:
-        from surrogate_core.storage.locks import is_worked_on
+        from surrogate_core.results.locks import is_worked_on
         from surrogate_core.terminal import show_statuses
 
         fates = pipeline.fates()

@@ -16,7 +16,7 @@ from surrogate_core.cli.common import (
     open_pipeline,
     plain_errors,
 )
-from surrogate_core.errors import InputError, printable
+from surrogate_core.core.errors import InputError, printable
 
 
 def check(
@@ -65,7 +65,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> N
 
 def list_catalogue() -> None:
     """List the built-in models, solvers, designs and problems."""
-    from surrogate_core.problems.designs import DESIGNS
+    from surrogate_core.designs.fixed import DESIGNS
     from surrogate_core.problems.registry import PROBLEMS, SUITES
     from surrogate_core.study.catalogue import MODELS, SOLVERS
 

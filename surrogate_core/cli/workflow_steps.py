@@ -23,7 +23,7 @@ from surrogate_core.cli.common import (
     open_pipeline,
     show_results,
 )
-from surrogate_core.errors import InputError
+from surrogate_core.core.errors import InputError
 
 if TYPE_CHECKING:
     from surrogate_core.steps import Pipeline
@@ -104,7 +104,7 @@ def compute(
 @app.command()
 def collect(study: StudyFile, plan: PlanName, out: Out = None) -> None:
     with _step(study, out, plan) as pipeline:
-        from surrogate_core.simulators.workspace import remove_idle_workspaces
+        from surrogate_core.sources.simulator.workspace import remove_idle_workspaces
 
         remove_idle_workspaces(pipeline.folder.root)
         pipeline.collect()

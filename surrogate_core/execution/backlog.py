@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surrogate_core.execution.messages import BATCH_SECONDS, Limits
-from surrogate_core.storage.journal import Journal, Rows
-from surrogate_core.storage.record import Status
+from surrogate_core.journal.journal import Journal, Rows
+from surrogate_core.journal.record import Status
 from surrogate_core.study.block import Block, Keys
 
 LARGEST_BATCH = 3000

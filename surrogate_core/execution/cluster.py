@@ -12,8 +12,8 @@ from typing import Any
 import dask
 from distributed import Client, LocalCluster, Security
 
-from surrogate_core.environment import ONE_THREAD
 from surrogate_core.execution import allocation
+from surrogate_core.system.environment import ONE_THREAD
 from surrogate_core.system.processes import Pool
 
 SETTINGS = {

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-from surrogate_core.errors import GO_ON, RunError
+from surrogate_core.core.errors import GO_ON, RunError
 from surrogate_core.execution import allocation
 from surrogate_core.execution.backlog import Backlog
 from surrogate_core.execution.messages import Limits
 from surrogate_core.execution.process import own_code
 from surrogate_core.execution.serial import SerialBackEnd
 from surrogate_core.execution.stage import Stage, Watcher, Where
-from surrogate_core.storage.journal import Journal
+from surrogate_core.journal.journal import Journal
 from surrogate_core.study.plan import Plan
 from surrogate_core.trials.plugins import load
 

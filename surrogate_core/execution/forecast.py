@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.execution.backlog import Backlog
-from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.record import Record, Status
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.record import Record, Status
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import Fingerprint
 from surrogate_core.trials.subject import simulator_of

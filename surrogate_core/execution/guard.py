@@ -19,8 +19,8 @@ from surrogate_core.execution.messages import (
     Request,
 )
 from surrogate_core.execution.process import Nursery, RunnerProcess
-from surrogate_core.storage.basis import Basis
-from surrogate_core.storage.record import Record, Status
+from surrogate_core.journal.dependencies import Basis
+from surrogate_core.journal.record import Record, Status
 from surrogate_core.study.block import Origin
 from surrogate_core.system.file_events import Event
 from surrogate_core.system.processes import Family, Pool

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-from surrogate_core.simulators import spot_check, versions
-from surrogate_core.simulators.ledger import Ledger
-from surrogate_core.simulators.points import StoredDesign
-from surrogate_core.simulators.simulator import FIRST_STREAM, UNNAMED, History, Simulator
+from surrogate_core.sources.simulator import spot_check, versions
+from surrogate_core.sources.simulator.ledger import Ledger
+from surrogate_core.sources.simulator.points import StoredDesign
+from surrogate_core.sources.simulator.simulator import FIRST_STREAM, UNNAMED, History, Simulator
 from surrogate_core.study.study import Study
 
 

@@ -8,10 +8,10 @@ import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from surrogate_core.environment import FIXED_HASHES, ONE_THREAD
 from surrogate_core.execution.reads import Reads
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import OURS
+from surrogate_core.system.environment import FIXED_HASHES, ONE_THREAD
 from surrogate_core.system.processes import Family, Pool
 
 COMPILED_CODE = "surrogate_core.models.compiled:"

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from surrogate_core.digests import ABSENT, Signature, signature
-from surrogate_core.storage.basis import Basis
+from surrogate_core.core.digests import ABSENT, Signature, signature
+from surrogate_core.journal.dependencies import Basis
 from surrogate_core.study.block import Origin
 from surrogate_core.system.file_events import Act, Event, texts_in
 from surrogate_core.system.input_files import InputFiles

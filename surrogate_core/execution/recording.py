@@ -6,9 +6,9 @@ from typing import NamedTuple
 from surrogate_core.execution.backlog import Backlog
 from surrogate_core.execution.guard import Attend, Guard, Halted
 from surrogate_core.execution.messages import Limits, Request
-from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.journal_file import JournalWriter
-from surrogate_core.storage.machines import note_this_machine
+from surrogate_core.journal.file import JournalWriter
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.machines import note_this_machine
 
 
 class Done(NamedTuple):

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate_core.digests import KEY_BYTES
-from surrogate_core.errors import InputError
+from surrogate_core.core.digests import KEY_BYTES
+from surrogate_core.core.errors import InputError
 from surrogate_core.execution.forecast import earlier_versions
 from surrogate_core.execution.runner import call
-from surrogate_core.simulators.caller import end_sessions
-from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.record import Status
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.record import Status
+from surrogate_core.sources.simulator.caller import end_sessions
 from surrogate_core.study.block import Block, Keys
 from surrogate_core.study.plan import Plan
 from surrogate_core.trials.task import Result, Task

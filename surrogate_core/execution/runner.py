@@ -22,9 +22,9 @@ from surrogate_core.execution.messages import (
     Halt,
     Request,
 )
-from surrogate_core.simulators.simulator import CannotCall
-from surrogate_core.storage.journal import Location
-from surrogate_core.storage.record import Record, Status
+from surrogate_core.journal.journal import Location
+from surrogate_core.journal.record import Record, Status
+from surrogate_core.sources.simulator.simulator import CannotCall
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import OURS
 from surrogate_core.system.file_events import NATIVE_FORMAT, Listener, texts_in, texts_in_source

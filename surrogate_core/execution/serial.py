@@ -13,8 +13,8 @@ from surrogate_core.execution.backlog import Backlog, next_backlog
 from surrogate_core.execution.guard import Guard, Halted
 from surrogate_core.execution.messages import Limits
 from surrogate_core.execution.recording import make_request, run_and_record
-from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.journal_file import JournalWriter
+from surrogate_core.journal.file import JournalWriter
+from surrogate_core.journal.journal import Journal
 from surrogate_core.system.processes import Pool
 
 REPORT_SECONDS = 1.0

@@ -18,7 +18,7 @@ from distributed import Client, Nanny, Scheduler, Security
 from distributed.comm.addressing import get_address_host, get_address_host_port
 from distributed.utils import get_ip, silence_logging_cmgr
 
-from surrogate_core.errors import InputError, RunError
+from surrogate_core.core.errors import InputError, RunError
 from surrogate_core.execution.cluster import (
     ANY_LOOPBACK_PORT,
     SETTINGS,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from surrogate_core.errors import RunError
-from surrogate_core.simulators.call import Call
-from surrogate_core.simulators.caller import Caller, end_sessions
-from surrogate_core.simulators.simulator import CannotCall
+from surrogate_core.core.errors import RunError
+from surrogate_core.sources.simulator.call import Call
+from surrogate_core.sources.simulator.caller import Caller, end_sessions
+from surrogate_core.sources.simulator.simulator import CannotCall
 from surrogate_core.study.study import Experiment, FitExperiment, Study
 from surrogate_core.trials.run import starting_point
 from surrogate_core.trials.subject import Posed

@@ -10,7 +10,7 @@ from distributed import get_worker
 from surrogate_core.execution.guard import Guard, Halted
 from surrogate_core.execution.messages import Request
 from surrogate_core.execution.recording import Done, run_and_record
-from surrogate_core.storage.journal_file import JournalWriter
+from surrogate_core.journal.file import JournalWriter
 
 IDLE_SECONDS = 30.0  # on a cluster that outlives the run, its processes then end
 

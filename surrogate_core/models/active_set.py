@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 Indices = NDArray[np.int64]
 

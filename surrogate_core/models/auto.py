@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from surrogate_core.arrays import Array
-from surrogate_core.errors import require_choice
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.errors import require_choice
 from surrogate_core.models.candidates import family
 from surrogate_core.models.data import (
     Scaling,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.correlation import MATERN32, MATERN52
 from surrogate_core.models.form import Form
 from surrogate_core.models.gaussian_process import GaussianProcess

@@ -12,7 +12,7 @@ import math
 import numpy as np
 from numba import njit
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 GAUSSIAN, MATERN52, MATERN32 = range(3)
 

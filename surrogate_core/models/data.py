@@ -13,7 +13,7 @@ from scipy.spatial.distance import pdist
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 MOST_ROWS = 10_000  # the models hold a few n × n matrices
 MOST_COLUMNS = 500

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.candidates import kernels
 from surrogate_core.models.ensemble import Ensemble
 from surrogate_core.models.levels import Grid

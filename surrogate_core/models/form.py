@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.correlation import GAUSSIAN, MATERN32, MATERN52
 from surrogate_core.models.warps import NOISE, SKEW, TIE
 

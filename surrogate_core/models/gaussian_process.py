@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import LinAlgError, solve_triangular
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.correlation import cross_correlation, upper_correlation
 from surrogate_core.models.form import Form
 from surrogate_core.models.linear_algebra import factorise, invert, solve

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.correlation import GAUSSIAN
 from surrogate_core.models.gaussian_process import undo_spread, undo_transform
 from surrogate_core.models.likelihood import SINGULAR, add_prior

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.gaussian_process import GaussianProcess
 from surrogate_core.models.kernels import kernel_matrix
 from surrogate_core.models.svr_dual import ConvergenceError, solve_dual

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 KERNELS = ("gaussian", "linear", "quadratic")
 

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from surrogate_core.arrays import Array
-from surrogate_core.errors import require_choice, require_number
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.errors import require_choice, require_number
 from surrogate_core.models.correlation import GAUSSIAN, MATERN32, MATERN52
 from surrogate_core.models.data import (
     Scaling,

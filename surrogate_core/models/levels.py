@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.log_inputs import evening_bend, logarithmic
 
 MOST_LEVELS = 9

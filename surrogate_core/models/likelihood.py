@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 from numba import njit
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.correlation import likelihood_slopes, upper_correlation
 from surrogate_core.models.linear_algebra import factorise, invert, solve
 from surrogate_core.models.warps import (

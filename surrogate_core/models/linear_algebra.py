@@ -8,7 +8,7 @@ from llvmlite.binding import add_symbol
 from numba import njit, types
 from numba.extending import get_cython_function_address
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 _LOWER = ord("L")
 SMALL = 200  # rows, up to which a plain loop inverts faster than LAPACK

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 BENDS = np.arange(2.0, 36.0, 0.02)  # from about one decade to fifteen
 EVENER = 0.35  # the share of the values' unevenness that a logarithm may leave

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.candidates import GAUSSIAN
 from surrogate_core.models.gaussian_process import GaussianProcess, undo_spread, undo_transform
 from surrogate_core.models.held_out import HeldOut, held_out

@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.candidates import FLEXIBLE, ROWS_PER_INPUT, after, plain_process
 from surrogate_core.models.data import Scaling
 from surrogate_core.models.gaussian_process import GaussianProcess

@@ -15,8 +15,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from surrogate_core.arrays import Array
-from surrogate_core.errors import require_choice, require_number
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.errors import require_choice, require_number
 
 
 class ScikitGP(RegressorMixin, BaseEstimator):

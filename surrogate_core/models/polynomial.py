@@ -11,7 +11,7 @@ from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.levels import Grid
 
 MOST_DEGREE, MOST_CANDIDATES, MOST_TERMS = 8, 2000, 120

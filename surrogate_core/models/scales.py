@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.candidates import log_process, plain_process
 from surrogate_core.models.data import Scaling
 from surrogate_core.models.levels import Grid

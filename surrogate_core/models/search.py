@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.form import Form, Prior, prior_of
 from surrogate_core.models.levels import Grid
 from surrogate_core.models.likelihood import SINGULAR, descend, evaluate, misfits

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from smt.surrogate_models import KRG
 
-from surrogate_core.arrays import Array
-from surrogate_core.errors import SettingError, require_choice
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.errors import SettingError, require_choice
 
 
 class SMTKriging(RegressorMixin, BaseEstimator):

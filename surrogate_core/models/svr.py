@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from surrogate_core.arrays import Array
-from surrogate_core.errors import SettingError, require_choice, require_number
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.errors import SettingError, require_choice, require_number
 from surrogate_core.models.data import Scaling, in_blocks, query_points, training_data
 from surrogate_core.models.kernels import KERNELS, kernel_matrix
 from surrogate_core.models.svr_dual import ConvergenceError, solve_dual

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.active_set import descend
 
 # A solution whose optimality conditions hold less well, relative to the outputs, is refused.

@@ -5,7 +5,7 @@ from typing import Self
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.data import (
     Scaling,
     in_blocks,

@@ -5,7 +5,7 @@ It is exact while the other rows stay inside, on or outside the tube (Vapnik and
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 
 def residual_shifts(gram: Array, coefficients: Array, box: float) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.data import Scaling, merge_repeats
 from surrogate_core.models.kernels import kernel_matrix
 from surrogate_core.models.levels import Grid

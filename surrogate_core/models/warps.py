@@ -14,7 +14,7 @@ needs no sign or origin. With `tie` = 0 the noise is even after the transform, a
 import numpy as np
 from numba import njit
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 SKEW, TIE, NOISE = range(-3, 0)
 JITTER = 1e-13  # keeps the correlation matrix factorable without visibly smoothing

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.local_model import LocalModel
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.history import OutOfCalls
 
 MOST_RETRIES = 3

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 LOW, HIGH = 0.3, 0.85  # the quantiles of nearby rises that are compared
 HEAVY_TAIL = 25.0  # their ratio, at and above which compression starts at the low one

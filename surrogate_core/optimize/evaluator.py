@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.history import History
 from surrogate_core.optimize.noise_estimate import NoiseEstimate
 from surrogate_core.optimize.samples import Samples

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint
 from scipy.sparse import issparse
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.constraints import Ball
 from surrogate_core.optimize.polyhedron import Polyhedron
-from surrogate_core.problems.constraints import Ball
 
 Projection = Callable[[Array], Array]
 

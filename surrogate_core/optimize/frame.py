@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.feasible_set import FeasibleSet
 
 FIRST_SHARE = 0.1  # the default starting radius, over an input's range

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.feasible_set import ROUNDING, Projection
 
 # In a narrow corner, a nearby target projects almost onto the centre; a far one finds an edge.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.ball_step import minimise_in_unit_ball
 from surrogate_core.optimize.state import TrustRegionState
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 LARGEST_VALUE = 1e300  # beyond this, differences overflow
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg.blas import dnrm2
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 
 @dataclass(frozen=True)

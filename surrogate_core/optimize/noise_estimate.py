@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 MEMORY = 20
 WILD = 5.0  # deviations: a larger difference comes from an outlier

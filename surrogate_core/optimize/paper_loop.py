@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import norm
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.feasible_set import Projection
 from surrogate_core.optimize.geometry import poised_sample
 from surrogate_core.optimize.history import History

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import Bounds, NonlinearConstraint, OptimizeResult
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.constraints import Ball
 from surrogate_core.optimize.careful import CarefulFunction
 from surrogate_core.optimize.feasible_set import FeasibleSet, listed
 from surrogate_core.optimize.frame import Frame, choose_frame
 from surrogate_core.optimize.history import OutOfCalls
 from surrogate_core.optimize.restarts import RESTARTS
-from surrogate_core.problems.constraints import Ball
 
 FEASIBLE = 1.5e-8  # how far outside the set a point may lie, as in COBYQA's own test
 WIDEST_RADIUS = 0.45  # of a restart, over the box's narrowest side; BOBYQA refuses more than half

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import LinearConstraint, NonlinearConstraint, OptimizeResult, minimize
 
-from surrogate_core.arrays import Array
-from surrogate_core.errors import SettingError, require_number
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.errors import SettingError, require_number
 from surrogate_core.optimize.feasible_set import listed
 from surrogate_core.optimize.peer_problem import PeerProblem, Run
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.optimize import nnls
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 
 class Polyhedron(NamedTuple):

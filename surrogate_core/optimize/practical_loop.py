@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.calibration import calibrate_axes
 from surrogate_core.optimize.descent import Descent
 from surrogate_core.optimize.evaluator import Call, RobustEvaluator

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.local_model import LocalModel
 
 SHAPING = 0.19  # the share of the way to a round model that one step goes

@@ -9,7 +9,7 @@ from statistics import median
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.compression import choose_knee, compress
 from surrogate_core.optimize.cubic import Cubic
 from surrogate_core.optimize.local_model import LocalModel

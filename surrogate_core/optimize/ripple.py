@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.roughness import roughness
 from surrogate_core.optimize.state import Progress, TrustRegionState
 from surrogate_core.optimize.tuning import Regime

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 LOWEST_DEGREE, HIGHEST_DEGREE = 2, 6
 AGREEMENT = 2.5  # the most that two more degrees may cut the residuals of noise

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 # Only the latest are looked at, so that a step costs the same however long the run has been.
 WINDOW = 800

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.region import Region
 from surrogate_core.optimize.regression import usual_rise
 from surrogate_core.optimize.samples import WINDOW

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.compression import compress
 from surrogate_core.optimize.evaluator import RobustEvaluator
 from surrogate_core.optimize.polyhedron import Polyhedron

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.ball_step import minimise_in_unit_ball
 from surrogate_core.optimize.face_search import minimise_in_polyhedron
 from surrogate_core.optimize.feasible_set import FeasibleSet

@@ -6,7 +6,7 @@ Its cost depends little on how many points are support vectors, and here nearly 
 import numpy as np
 from numba import njit
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.linear_algebra import factorise, solve
 
 MOST_ITERATIONS = 40

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.problems.problem import Problem
 
 # fmt: off

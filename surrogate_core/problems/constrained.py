@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import LinearConstraint
 
-from surrogate_core.problems.constraints import Ball
+from surrogate_core.core.constraints import Ball
 from surrogate_core.problems.more_wild import MORE_WILD
 from surrogate_core.problems.problem import Problem
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.random import Generator
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 WAVELENGTH = 0.02  # of `ripple_shape`, roughly
 

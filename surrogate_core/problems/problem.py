@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import least_squares, minimize
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 Residuals = Callable[[Array], Array]
 

@@ -8,7 +8,7 @@ last four are from the CUTEr collection.
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 # fmt: off
 BARD_Y = np.array([

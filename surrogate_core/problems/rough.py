@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.problems.problem import Problem
 
 

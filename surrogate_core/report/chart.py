@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from surrogate_core.analysis.comparison import Comparison
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 # For readers with colour blindness: Okabe and Ito's colours less the yellow, then three of Paul
 # Tol's and a grey.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from surrogate_core.errors import printable
+from surrogate_core.core.errors import printable
 
 
 def aligned(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:

@@ -10,11 +10,11 @@ from surrogate_core.analysis.answers import Answer, answers
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.fates import stored_fates
 from surrogate_core.analysis.verdict import Verdict, verdict
+from surrogate_core.journal.status_counts import Fates
 from surrogate_core.report import description
 from surrogate_core.report.chart import Chart, Palette
 from surrogate_core.report.charts import charts_of
 from surrogate_core.report.tables import Table, tables_of
-from surrogate_core.storage.fates import Fates
 
 
 class Section(NamedTuple):

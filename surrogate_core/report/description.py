@@ -11,7 +11,7 @@ from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_FLOOR, VALUE_TIE
 from surrogate_core.analysis.paired import MOST_DEGREES_OF_FREEDOM
 from surrogate_core.analysis.wording import counted, listed
-from surrogate_core.problems.classical_designs import CLASSICAL, DEFAULT_LEVELS
+from surrogate_core.designs.classical import CLASSICAL, DEFAULT_LEVELS
 from surrogate_core.study.catalogue import MODELS, SOLVERS
 
 DESIGNS = {

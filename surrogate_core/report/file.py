@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from surrogate_core.digests import signature
-from surrogate_core.errors import InputError
+from surrogate_core.core.digests import signature
+from surrogate_core.core.errors import InputError
 from surrogate_core.system.atomic import read_json, write_json
 
 VERDICTS = "verdicts.txt"

@@ -15,7 +15,7 @@ from surrogate_core.analysis.profiles import (
     performance_profiles,
 )
 from surrogate_core.analysis.scores import failures_last, gap_left, quantile
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, fitting_axis, thinned
 
 TAUS = {1e-1: "1e-1", 1e-3: "1e-3", 1e-5: "1e-5"}  # each as the page writes it

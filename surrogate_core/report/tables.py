@@ -13,8 +13,8 @@ from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.picked_fits import picked_fits, written_setting
 from surrogate_core.analysis.ranking import ENDS
 from surrogate_core.analysis.wording import percentage, rounded, three_digits
+from surrogate_core.journal.status_counts import Fates
 from surrogate_core.report.run_charts import TAUS
-from surrogate_core.storage.fates import Fates
 
 MOST_ROWS = 2000
 

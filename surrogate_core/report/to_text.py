@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from surrogate_core.analysis.wording import counted
-from surrogate_core.errors import printable
+from surrogate_core.core.errors import printable
 from surrogate_core.report.columns import aligned
 from surrogate_core.report.contents import Section
 

@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.digests import KEY_BYTES, digest
+from surrogate_core.core.digests import KEY_BYTES, digest
 from surrogate_core.study.fingerprint import Fingerprint
 from surrogate_core.trials.task import Task
 

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from surrogate_core.digests import digest, file_digest, syntax_tree
+from surrogate_core.core.digests import digest, file_digest, syntax_tree
 
 OURS = "surrogate_core"
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import Any, Literal
 
-from surrogate_core.errors import SettingError, suggest
+from surrogate_core.core.errors import SettingError, suggest
 from surrogate_core.study.catalogue import MODELS, SOLVERS
 from surrogate_core.study.schema import MethodEntry
 from surrogate_core.study.source import Mistake

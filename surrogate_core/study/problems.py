@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from surrogate_core.errors import suggest
+from surrogate_core.core.errors import suggest
 from surrogate_core.problems.registry import PROBLEMS, SUITES
-from surrogate_core.simulators.simulator import Simulator
+from surrogate_core.sources.simulator.simulator import Simulator
+from surrogate_core.sources.table.table import Table
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.study.problem_schema import KEYS, ProblemEntry
 from surrogate_core.study.simulators import Setting, resolve_simulator
 from surrogate_core.study.source import Mistake
 from surrogate_core.study.targets import imported_function
-from surrogate_core.tables.table import Table
 from surrogate_core.trials.plugins import module_of
 from surrogate_core.trials.run import starting_point
 from surrogate_core.trials.subject import Posed, Subject
@@ -61,7 +61,7 @@ def _built_in(label: str, entry: ProblemEntry, folder: str) -> dict[str, Subject
 
 
 def _tables(entry: ProblemEntry, folder: Path) -> list[Table]:
-    from surrogate_core.tables.reading import read_tables  # slow to load
+    from surrogate_core.sources.table.reading import read_tables  # slow to load
 
     path = folder / str(entry.table)
     if not path.is_file():

@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict  # pydantic reads typing's own only from Python 3.12
 
-from surrogate_core.errors import suggest
-from surrogate_core.problems.designs import DESIGNS
+from surrogate_core.core.errors import suggest
+from surrogate_core.designs.fixed import DESIGNS
 from surrogate_core.study import values
 from surrogate_core.study.problem_schema import ProblemEntry, ScoreCalls
 from surrogate_core.study.section import Files, Memory, Number, Section, labelled, read_by

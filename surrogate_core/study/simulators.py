@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from surrogate_core.digests import file_digest, signature
-from surrogate_core.errors import suggest
-from surrogate_core.simulators.command import fields
-from surrogate_core.simulators.simulator import Simulator, is_python
+from surrogate_core.core.digests import file_digest, signature
+from surrogate_core.core.errors import suggest
+from surrogate_core.sources.simulator.command import fields
+from surrogate_core.sources.simulator.simulator import Simulator, is_python
 from surrogate_core.study.fingerprint import OURS, fingerprint, script_modules
 from surrogate_core.study.problem_schema import ProblemEntry
 from surrogate_core.study.source import Mistake

@@ -9,7 +9,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from surrogate_core.errors import InputError
+from surrogate_core.core.errors import InputError
 
 Place = tuple[str | int, ...]  # the keys and list positions that lead to a value
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from surrogate_core.problems.classical_designs import CLASSICAL, size_of
-from surrogate_core.problems.growing_designs import growing_kind
-from surrogate_core.simulators.simulator import Simulator
+from surrogate_core.designs.classical import CLASSICAL, size_of
+from surrogate_core.designs.growing import growing_kind
+from surrogate_core.sources.simulator.simulator import Simulator
+from surrogate_core.sources.table.table import Table
 from surrogate_core.study.values import Size
-from surrogate_core.tables.table import Table
 from surrogate_core.trials.subject import Posed, Subject, input_names, simulator_of
 
 POINTS_PER_INPUT, TEST_POINTS = 10, 2000

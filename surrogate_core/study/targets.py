@@ -16,7 +16,7 @@ from os.path import normpath
 from pathlib import Path
 from typing import Any
 
-from surrogate_core.errors import suggest
+from surrogate_core.core.errors import suggest
 from surrogate_core.study.fingerprint import OURS, fingerprint
 from surrogate_core.study.source import Mistake
 from surrogate_core.system.bytecode import remove_stale_bytecode

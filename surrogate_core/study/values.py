@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
-from surrogate_core.errors import suggest
+from surrogate_core.core.errors import suggest
 from surrogate_core.study.source import Mistake
 
 MOST_SEEDS = 1_000_000

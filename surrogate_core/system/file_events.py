@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from surrogate_core.digests import Signature, signature, syntax_tree
+from surrogate_core.core.digests import Signature, signature, syntax_tree
 from surrogate_core.system.bytecode import remove_stale_bytecode
 
 # Formats whose usual libraries open files in native code, where Python does not hear of it.

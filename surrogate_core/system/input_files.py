@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from surrogate_core.digests import ABSENT, file_digest, signature
+from surrogate_core.core.digests import ABSENT, file_digest, signature
 from surrogate_core.system.file_events import Act, Event
 
 CHANGED = "changed while it was read"  # a digest that matches no file

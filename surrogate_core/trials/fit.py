@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.models.levels import Grid
 from surrogate_core.trials.folds import FOLDS, Folds, Indices, split
 from surrogate_core.trials.plugins import is_estimator_object, load

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.feasible_set import FeasibleSet
 from surrogate_core.problems.noise import Flaws, Noise
 from surrogate_core.problems.problem import Problem

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import LinearConstraint
 
-from surrogate_core.arrays import Array
-from surrogate_core.digests import digest
-from surrogate_core.problems.constraints import Ball, Simplex
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.constraints import Ball, Simplex
+from surrogate_core.core.digests import digest
 from surrogate_core.problems.problem import Problem
 from surrogate_core.problems.registry import PROBLEMS
-from surrogate_core.simulators.points import StoredDesign
-from surrogate_core.simulators.simulator import Simulator
-from surrogate_core.tables.table import Table
+from surrogate_core.sources.simulator.points import StoredDesign
+from surrogate_core.sources.simulator.simulator import Simulator
+from surrogate_core.sources.table.table import Table
 from surrogate_core.trials.plugins import load
 from surrogate_core.trials.streams import stream
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from surrogate_core.arrays import Array
+from surrogate_core.core.arrays import Array
 
 Z_95 = 1.959964
 ROUNDING = 1e-12  # of the true value; an exact model's interval of no width still covers

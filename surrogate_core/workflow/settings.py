@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
-from surrogate_core.errors import suggest
-from surrogate_core.storage.folder import OutputFolder
+from surrogate_core.core.errors import suggest
+from surrogate_core.results.folder import OutputFolder
 
 MOST_SHARDS = 1000
 OWN_MEGABYTES = 2000  # of a job, beside its simulator's

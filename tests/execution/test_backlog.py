@@ -9,10 +9,10 @@ from surrogate_core.execution.backlog import (
     share_of_work_done,
 )
 from surrogate_core.execution.messages import Limits
-from surrogate_core.storage.basis import Basis
-from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.journal_file import JournalWriter
-from surrogate_core.storage.record import Record, Status
+from surrogate_core.journal.dependencies import Basis
+from surrogate_core.journal.file import JournalWriter
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.record import Record, Status
 from surrogate_core.study.block import Block, Case, Origin, Product
 from surrogate_core.study.fingerprint import Fingerprint
 

@@ -7,7 +7,7 @@ import pytest
 
 from surrogate_core.execution.guard import Guard, Halted
 from surrogate_core.execution.messages import Limits, Request
-from surrogate_core.storage.record import Status
+from surrogate_core.journal.record import Status
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.system.processes import Pool

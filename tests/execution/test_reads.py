@@ -7,9 +7,9 @@ import pytest
 
 from surrogate_core.execution.guard import Guard
 from surrogate_core.execution.messages import Limits, Request
-from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.journal_file import JournalWriter
-from surrogate_core.storage.record import Status
+from surrogate_core.journal.file import JournalWriter
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.record import Status
 from surrogate_core.study.block import KEY, Origin
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.trials.task import Task

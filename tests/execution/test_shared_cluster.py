@@ -10,7 +10,7 @@ import psutil
 import pytest
 from distributed import Client, Security
 
-from surrogate_core.errors import InputError
+from surrogate_core.core.errors import InputError
 from surrogate_core.execution.shared_cluster import connect
 
 FILE = ("--scheduler-file", "scheduler.json")

@@ -7,9 +7,9 @@ import pytest
 from scipy.stats import qmc
 
 from surrogate_core import SVRGP, AutoSurrogate, Kriging
+from surrogate_core.designs.classical import CLASSICAL, size_of
+from surrogate_core.designs.fixed import DESIGNS
 from surrogate_core.models.levels import Grid
-from surrogate_core.problems.classical_designs import CLASSICAL, size_of
-from surrogate_core.problems.designs import DESIGNS
 from surrogate_core.problems.registry import PROBLEMS
 
 with_deviations = pytest.mark.parametrize("model", [AutoSurrogate, Kriging, SVRGP])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from surrogate_core.errors import InputError
+from surrogate_core.core.errors import InputError
 from surrogate_core.study.catalogue import MODELS
 from surrogate_core.study.load import load_study
 from surrogate_core.trials.plugins import load

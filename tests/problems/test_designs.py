@@ -5,9 +5,9 @@ import pytest
 from scipy.spatial.distance import pdist
 from scipy.stats import qmc
 
-from surrogate_core.problems.classical_designs import CLASSICAL, size_of
-from surrogate_core.problems.designs import DESIGNS
-from surrogate_core.problems.growing_designs import GROWING_DESIGNS, growing_kind
+from surrogate_core.designs.classical import CLASSICAL, size_of
+from surrogate_core.designs.fixed import DESIGNS
+from surrogate_core.designs.growing import GROWING_DESIGNS, growing_kind
 
 
 def design(name, points=13, seed=0):

@@ -11,7 +11,7 @@ import pytest
 import xarray as xr
 
 from surrogate_core import open_results
-from surrogate_core.errors import InputError
+from surrogate_core.core.errors import InputError
 from surrogate_core.report import latex
 from surrogate_core.report.tables import Table
 

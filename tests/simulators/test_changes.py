@@ -10,9 +10,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from surrogate_core.simulators.caller import Caller
-from surrogate_core.simulators.ledger import Ledger
-from surrogate_core.simulators.simulator import CannotCall
+from surrogate_core.sources.simulator.caller import Caller
+from surrogate_core.sources.simulator.ledger import Ledger
+from surrogate_core.sources.simulator.simulator import CannotCall
 from surrogate_core.trials.design import make_design
 from surrogate_core.trials.run import run_solver
 

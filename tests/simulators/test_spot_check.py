@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from surrogate_core.execution.trying import try_simulators
-from surrogate_core.simulators.simulator import CannotCall
-from surrogate_core.simulators.spot_check import MOST_REPEATS, _has_changed
+from surrogate_core.sources.simulator.simulator import CannotCall
+from surrogate_core.sources.simulator.spot_check import MOST_REPEATS, _has_changed
 
 SECRET = "1.6180339"
 

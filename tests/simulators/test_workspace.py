@@ -11,9 +11,9 @@ import time
 import numpy as np
 import pytest
 
-from surrogate_core.simulators import workspace
-from surrogate_core.simulators.caller import end_sessions
-from surrogate_core.simulators.function import FunctionProcess
+from surrogate_core.sources.simulator import workspace
+from surrogate_core.sources.simulator.caller import end_sessions
+from surrogate_core.sources.simulator.function import FunctionProcess
 
 WRAPPER = """
 folder = {folder}
@@ -171,7 +171,9 @@ def test_a_killed_worker_s_mirror_leads_to_nothing_outside_the_study(rig):
     rig.function("return a")
     rig.write("../private/diary", "")
     simulator = rig.begin().simulator
-    program = "import os, pickle, sys; from surrogate_core.simulators.workspace import Workspace\n"
+    program = (
+        "import os, pickle, sys; from surrogate_core.sources.simulator.workspace import Workspace\n"
+    )
     program += "Workspace(pickle.load(sys.stdin.buffer), lambda: None); os._exit(0)"
     subprocess.run([sys.executable, "-c", program], input=pickle.dumps(simulator), check=True)
     reached = {name for _, _, names in os.walk(rig.out, followlinks=True) for name in names}

@@ -3,11 +3,11 @@ import os
 import numpy as np
 import pytest
 
-from surrogate_core.errors import InputError
-from surrogate_core.storage.basis import Basis
-from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.journal_file import JournalWriter
-from surrogate_core.storage.record import Record, Status
+from surrogate_core.core.errors import InputError
+from surrogate_core.journal.dependencies import Basis
+from surrogate_core.journal.file import JournalWriter
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.record import Record, Status
 from surrogate_core.study.block import KEY, Origin
 from surrogate_core.study.fingerprint import Fingerprint
 

@@ -11,8 +11,8 @@ import pytest
 
 from surrogate_core import SVR, open_results
 from surrogate_core.problems.registry import PROBLEMS
+from surrogate_core.results import grid
 from surrogate_core.steps import Pipeline
-from surrogate_core.storage import grid
 
 MEAN = "fits/<img src=x onerror=window.injected=true> é"
 

@@ -6,11 +6,11 @@ import pytest
 import xarray as xr
 
 from surrogate_core import open_results
-from surrogate_core.errors import InputError
-from surrogate_core.storage.folder import OutputFolder
-from surrogate_core.storage.locks import publishing
-from surrogate_core.storage.publish import write_store
-from surrogate_core.storage.variables import dimension_names
+from surrogate_core.core.errors import InputError
+from surrogate_core.results.folder import OutputFolder
+from surrogate_core.results.locks import publishing
+from surrogate_core.results.publish import write_store
+from surrogate_core.results.variables import dimension_names
 
 
 def publish(path, stamp, **widths):

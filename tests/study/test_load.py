@@ -1,6 +1,6 @@
 import pytest
 
-from surrogate_core.errors import InputError
+from surrogate_core.core.errors import InputError
 from surrogate_core.study.load import load_study
 from surrogate_core.study.plan import make_plan
 

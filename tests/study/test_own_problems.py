@@ -4,7 +4,7 @@ import re
 import jsonschema
 import pytest
 
-from surrogate_core.errors import InputError
+from surrogate_core.core.errors import InputError
 from surrogate_core.study.load import load_study
 from surrogate_core.study.schema import json_schema
 from surrogate_core.study.source import Source

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from surrogate_core.errors import InputError
+from surrogate_core.core.errors import InputError
 from surrogate_core.predictions import filled_table
 from surrogate_core.study.load import load_study
 from surrogate_core.terminal import notices

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from surrogate_core.errors import InputError
-from surrogate_core.tables.reading import read_tables
+from surrogate_core.core.errors import InputError
+from surrogate_core.sources.table.reading import read_tables
 
 # Ten names in twelve words over twelve cells, as in a polar from some versions of XFLR5.
 NAMES = "  alpha     CL        CD       CDp       Cm    Top Xtr Bot Xtr   Cpmin    Chinge    XCp\n"

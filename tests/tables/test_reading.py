@@ -7,8 +7,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from surrogate_core.errors import InputError
-from surrogate_core.tables.reading import read_tables
+from surrogate_core.core.errors import InputError
+from surrogate_core.sources.table.reading import read_tables
 
 CLEAN = """\
 durée,mach,note,cd

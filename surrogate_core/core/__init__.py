@@ -1,0 +1,1 @@
+"""The types that all other parts share: spaces, problems, evaluations, optimisers and methods."""

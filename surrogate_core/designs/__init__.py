@@ -1,0 +1,1 @@
+"""Designs of experiments in the unit cube."""

@@ -1,0 +1,38 @@
+"""The machines that have worked on a study."""
+
+import platform
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from surrogate_core.core.digests import digest
+from surrogate_core.system.atomic import read_json, write_json
+
+
+@cache
+def note_this_machine(journal: Path) -> None:
+    facts = {
+        "host": platform.node(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "processor": _processor(),
+        "cores": psutil.cpu_count(),
+        "memory_gb": round(psutil.virtual_memory().total / 1e9),
+    }
+    if not read_json(path := journal.with_name("machines") / f"{digest(facts).hex()}.json"):
+        write_json(path, facts)
+
+
+def stored_machines(journal: Path) -> list[dict[str, Any]]:
+    machines = filter(None, map(read_json, journal.with_name("machines").glob("*.json")))
+    return sorted(machines, key=lambda machine: machine["host"])
+
+
+def _processor() -> str:
+    with suppress(OSError, StopIteration), Path("/proc/cpuinfo").open() as lines:
+        return (
+            next(line for line in lines if line.startswith("model name")).partition(":")[2].strip()
+        )
+    return platform.processor()

@@ -1,0 +1,82 @@
+"""From a plan and its journal to a tree of results."""
+
+import json
+import os
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import xarray as xr
+
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.machines import stored_machines
+from surrogate_core.journal.status_counts import method_fates
+from surrogate_core.results.fit_results import fit_attributes, fit_groups
+from surrogate_core.results.problem_facts import problem_facts
+from surrogate_core.results.run_results import run_attributes, run_groups
+from surrogate_core.results.variables import described, dimension_names
+from surrogate_core.study.catalogue import SOLVERS
+from surrogate_core.study.plan import ExperimentPlan, Plan
+from surrogate_core.study.study import FitExperiment, Method
+
+PACKAGES = ("surrogate-core", "numpy", "scipy", "scikit-learn", "numba", "xarray", "zarr", "dask")
+
+
+def collect_tree(plan: Plan, journal: Journal) -> xr.DataTree:
+    """Trials without a record are pending. Attributes keep the study's order; zarr does not."""
+    versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+    # The peer solvers share a module, which names all their libraries.
+    used = {method.use for part in plan.study.experiments for method in part.methods.values()}
+    idle = {item.needs for name, item in SOLVERS.items() if name not in used}
+    versions |= {
+        name: found.split()[0]
+        for block in plan.work
+        for name, found in block.origin.code.libraries.items()
+        if found and name not in (*versions, *idle, "sklearn")
+    }
+    children = {part.experiment.name: _experiment(part, journal) for part in plan.experiments}
+    attributes = {
+        "name": plan.study.path.stem,
+        "study": plan.study.text,
+        "versions": json.dumps(versions),
+        "machines": json.dumps(stored_machines(journal.folder)),
+        # From the output folder, so that the two can move together.
+        "study_folder": os.path.relpath(plan.study.folder, journal.folder.parent.resolve()),
+        "experiments": list(children),
+    }
+    return xr.DataTree(xr.Dataset(attrs=attributes), children)
+
+
+def _experiment(plan: ExperimentPlan, journal: Journal) -> xr.DataTree:
+    experiment = plan.experiment
+    if isinstance(experiment, FitExperiment):
+        attributes, groups = fit_attributes(experiment), fit_groups(experiment, plan, journal)
+    else:
+        attributes, groups = run_attributes(experiment), run_groups(experiment, plan, journal)
+    attributes |= {"methods": list(experiment.methods), "noise": json.dumps(experiment.noise)}
+    attributes["problems"] = problem_facts(experiment)
+
+    for label, method in experiment.methods.items():
+        fates = method_fates(plan, label, journal)
+        groups[label].attrs.update(
+            statuses=json.dumps(fates.statuses),
+            causes=json.dumps(fates.causes),
+            use=method.use,
+            target=method.target,
+            sweep=json.dumps(_sweep(method)),
+            params=json.dumps(method.params),
+            swept=dimension_names(list(method.sweep)),
+        )
+    for group in groups.values():
+        for name, variable in group.variables.items():
+            variable.attrs = described(str(name)) | variable.attrs
+    children = {label: xr.DataTree(group) for label, group in groups.items()}
+    return xr.DataTree(xr.Dataset(attrs=attributes), children)
+
+
+def _sweep(method: Method) -> dict[str, Any]:
+    """Each swept list, since a coordinate may hold it only as text. A range is None."""
+    return {
+        name: list(values) if isinstance(values, tuple) else None
+        for name, values in method.sweep.items()
+    }

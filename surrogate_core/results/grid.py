@@ -1,0 +1,140 @@
+"""Laying a block's records out on the dimensions of the results."""
+
+import math
+from binascii import hexlify
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import dask.array
+import numpy as np
+import xarray as xr
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.digests import KEY_BYTES
+from surrogate_core.journal.journal import Journal, Rows
+from surrogate_core.journal.record import Status
+from surrogate_core.results.variables import dimension_names
+from surrogate_core.study.block import Block
+from surrogate_core.study.study import Experiment, Method
+from surrogate_core.trials.task import Result
+
+NUMBERS_IN_A_CHUNK = 2_000_000
+TEXTS_IN_A_CHUNK = 10_000  # a traceback takes a few kilobytes
+WIDEST_IN_MEMORY = 8  # numbers for each trial; wider variables are read as they are written
+
+Coordinates = Mapping[str, Any]
+
+
+class Variable(NamedTuple):
+    """A numeric result. One that is shorter than its further coordinates is filled with NaN."""
+
+    further: Coordinates = MappingProxyType({})
+    derive: Callable[[int, Result], Any] | None = None  # given a task's index and its result
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.further.values()))
+
+
+def case_coordinates(experiment: Experiment) -> dict[str, Any]:
+    return {"problem": np.array(list(experiment.problems)), "seed": np.array(experiment.seeds)}
+
+
+def sweep_coordinates(method: Method) -> dict[str, Any]:
+    names = dimension_names(list(method.sweep))
+    return dict(zip(names, map(_coordinate, method.sweep.values()), strict=True))
+
+
+def _coordinate(values: Sequence[Any]) -> Any:
+    """Numbers or booleans as they are; anything else, or a mixture, as text."""
+    kinds = set(map(type, values))
+    if kinds <= {int, float} or kinds == {bool}:
+        array = np.array(list(values))
+        return array.astype(float) if array.dtype == object else array
+    return np.array([str(value) for value in values])
+
+
+def gather(
+    block: Block, journal: Journal, coordinates: Coordinates, variables: Mapping[str, Variable]
+) -> xr.Dataset:
+    """The block's outcomes on `coordinates`, whose product is in the order of its keys."""
+    shape, rows = tuple(map(len, coordinates.values())), journal.find(block.keys)
+    narrow = {
+        name: each for name, each in variables.items() if math.prod(each.shape) <= WIDEST_IN_MEMORY
+    }
+    columns = _read(journal, rows, range(len(rows)), narrow) | {
+        "seconds": rows["seconds"].copy(),
+        "status": np.array([status.name for status in Status])[rows["status"]],
+        "trial": np.frombuffer(hexlify(block.keys.tobytes()), f"S{2 * KEY_BYTES}").astype(str),
+    }
+    arrays = {name: column.reshape(shape + column.shape[1:]) for name, column in columns.items()}
+    arrays |= {
+        name: _Unread(journal, rows.reshape(shape), name, variables[name]).in_chunks()
+        for name in variables.keys() - narrow.keys()
+    }
+
+    further = {name: values for each in variables.values() for name, values in each.further.items()}
+    group = xr.Dataset(
+        {
+            name: ((*coordinates, *variables.get(name, Variable()).further), array)
+            for name, array in arrays.items()
+        },
+        coords={**coordinates, **further},
+    )
+    for name in ("message", "warnings"):
+        group[name].encoding["chunks"] = _chunk(shape, TEXTS_IN_A_CHUNK)
+    return group
+
+
+def _read(
+    journal: Journal, rows: Rows, indices: Any, variables: Mapping[str, Variable]
+) -> dict[str, Any]:
+    """`variables`, messages and warnings, for the tasks with these rows and indices."""
+    columns: dict[str, Any] = {
+        name: np.full((len(rows), *each.shape), np.nan) for name, each in variables.items()
+    }
+    texts = {name: np.full(len(rows), "", dtype=object) for name in ("message", "warnings")}
+    distinct: dict[str, str] = {}  # so that a million failures hold one traceback
+    for position, record in journal.records(rows):
+        result = record.result()
+        for name, column in texts.items():
+            if text := result.get(name):
+                column[position] = distinct.setdefault(text, text)
+        if record.status is Status.ok:
+            for name, (further, derive) in variables.items():
+                value = derive(indices[position], result) if derive else result[name]
+                filled = (position, *map(slice, value.shape)) if further else position
+                columns[name][filled] = value
+    return columns | texts
+
+
+class _Unread:
+    """An array that is read from the journal when it is sliced."""
+
+    def __init__(self, journal: Journal, rows: Rows, name: str, variable: Variable) -> None:
+        self._journal, self._rows, self._name, self._variable = journal, rows, name, variable
+        self.shape = rows.shape + variable.shape
+        self.ndim, self.dtype = len(self.shape), np.dtype(float)
+
+    def __getitem__(self, slices: tuple[slice, ...]) -> Array:
+        trials, further = slices[: self._rows.ndim], slices[self._rows.ndim :]
+        spans = [range(length)[part] for length, part in zip(self._rows.shape, trials, strict=True)]
+        indices = np.ravel_multi_index(np.ix_(*spans), self._rows.shape).ravel()
+        rows = self._rows[trials]
+        values = _read(self._journal, rows.ravel(), indices, {self._name: self._variable})
+        return values[self._name].reshape(rows.shape + self._variable.shape)[(..., *further)]
+
+    def in_chunks(self) -> Any:
+        trials = NUMBERS_IN_A_CHUNK // math.prod(self._variable.shape)
+        chunk = _chunk(self._rows.shape, trials) + self._variable.shape
+        return dask.array.from_array(self, chunk, name=False, meta=np.empty(0))
+
+
+def _chunk(shape: tuple[int, ...], most: int) -> tuple[int, ...]:
+    """The largest block of neighbouring trials with at most `most` of them, and at least one."""
+    lengths = []
+    for length in reversed(shape):
+        lengths.append(max(min(length, most), 1))
+        most //= length
+    return tuple(reversed(lengths))

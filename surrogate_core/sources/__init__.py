@@ -1,0 +1,1 @@
+"""Where a problem's values come from: a formula, a simulator or a table."""

@@ -1,0 +1,140 @@
+"""Calls of an external command, each in a folder of its own."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from surrogate_core.core.digests import signature
+from surrogate_core.sources.simulator.data_files import DataFiles
+from surrogate_core.sources.simulator.printed import read_outputs
+from surrogate_core.sources.simulator.simulator import CannotCall, Outcome, Simulator
+from surrogate_core.sources.simulator.supervision import Child
+from surrogate_core.sources.simulator.workspace import Workspace
+from surrogate_core.system.file_events import Act, Event
+
+TAIL_BYTES = 100_000
+_FIELD = re.compile(rb"\{([^{}]+)\}")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+
+
+def fill(text: bytes, values: Mapping[str, object]) -> bytes:
+    """Replace each `{name}`. Other braces stay: many input formats have their own."""
+    known = {name.encode(): repr(value).encode() for name, value in values.items()}
+    return _FIELD.sub(lambda found: known.get(found[1], found[0]), text)
+
+
+def fields(text: bytes) -> set[str]:
+    return {name.decode(errors="replace") for name in _FIELD.findall(text)}
+
+
+class Command:
+    """Makes a command's calls, one at a time.
+
+    The files that a call is given are a worker's copies, made once and again only after a call has
+    changed one. So a large mesh is not copied for every call, and its original cannot be harmed.
+    """
+
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator = simulator
+        self._workspace: Workspace | None = None
+        self.data = DataFiles(simulator, None)
+
+    def call(self, x: dict[str, float], folder: Path, progress: Callable[[], None]) -> Outcome:
+        simulator, values = self._simulator, {"cores": self._simulator.cores or 1} | x
+        if self._workspace is None and (simulator.linked or simulator.file_arguments):
+            self._workspace = Workspace(simulator, progress)
+            self.data = DataFiles(simulator, self._workspace)
+        folder.mkdir(parents=True)
+        lent = {name: self._lend(name) for name in simulator.linked}
+        self._furnish(folder, lent, values)
+        arguments = []
+        for word in simulator.command:
+            if word in simulator.file_arguments:
+                start, name = simulator.file_arguments[word]
+                lent[name] = self._lend(name)
+                arguments.append(f"{start}{lent[name]}")
+            elif word in simulator.paths and word not in simulator.templates:
+                arguments.append(simulator.paths[word])
+            else:
+                arguments.append(os.fsdecode(fill(os.fsencode(word), values)))
+        try:
+            return _run(simulator, arguments, folder, progress)
+        finally:
+            self.data.end_call()
+            self._take_back(folder, lent)
+
+    def end(self) -> None:
+        if self._workspace:
+            self._workspace.close()
+        self._workspace, self.data = None, DataFiles(self._simulator, None)
+
+    def _lend(self, name: str) -> Path:
+        """The path at which a call gets one of the user's files."""
+        simulator, workspace = self._simulator, self._workspace
+        path = Path(os.path.normpath(Path(simulator.study_folder, name)))
+        # An option's file elsewhere may be a log. It counts as an input only if calls leave it be.
+        is_input = name in simulator.files or path.is_relative_to(simulator.study_folder)
+        if workspace and is_input and workspace.mirrored(path).exists():
+            path = workspace.mirrored(path)
+            if name not in simulator.linked:
+                workspace.make_private(path)
+        self.data.note(Event(Act.read if is_input else Act.mention, str(path), signature(path)))
+        return path
+
+    def _furnish(self, folder: Path, lent: dict[str, Path], values: Mapping[str, object]) -> None:
+        simulator = self._simulator
+        for name in (*simulator.templates, *lent):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        for name, template in simulator.templates.items():
+            source = Path(simulator.paths[template])
+            (folder / name).write_bytes(fill(source.read_bytes(), values))
+            (folder / name).chmod(source.stat().st_mode | 0o200)
+        for name, path in lent.items():
+            (folder / name).symlink_to(path)
+
+    def _take_back(self, folder: Path, lent: dict[str, Path]) -> None:
+        """What the call changed stays in its folder. Other links then lead to the originals."""
+        for name, path in lent.items():
+            if (workspace := self._workspace) and workspace.holds(path):
+                link = folder / (name if name in self._simulator.linked else path.name)
+                if is_ours := link.is_symlink() and link.readlink() == path:
+                    link.unlink()
+                kept = link.with_name(f"{link.name}.changed") if os.path.lexists(link) else link
+                if not workspace.take_if_changed(path, kept) and is_ours:
+                    link.symlink_to(workspace.original(path))
+
+
+def _run(
+    simulator: Simulator, arguments: list[str], folder: Path, progress: Callable[[], None]
+) -> Outcome:
+    printed, complaints = folder / "stdout.txt", folder / "stderr.txt"
+    with printed.open("wb") as stdout, complaints.open("wb") as stderr:
+        try:
+            child = Child(simulator, arguments, cwd=folder, stdout=stdout, stderr=stderr)
+        except OSError as error:
+            hint = " A script needs a #! line that names its interpreter, and Unix line ends."
+            raise CannotCall(f"{arguments[0]} cannot be started: {error.strerror}.{hint}") from None
+    try:
+        if stopped := child.watch(child.has_ended_within, progress):
+            return stopped
+    finally:
+        child.end()
+    if child.process.returncode:
+        said = _last_line(complaints) or _last_line(printed)
+        return Outcome(
+            {}, child.failure().error + (f" Its last words: {said[:300]}" if said else "")
+        )
+    line = _last_line(printed)
+    if outputs := read_outputs(line):
+        return Outcome(outputs)
+    what = f"Its last line, {line[:200]!r}, is neither a number nor name=value pairs."
+    return Outcome({}, what if line else "It printed nothing.")
+
+
+def _last_line(path: Path) -> str:
+    with path.open("rb") as stream:
+        stream.seek(max(path.stat().st_size - TAIL_BYTES, 0))
+        text = stream.read().decode(errors="replace")
+    lines = _COLOUR.sub("", text).strip().splitlines()
+    return lines[-1].strip() if lines else ""

@@ -1,0 +1,59 @@
+"""The process in which a user's function runs.
+
+It answers each x with outputs, or a traceback. Before the function uses a file, it sends an Event
+and waits for the go-ahead.
+"""
+
+import os
+import pkgutil
+import sys
+import threading
+import traceback
+from collections.abc import Mapping
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+
+from surrogate_core.sources.simulator.simulator import UNNAMED
+from surrogate_core.system.file_events import Event, Listener
+
+
+def serve(connection: Connection) -> None:
+    target, order, study_folder, native_data = connection.recv()
+    sys.path.append(folder := str(Path.cwd()))
+    speaking = threading.RLock()  # the function's threads open files too
+    is_calling = False
+
+    def announce(event: Event) -> None:
+        with speaking:
+            if is_calling:
+                connection.send(event)
+                connection.recv()
+
+    listener = Listener(announce, study_folder, folder)
+    while True:
+        x, outputs, failure = connection.recv(), {}, ""
+        is_calling = True
+        listener.start()
+        try:
+            listener.mention(native_data)
+            native_data, function = [], pkgutil.resolve_name(target)
+            value = function(np.array([x[name] for name in order])) if order else function(**x)
+            named = value if isinstance(value, Mapping) else {UNNAMED: value}
+            outputs = {str(name): float(np.asarray(each).item()) for name, each in named.items()}
+        except (Exception, SystemExit) as error:
+            listener.stop()  # a traceback reads the source of every frame
+            cause = f"{type(error).__name__}: {error}".splitlines()[0][:300]
+            failure = f"{cause}\n\n{traceback.format_exc()}"
+        listener.stop()
+        with speaking:
+            is_calling = False
+            connection.send((outputs, failure))
+
+
+if __name__ == "__main__":
+    os.set_inheritable(descriptor := int(sys.argv[1]), False)
+    with suppress(EOFError, ConnectionError):
+        serve(Connection(descriptor))

@@ -1,0 +1,136 @@
+"""A simulator's design points. Once stored they stay, whatever a later version would draw.
+
+`ledger/designs/<family>-<box>.npz` holds a design's `points`, in the problem's own units, and its
+`box`. A family is the designs of one simulator, seed and purpose, under whatever bounds.
+"""
+
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.digests import Signature, digest, signature
+from surrogate_core.designs.classical import CLASSICAL
+from surrogate_core.designs.growing import GROWING_DESIGNS
+from surrogate_core.sources.simulator.ledger import Ledger
+from surrogate_core.sources.simulator.simulator import FIRST_STREAM, Simulator
+from surrogate_core.system.atomic import read_json, write_atomically
+from surrogate_core.system.file_events import bookkeeping
+
+MOST_DISTANCES = 4_000_000  # beyond so many, earlier calls replace points in turn, not the nearest
+
+
+@dataclass(frozen=True)
+class StoredDesign:
+    """A design that can grow. Its columns are in the alphabetical order of the inputs.
+
+    So reordering the bounds costs no calls.
+    """
+
+    simulator: Simulator
+    bounds: tuple[tuple[float, float], ...]  # in the order of the simulator's inputs
+    seed: int
+    purpose: str
+    kind: str
+    rng: Callable[[], Generator]
+
+    def points(self, count: int, ledger: Ledger | None = None) -> Array:
+        """The first `count` points. Those that are not stored are drawn, for `save` to keep."""
+        with bookkeeping():
+            stored = self._stored(self.path)[0]
+            if len(stored) >= count:
+                return stored[:count]
+            lower, upper = self._box
+            drawn = lower + self._unit_points(count)[len(stored) :] * (upper - lower)
+            if not self.kind.startswith(CLASSICAL):  # a grid's points cannot give way
+                self._reuse_calls(drawn, stored, ledger or Ledger(self.simulator))
+            return np.vstack([stored, drawn])
+
+    def save(self, points: Array) -> None:
+        with bookkeeping():
+            if len(points) > len(self._stored(self.path)[0]):
+                np.savez(content := io.BytesIO(), points=points, box=self._box)
+                write_atomically(self.path, content.getvalue())
+
+    def named(self, point: Array) -> dict[str, float]:
+        return dict(zip(sorted(self.simulator.inputs), point.tolist(), strict=True))
+
+    def in_order_of_inputs(self, points: Array) -> Array:
+        return points[..., np.argsort(np.argsort(self.simulator.inputs))]
+
+    @property
+    def _box(self) -> Array:
+        return np.array(self.bounds)[np.argsort(self.simulator.inputs)].T
+
+    @property
+    def _family(self) -> Path:
+        facts = [sorted(self.simulator.inputs), self.seed, self.purpose, self.kind]
+        stream = self.simulator.history.stream
+        name = digest(*facts, *([] if stream == FIRST_STREAM else [stream])).hex()
+        return self.simulator.out / "ledger" / "designs" / name
+
+    @property
+    def path(self) -> Path:
+        return Path(f"{self._family}-{digest(self._box.tolist()).hex()[:12]}.npz")
+
+    def _stored(self, path: Path) -> tuple[Array, Array]:
+        """Its points and box. A damaged file has no points, and the same ones are drawn again."""
+        nothing = np.empty((0, len(self.bounds))), self._box
+        return (_load(path, found) if (found := signature(path)) else None) or nothing
+
+    def _unit_points(self, count: int) -> Array:
+        # Ledgers of format 1 stored their designs in the unit cube.
+        released = np.reshape(
+            read_json(self._family.with_suffix(".json")) or [], (-1, len(self.bounds))
+        )
+        if len(released) >= count:
+            return released[:count]
+        drawn = GROWING_DESIGNS[self.kind](count, len(self.bounds), self.rng())
+        return np.vstack([released, drawn[len(released) :]])
+
+    def _reuse_calls(self, drawn: Array, stored: Array, ledger: Ledger) -> None:
+        """Put the calls of designs with other bounds in place of the nearest `drawn` points.
+
+        Only points inside such a design's box give way. Otherwise wider bounds would gain no
+        points, and no cross-validation could tell.
+        """
+        taken, is_free = set(map(bytes, stored)), np.ones(len(drawn), bool)
+        sides = np.diff(self._box, axis=0)
+        for path in sorted(self._family.parent.glob(f"{self._family.name}-*.npz")):
+            points, box = self._stored(path)
+            rows = [
+                row
+                for row in points[_is_inside(points, self._box)]
+                if bytes(row) not in taken and ledger.find(self.named(row), 0)
+            ]
+            places = np.flatnonzero(is_free & _is_inside(drawn, box))
+            if not rows or not len(places):
+                continue
+            calls = np.array(rows)
+            chosen = used = np.arange(min(len(calls), len(places)))
+            if len(calls) * len(places) <= MOST_DISTANCES:
+                chosen, used = linear_sum_assignment(cdist(drawn[places] / sides, calls / sides))
+            drawn[places[chosen]], is_free[places[chosen]] = calls[used], False
+            taken.update(map(bytes, calls[used]))
+
+
+def _is_inside(points: Array, box: Array) -> NDArray[np.bool_]:
+    return ((points >= box[0]) & (points <= box[1])).all(axis=1)
+
+
+@lru_cache(maxsize=8)
+def _load(path: Path, _: Signature) -> tuple[Array, Array] | None:
+    damage = (BadZipFile, EOFError, KeyError, ValueError)
+    with suppress(*damage), path.open("rb") as stream, np.load(stream) as arrays:
+        return arrays["points"], arrays["box"]
+    return None

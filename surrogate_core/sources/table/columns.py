@@ -1,0 +1,106 @@
+"""From a sheet's text to numbers, or to a message that names the cell."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.errors import InputError
+from surrogate_core.sources.table import numbers
+from surrogate_core.sources.table.header import least_cells
+from surrogate_core.sources.table.sheet import Sheet
+
+
+class Columns:
+    """The numeric columns of a sheet. They share one decimal mark."""
+
+    def __init__(self, sheet: Sheet, names: Sequence[str], decimal: str | None) -> None:
+        self._sheet, self._places = sheet, {name: sheet.column(name) for name in names}
+        self._require_even_rows()
+        self.decimal = "." if sheet.separator is None and not decimal else decimal or self._mark()
+
+    def error(self, row: int, column: str, cause: str) -> InputError:
+        return InputError(f"{self._sheet.name}, row {row}, column {column!r}: {cause}")
+
+    def texts(self, name: str) -> list[str]:
+        place = self._sheet.column(name)
+        return [cells[place] for cells in self._sheet.rows.values()]
+
+    def values(self, name: str) -> Array:
+        """Return a column's numbers, with NaN where a cell is empty or says NaN or N/A."""
+        found = np.full(len(self._sheet.rows), np.nan)
+        for index, (row, text) in enumerate(zip(self._sheet.rows, self.texts(name), strict=True)):
+            if numbers.is_missing(text):
+                continue
+            if (value := self._number(row, name, text)) is None or math.isinf(value):
+                raise self.error(row, name, f"{text[:60]!r} is not a finite number.")
+            found[index] = value
+        return found
+
+    def require(self, name: str, is_present: Sequence[bool]) -> None:
+        for row, present in zip(self._sheet.rows, is_present, strict=True):
+            if not present:
+                raise self.error(row, name, "This is empty, NaN or N/A. Only an output may be.")
+
+    def _number(self, row: int, name: str, text: str) -> float | None:
+        if self._sheet.separator:
+            return numbers.number(text, self.decimal)
+        # A workbook's own numbers come with a point. Any other was typed as text.
+        if (plain := numbers.plain_number(text)) is not None:
+            return plain
+        if numbers.is_ambiguous(text) and self.decimal == ".":
+            raise self.error(row, name, f"{text!r} is text, and could be read in two ways.")
+        return numbers.number(text, "," if "," in numbers.readings(text) else ".")
+
+    def _cells(self) -> Iterator[tuple[int, str, str]]:
+        for row, cells in self._sheet.rows.items():
+            for name, place in self._places.items():
+                if "." in cells[place] or "," in cells[place]:
+                    yield row, name, cells[place]
+
+    def _mark(self) -> str:
+        """The one that the cells prove, or else the one that goes with the separator."""
+        proofs: dict[str, tuple[int, str, str]] = {}
+        doubtful = []
+        for cell in self._cells():
+            if len(marks := numbers.readings(cell[2])) == 1:
+                proofs.setdefault(marks.pop(), cell)
+            elif marks:
+                doubtful.append(cell)
+        if len(proofs) == 2:
+            (row, _, text), (other_row, name, other) = proofs.values()
+            cause = f"{other!r} has another decimal mark than {text!r} in row {row}."
+            raise self.error(other_row, name, cause)
+        mark = next(iter(proofs), "," if self._sheet.separator == ";" else ".")
+        for row, name, text in doubtful:
+            if mark in text:
+                continue
+            if numbers.shows_grouping((cell[2] for cell in self._cells()), mark):
+                break
+            raise self.error(
+                row,
+                name,
+                f"{text!r} could have a decimal mark or a thousands separator. "
+                'Say which is the decimal mark with decimal: "." or decimal: ",".',
+            )
+        return mark
+
+    def _require_even_rows(self) -> None:
+        """In a row with a cell too many or too few, values would slip into other columns."""
+        header = self._sheet.header
+        named = least_cells(header, self._sheet.separator)
+        for row, cells in self._sheet.rows.items():
+            if len(cells) < named or any(cells[len(header) :]):
+                hint = ""
+                if self._sheet.separator == "," and len(cells) > named:
+                    hint = " With decimal commas, separate the columns by semicolons."
+                elif self._sheet.separator == " ":
+                    hint = (
+                        " Write NaN for a missing value, and put names and text with spaces "
+                        "in quotes."
+                    )
+                raise InputError(
+                    f"{self._sheet.name}, row {row}: This has {len(cells)} cells, "
+                    f"but the header has {named}.{hint}"
+                )
