@@ -11,10 +11,10 @@ from surrogate_core.core.errors import InputError
 from surrogate_core.sources.simulator.spot_check import has_failed_check
 from surrogate_core.sources.simulator.versions import open_ledger
 from surrogate_core.sources.table.table import Table
-from surrogate_core.study import schema
+from surrogate_core.study.file import schema
+from surrogate_core.study.file.reader import Mistake, StudyFile
 from surrogate_core.study.problems import resolve_problem
 from surrogate_core.study.simulators import Setting
-from surrogate_core.study.source import Mistake, Source
 from surrogate_core.study.study import plugin_folder
 from surrogate_core.trials.plugins import look_beside
 from surrogate_core.trials.subject import Posed, Subject, simulator_of
@@ -27,7 +27,7 @@ class StudyNow:
     """
 
     def __init__(self, path: Path, out: Path) -> None:
-        self._entry = schema.parse(Source(path))
+        self._entry = schema.parse(StudyFile(path))
         self._setting = Setting(path, plugin_folder(path), out.absolute(), self._entry.timeout)
         look_beside(self._setting.folder)
 

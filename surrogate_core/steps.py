@@ -39,9 +39,9 @@ from surrogate_core.results.locks import is_worked_on, publishing, working_on
 from surrogate_core.results.store import is_current, open_tree, stored_stamp
 from surrogate_core.sources.simulator.workspace import remove_idle_workspaces
 from surrogate_core.study.block import KEY, Block
+from surrogate_core.study.file.schema import DEFAULT_TIMEOUT
 from surrogate_core.study.load import load_study
 from surrogate_core.study.plan import make_plan
-from surrogate_core.study.schema import DEFAULT_TIMEOUT
 from surrogate_core.system.atomic import read_json, write_atomically, write_json
 
 EVERYTHING, NO_OPTIONS = Shard(), CallOptions()

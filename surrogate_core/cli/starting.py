@@ -45,7 +45,7 @@ def check(
 
 def schema() -> None:
     """Print the study file's JSON Schema, for editors."""
-    from surrogate_core.study.schema import json_schema
+    from surrogate_core.study.file.schema import json_schema
 
     print(json.dumps(json_schema(), indent=2, ensure_ascii=False))
 

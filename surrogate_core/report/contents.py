@@ -14,7 +14,7 @@ from surrogate_core.journal.status_counts import Fates
 from surrogate_core.report import description
 from surrogate_core.report.chart import Chart, Palette
 from surrogate_core.report.charts import charts_of
-from surrogate_core.report.tables import Table, tables_of
+from surrogate_core.report.tables import ReportTable, tables_of
 
 
 class Section(NamedTuple):
@@ -24,7 +24,7 @@ class Section(NamedTuple):
     verdict: Verdict
     setup: str
     losses: list[str]
-    tables: dict[str, Table]
+    tables: dict[str, ReportTable]
     charts: list[Chart]
 
     @classmethod

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from surrogate_core.report.tables import Best, Table
+from surrogate_core.report.tables import Best, ReportTable
 
 ROWS_ON_A_PAGE = 45
 _SPECIAL = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
@@ -51,7 +51,7 @@ def _character(mark: str) -> str:
     return f"{{[}}U+{ord(mark):04X}]"  # pdflatex stops at a character that it has no font for
 
 
-def tabulars(table: Table) -> str:
+def tabulars(table: ReportTable) -> str:
     """One for each page's worth of rows."""
     alignment = "l" * table.text_columns + "r" * (len(table.headings) - table.text_columns)
     parts = []

@@ -23,7 +23,7 @@ class Best(str):
     """A cell in bold."""
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     name: str  # in file names
     title: str
     caption: str
@@ -38,7 +38,7 @@ class _Column(NamedTuple):
     caption: str = ""
 
 
-def standings(comparison: Comparison) -> Table:
+def standings(comparison: Comparison) -> ReportTable:
     """The table that goes with the verdict."""
     columns = [*_score_columns(comparison)]
     if not comparison.is_fit:
@@ -51,7 +51,7 @@ def standings(comparison: Comparison) -> Table:
     ]
     headings = ["Method", *(column.heading for column in columns)]
     caption = " ".join(dict.fromkeys(column.caption for column in columns))
-    return Table("standings", "Standings", caption, headings, rows, 1)
+    return ReportTable("standings", "Standings", caption, headings, rows, 1)
 
 
 def _score_columns(comparison: Comparison) -> Iterator[_Column]:
@@ -89,7 +89,7 @@ def _run_columns(comparison: Comparison) -> Iterator[_Column]:
         yield _Column("Budget ran out", spent, "A run whose budget ran out might have gone lower.")
 
 
-def by_problem(comparison: Comparison) -> Table:
+def by_problem(comparison: Comparison) -> ReportTable:
     has_values = len(comparison.with_errors) < len(comparison.medians)
     rows = []
     for problem, medians in comparison.medians.iterrows():
@@ -105,7 +105,7 @@ def by_problem(comparison: Comparison) -> Table:
         "that it beats."
     )
     headings = [*texts, *comparison.labels]
-    return Table("problems", "Problem by problem", caption, headings, rows, len(texts))
+    return ReportTable("problems", "Problem by problem", caption, headings, rows, len(texts))
 
 
 def all_pairs(comparison: Comparison) -> pd.DataFrame:
@@ -115,7 +115,7 @@ def all_pairs(comparison: Comparison) -> pd.DataFrame:
     return pd.concat(ranking.pairs for ranking in comparison.within.values())
 
 
-def pair_tests(comparison: Comparison) -> Table:
+def pair_tests(comparison: Comparison) -> ReportTable:
     places, pairs = [] if comparison.is_across else ["problem"], all_pairs(comparison)
     effects: dict[str, tuple[str, Callable[[float], str]]] = {
         "ratio": ("Error of A / B", rounded),
@@ -145,10 +145,10 @@ def pair_tests(comparison: Comparison) -> Table:
         )
     texts = [*map(str.capitalize, places), "A", "B", "Better"]
     headings = [*texts, "Cases", "Ties", *(name for name, _ in effects.values()), "p", "p (Holm)"]
-    return Table("tests", "Pairwise tests", caption, headings, rows, len(texts))
+    return ReportTable("tests", "Pairwise tests", caption, headings, rows, len(texts))
 
 
-def fit_details(comparison: Comparison) -> Table:
+def fit_details(comparison: Comparison) -> ReportTable:
     by_model = []
     for label, group in comparison.contenders.items():
         places = [name for name in ("problem", "train") if name in group.dims]
@@ -175,10 +175,10 @@ def fit_details(comparison: Comparison) -> Table:
         [*texts, "RMSE", "Max error", "Seconds", "Coverage", "CRPS", "Failed"],
         "Errors and picked settings",
     )
-    return Table("fits", title, caption, headings, rows[:MOST_ROWS], len(texts))
+    return ReportTable("fits", title, caption, headings, rows[:MOST_ROWS], len(texts))
 
 
-def tables_of(comparison: Comparison) -> Iterator[Table]:
+def tables_of(comparison: Comparison) -> Iterator[ReportTable]:
     yield standings(comparison)
     if not comparison.medians.empty:
         yield by_problem(comparison)
@@ -188,12 +188,12 @@ def tables_of(comparison: Comparison) -> Iterator[Table]:
         yield fit_details(comparison)
 
 
-def status_counts(fates: Sequence[Fates]) -> Table:
+def status_counts(fates: Sequence[Fates]) -> ReportTable:
     rows = [
         [each.experiment, each.label, *(f"{count:,}" for count in each.statuses.values())]
         for each in fates
     ]
-    return Table(
+    return ReportTable(
         "statuses", "Trials by status", "", ["Experiment", "Method", *fates[0].statuses], rows, 2
     )
 

@@ -6,11 +6,11 @@ from contextlib import chdir
 from pathlib import Path
 
 from surrogate_core.problems.registry import SUITES
-from surrogate_core.study import schema
+from surrogate_core.study.file import schema
+from surrogate_core.study.file.reader import Mistake, StudyFile
 from surrogate_core.study.methods import Kind, resolve_method
 from surrogate_core.study.problems import resolve_problem
 from surrogate_core.study.simulators import Setting
-from surrogate_core.study.source import Mistake, Source
 from surrogate_core.study.study import FitExperiment, Method, RunExperiment, Study, plugin_folder
 from surrogate_core.study.suitability import check_fits, check_runs
 from surrogate_core.trials.plugins import look_beside
@@ -21,7 +21,7 @@ MOST_TRIALS = 10_000_000
 
 def load_study(path: Path, out: Path = Path()) -> Study:
     """Raises InputError, naming the line and the cause. Simulators keep their calls in `out`."""
-    source = Source(path)
+    source = StudyFile(path)
     parsed = schema.parse(source)
     trials = sum(_trial_count(each, parsed.seeds_of(each)) for each in parsed.experiments.values())
     if trials > MOST_TRIALS:

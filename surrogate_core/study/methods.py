@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from surrogate_core.core.errors import SettingError, suggest
 from surrogate_core.study.catalogue import MODELS, SOLVERS
-from surrogate_core.study.schema import MethodEntry
-from surrogate_core.study.source import Mistake
+from surrogate_core.study.file.reader import Mistake
+from surrogate_core.study.file.schema import MethodEntry
 from surrogate_core.study.study import Method
 from surrogate_core.study.targets import TARGET, imported, matching_files, refuse_file_name
 from surrogate_core.trials.plugins import is_estimator_object, settings_of

@@ -9,10 +9,10 @@ from surrogate_core.core.errors import suggest
 from surrogate_core.problems.registry import PROBLEMS, SUITES
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.table.table import Table
+from surrogate_core.study.file.problem_schema import KEYS, ProblemEntry
+from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import fingerprint
-from surrogate_core.study.problem_schema import KEYS, ProblemEntry
 from surrogate_core.study.simulators import Setting, resolve_simulator
-from surrogate_core.study.source import Mistake
 from surrogate_core.study.targets import imported_function
 from surrogate_core.trials.plugins import module_of
 from surrogate_core.trials.run import starting_point

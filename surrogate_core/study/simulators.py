@@ -13,9 +13,9 @@ from surrogate_core.core.digests import file_digest, signature
 from surrogate_core.core.errors import suggest
 from surrogate_core.sources.simulator.command import fields
 from surrogate_core.sources.simulator.simulator import Simulator, is_python
+from surrogate_core.study.file.problem_schema import ProblemEntry
+from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import OURS, fingerprint, script_modules
-from surrogate_core.study.problem_schema import ProblemEntry
-from surrogate_core.study.source import Mistake
 from surrogate_core.study.targets import imported_function, matching_files
 from surrogate_core.system.bytecode import remove_stale_bytecode
 from surrogate_core.trials.plugins import module_of

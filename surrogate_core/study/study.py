@@ -10,7 +10,7 @@ from surrogate_core.designs.classical import CLASSICAL, size_of
 from surrogate_core.designs.growing import growing_kind
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.table.table import Table
-from surrogate_core.study.values import Size
+from surrogate_core.study.file.values import Size
 from surrogate_core.trials.subject import Posed, Subject, input_names, simulator_of
 
 POINTS_PER_INPUT, TEST_POINTS = 10, 2000

@@ -13,7 +13,7 @@ import xarray as xr
 from surrogate_core import open_results
 from surrogate_core.core.errors import InputError
 from surrogate_core.report import latex
-from surrogate_core.report.tables import Table
+from surrogate_core.report.tables import ReportTable
 
 NASTY = r"""=cmd() $\input{/etc/passwd}$ 50% a_b^c ~#& <|> "é" `α` [x] 東"""
 
@@ -50,7 +50,9 @@ def test_every_table_and_figure_compiles_into_a_paper(finished, compiled, tmp_pa
 
 
 def test_labels_stay_text_in_latex(compiled):
-    table = Table("", NASTY, "a\n\\bad", ["[a]", "b"], [[NASTY, "1"], ["*", "2"], ["[3]", "3"]], 1)
+    table = ReportTable(
+        "", NASTY, "a\n\\bad", ["[a]", "b"], [[NASTY, "1"], ["*", "2"], ["[3]", "3"]], 1
+    )
     text = compiled(latex.tabulars(table))
     assert all(part in text for part in ("input{/etc/passwd}$ 50%", "<|>", "[x] [U+6771]", "[3]"))
 

@@ -5,9 +5,9 @@ import jsonschema
 import pytest
 
 from surrogate_core.core.errors import InputError
+from surrogate_core.study.file.reader import StudyFile
+from surrogate_core.study.file.schema import json_schema
 from surrogate_core.study.load import load_study
-from surrogate_core.study.schema import json_schema
-from surrogate_core.study.source import Source
 
 BOX = "bounds: {a: [0, 1], b: [0, 2]}"
 FUNCTION = f'use: "sim:f", {BOX}'
@@ -115,7 +115,7 @@ def test_the_published_schema_is_current_and_fits_every_shipped_study(root):
     assert schema == json_schema(), "run: surrogate schema > docs/study.schema.json"
     paths = [*root.glob("studies/**/*.yaml"), *root.glob("tests/*/study.yaml")]
     for path in (*paths, root / "surrogate_core/study/starter.yaml"):
-        jsonschema.validate(Source(path).data, schema)
+        jsonschema.validate(StudyFile(path).data, schema)
     for wrong in ({"problems": ["branin"], "trian": 5}, {"problems": ["branin"], "design": "lsh"}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate({"experiments": {"e": wrong}}, schema)

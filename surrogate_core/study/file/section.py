@@ -5,8 +5,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, model_validator
 
-from surrogate_core.study import values
-from surrogate_core.study.source import Mistake
+from surrogate_core.study.file import values
+from surrogate_core.study.file.reader import Mistake
 
 
 def read_by(reader: Callable[[Any], Any], written_as: Any) -> PlainValidator:

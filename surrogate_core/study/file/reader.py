@@ -34,7 +34,7 @@ class Mistake(ValueError):
         return Mistake(str(self), *outer, *self.place)
 
 
-class Source:
+class StudyFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.text = self._read()

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from surrogate_core.study import values
-from surrogate_core.study.section import Files, Memory, Number, Section, count, read_by
-from surrogate_core.study.source import Mistake
+from surrogate_core.study.file import values
+from surrogate_core.study.file.reader import Mistake
+from surrogate_core.study.file.section import Files, Memory, Number, Section, count, read_by
 
 MOST_INPUTS, MOST_SCORE_CALLS = 1000, 1000
 

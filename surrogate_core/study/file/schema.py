@@ -9,11 +9,11 @@ from typing_extensions import TypedDict  # pydantic reads typing's own only from
 
 from surrogate_core.core.errors import suggest
 from surrogate_core.designs.fixed import DESIGNS
-from surrogate_core.study import values
-from surrogate_core.study.problem_schema import ProblemEntry, ScoreCalls
-from surrogate_core.study.section import Files, Memory, Number, Section, labelled, read_by
-from surrogate_core.study.source import Mistake, Source
-from surrogate_core.study.values import Size
+from surrogate_core.study.file import values
+from surrogate_core.study.file.problem_schema import ProblemEntry, ScoreCalls
+from surrogate_core.study.file.reader import Mistake, StudyFile
+from surrogate_core.study.file.section import Files, Memory, Number, Section, labelled, read_by
+from surrogate_core.study.file.values import Size
 
 MOST_POINTS = 100_000
 MOST_CALLS = 10_000_000
@@ -156,7 +156,7 @@ class _WithoutDefaults(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])
 
 
-def parse(source: Source) -> StudyEntry:
+def parse(source: StudyFile) -> StudyEntry:
     try:
         return StudyEntry.model_validate(source.data)
     except ValidationError as error:

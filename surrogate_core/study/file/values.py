@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from surrogate_core.core.errors import suggest
-from surrogate_core.study.source import Mistake
+from surrogate_core.study.file.reader import Mistake
 
 MOST_SEEDS = 1_000_000
 MOST_SWEPT_VALUES = 1_000_000
