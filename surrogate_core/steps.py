@@ -13,7 +13,6 @@ import numpy as np
 
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import InputError
-from surrogate_core.execution.backlog import Backlog, Policy, Shard, find_backlogs
 from surrogate_core.execution.call_forecast import (
     CallAccount,
     CallForecast,
@@ -21,13 +20,14 @@ from surrogate_core.execution.call_forecast import (
     forecast_calls,
 )
 from surrogate_core.execution.call_progress import CallProgress
-from surrogate_core.execution.forecast import Forecast, forecast
+from surrogate_core.execution.forecasts import Forecast, forecast
+from surrogate_core.execution.isolation.messages import Limits
 from surrogate_core.execution.ledgers import CallOptions, Ledgers
-from surrogate_core.execution.messages import Limits
-from surrogate_core.execution.stage import Stage, Watcher, Where
+from surrogate_core.execution.scheduling.backlog import Backlog, RetryPolicy, Shard, find_backlogs
+from surrogate_core.execution.scheduling.stage import ClusterOptions, Stage, Watcher
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
-from surrogate_core.journal.status_counts import Fates, count_fates
+from surrogate_core.journal.status_counts import StatusCounts, count_statuses
 from surrogate_core.report.file import (
     VERDICTS,
     exports_stamp,
@@ -90,12 +90,12 @@ class Pipeline:
     def _preparing(self, title: str, blocks: list[Block], shard: Shard) -> Stage:
         # The study's limits are meant for its methods; a large design may rightly take more.
         limits = Limits(max(self.plan.study.timeout, DEFAULT_TIMEOUT))
-        policy = Policy(limits, self._options.retry_failed)
+        policy = RetryPolicy(limits, self._options.retry_failed)
         return Stage(title, find_backlogs(blocks, self.journal, policy, shard), limits)
 
     def trials(self, shard: Shard = EVERYTHING) -> Stage:
         limits = Limits(self.plan.study.timeout, self.plan.study.memory)
-        policy = Policy(limits, self._options.retry_failed)
+        policy = RetryPolicy(limits, self._options.retry_failed)
         return Stage("Trials", find_backlogs(self.plan.work, self.journal, policy, shard), limits)
 
     def has_designs(self) -> bool:
@@ -146,7 +146,7 @@ class Pipeline:
     def compute(
         self,
         find_stages: Callable[[], list[Stage]],
-        where: Where,
+        where: ClusterOptions,
         watch: Watcher,
         shard: Shard = EVERYTHING,
     ) -> bool:
@@ -159,7 +159,7 @@ class Pipeline:
             stages = find_stages()
             if not any(stage.backlogs for stage in stages):
                 return False
-            from surrogate_core.execution.computer import compute
+            from surrogate_core.execution.back_ends import compute
 
             if self.ledgers.by_key:
                 detail = CallProgress(self.ledgers).text
@@ -171,8 +171,8 @@ class Pipeline:
                     remove_idle_workspaces(self.folder.root)
             return True
 
-    def fates(self) -> list[Fates]:
-        return count_fates(self.plan, self.journal)
+    def fates(self) -> list[StatusCounts]:
+        return count_statuses(self.plan, self.journal)
 
     def collect(self) -> None:
         """Bring results.zarr up to date with the journal."""

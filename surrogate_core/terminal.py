@@ -11,11 +11,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from surrogate_core.core.errors import printable
-from surrogate_core.execution.backlog import share_of_work_done
 from surrogate_core.execution.call_forecast import CallAccount, CallForecast
-from surrogate_core.execution.forecast import Forecast, wall_seconds
-from surrogate_core.execution.stage import Stage
-from surrogate_core.journal.status_counts import Fates
+from surrogate_core.execution.forecasts import Forecast, wall_seconds
+from surrogate_core.execution.scheduling.backlog import share_of_work_done
+from surrogate_core.execution.scheduling.stage import Stage
+from surrogate_core.journal.status_counts import StatusCounts
 from surrogate_core.report.columns import aligned
 from surrogate_core.sources.table.table import Table
 from surrogate_core.study.study import Study
@@ -63,7 +63,7 @@ class TerminalWatcher:
                     logged = now
 
 
-def show_outcome(fates: Sequence[Fates], replay_command: str) -> None:
+def show_outcome(fates: Sequence[StatusCounts], replay_command: str) -> None:
     """`replay_command` lacks only the trial."""
     counts = {
         "ok": sum(each.statuses["ok"] for each in fates),
@@ -80,7 +80,7 @@ def show_outcome(fates: Sequence[Fates], replay_command: str) -> None:
             print(f"  {each.experiment}/{each.label}: the report has more causes.")
 
 
-def show_statuses(fates: Sequence[Fates]) -> None:
+def show_statuses(fates: Sequence[StatusCounts]) -> None:
     rows = [
         [f"{each.experiment}/{each.label}", *(f"{count:,}" for count in each.statuses.values())]
         for each in fates

@@ -5,12 +5,12 @@ import json
 import xarray as xr
 
 from surrogate_core.analysis.contenders import method_groups
-from surrogate_core.journal.status_counts import Cause, Fates
+from surrogate_core.journal.status_counts import Cause, StatusCounts
 
 
-def stored_fates(tree: xr.DataTree) -> list[Fates]:
+def stored_fates(tree: xr.DataTree) -> list[StatusCounts]:
     return [
-        Fates(
+        StatusCounts(
             name,
             label,
             json.loads(group.attrs["statuses"]),

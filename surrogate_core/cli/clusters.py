@@ -18,7 +18,7 @@ def scheduler(
 ) -> None:
     """Run a Dask scheduler under TLS. It writes FILE, and its keys to FILE.pem."""
     with plain_errors():
-        from surrogate_core.execution.shared_cluster import run_scheduler
+        from surrogate_core.execution.cluster.shared import run_scheduler
 
         run_scheduler(file, host, lambda address: print(f"Scheduler at {address}", flush=True))
 
@@ -26,7 +26,7 @@ def scheduler(
 def start_workers(file: File, workers: Workers = None) -> None:
     """Give this allocation's cores to the scheduler of FILE."""
     with plain_errors():
-        from surrogate_core.execution.allocation import worker_count
-        from surrogate_core.execution.shared_cluster import run_workers
+        from surrogate_core.execution.cluster.shared import run_workers
+        from surrogate_core.execution.scheduling.allocation import worker_count
 
         run_workers(file, worker_count(workers))

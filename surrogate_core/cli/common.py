@@ -13,7 +13,7 @@ import typer
 from surrogate_core.core.errors import GO_ON, InputError, RunError, printable
 
 if TYPE_CHECKING:
-    from surrogate_core.journal.status_counts import Fates
+    from surrogate_core.journal.status_counts import StatusCounts
     from surrogate_core.steps import Pipeline
 
 UNFINISHED, BAD_INPUT, SOME_FAILED = 1, 2, 3
@@ -97,14 +97,14 @@ def announce(pipeline: "Pipeline", say: Callable[[str], None] = print) -> None:
         say(printable(notice))
 
 
-def show_fates(pipeline: "Pipeline", fates: list["Fates"]) -> None:
+def show_fates(pipeline: "Pipeline", fates: list["StatusCounts"]) -> None:
     from surrogate_core.terminal import show_calls, show_outcome
 
     show_calls(pipeline.call_accounts())
     show_outcome(fates, pipeline.replay_command)
 
 
-def show_results(pipeline: "Pipeline") -> list["Fates"]:
+def show_results(pipeline: "Pipeline") -> list["StatusCounts"]:
     show_fates(pipeline, fates := pipeline.fates())
     print(f"Results: {pipeline.folder.store}\nReport:  {pipeline.folder.report}")
     print(f"\n{pipeline.verdicts()}")

@@ -43,12 +43,12 @@ def run(
     Exits 0 when all trials are ok, 3 when some failed, and 2 on bad input.
     """
     with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
-        from surrogate_core.execution.stage import Where
+        from surrogate_core.execution.scheduling.stage import ClusterOptions
         from surrogate_core.terminal import TerminalWatcher
 
         if workers and scheduler_file:
             raise InputError("A running cluster has its own workers. Leave out --workers.")
-        where = Where(workers, scheduler_file, dashboard)
+        where = ClusterOptions(workers, scheduler_file, dashboard)
         announce(pipeline, TerminalWatcher().say)
         pipeline.begin()
         pipeline.ledgers.save_designs()
@@ -77,14 +77,16 @@ def plan(
 ) -> None:
     """Say what `run` would compute, why, and about how long it would take."""
     with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
-        from surrogate_core.execution.stage import Where
+        from surrogate_core.execution.scheduling.stage import ClusterOptions
         from surrogate_core.terminal import TerminalWatcher, show_forecast
 
         announce(pipeline)
         if sample:  # `workers` may count those of a cluster, and is only an upper limit here
-            pipeline.compute(pipeline.sample, Where(most_workers=workers), TerminalWatcher())
+            pipeline.compute(
+                pipeline.sample, ClusterOptions(most_workers=workers), TerminalWatcher()
+            )
         if forecasts := pipeline.forecast():
-            from surrogate_core.execution.allocation import worker_count
+            from surrogate_core.execution.scheduling.allocation import worker_count
 
             show_forecast(forecasts, worker_count(workers, pipeline.plan.study.memory))
         else:

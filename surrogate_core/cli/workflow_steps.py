@@ -84,11 +84,11 @@ def compute(
     retry_failed: RetryFailed = False,
 ) -> None:
     with _step(study, out, plan, retry_failed) as pipeline:
-        from surrogate_core.execution.backlog import Shard
-        from surrogate_core.execution.stage import Where
+        from surrogate_core.execution.scheduling.backlog import Shard
+        from surrogate_core.execution.scheduling.stage import ClusterOptions
         from surrogate_core.terminal import TerminalWatcher
 
-        where, watch = Where(None, scheduler_file, dashboard, threads), TerminalWatcher()
+        where, watch = ClusterOptions(None, scheduler_file, dashboard, threads), TerminalWatcher()
         if shard is None:
             pipeline.compute(lambda: [pipeline.designs()], where, watch)
             return

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from surrogate_core.sources.simulator import spot_check, versions
 from surrogate_core.sources.simulator.ledger import Ledger
-from surrogate_core.sources.simulator.points import StoredDesign
-from surrogate_core.sources.simulator.simulator import FIRST_STREAM, UNNAMED, History, Simulator
+from surrogate_core.sources.simulator.simulator import FIRST_STREAM, UNNAMED, LedgerState, Simulator
+from surrogate_core.sources.simulator.stored_design import StoredDesign
 from surrogate_core.study.study import Study
 
 
@@ -94,14 +94,14 @@ class Ledgers:
                 )
                 self.changes.pop(key, None)
 
-    def _histories(self) -> dict[str, History]:
+    def _histories(self) -> dict[str, LedgerState]:
         """A simulator keeps the random stream of its first call. A new one gets an unused one."""
         firsts = {key: ledger.first_call() for key, ledger in self.by_key.items()}
         taken = {call.stream for call in firsts.values() if call}
         names = (FIRST_STREAM if number == 1 else f"{FIRST_STREAM} {number}" for number in count(1))
         unused = (name for name in names if name not in taken)
         return {
-            key: History(
+            key: LedgerState(
                 self.by_key[key].revision(),
                 call.stream if call else next(unused),
                 tuple(call.x) if call else self.by_key[key].simulator.inputs,

@@ -9,8 +9,8 @@ import numpy as np
 
 from surrogate_core.core.digests import KEY_BYTES
 from surrogate_core.core.errors import InputError
-from surrogate_core.execution.forecast import earlier_versions
-from surrogate_core.execution.runner import call
+from surrogate_core.execution.forecasts import earlier_versions
+from surrogate_core.execution.isolation.runner import call
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
 from surrogate_core.sources.simulator.caller import end_sessions

@@ -18,15 +18,15 @@ from surrogate_core.study.fingerprint import Fingerprint
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class Dependencies:
     """A chain, so that one more file costs one more link."""
 
     origin: Origin
     files: dict[str, str]  # path, from the study's folder if it is inside -> digest
-    parent: "Basis | None" = None
+    parent: "Dependencies | None" = None
 
-    def with_files(self, files: dict[str, str]) -> "Basis":
-        return Basis(self.origin, files, self) if files else self
+    def with_files(self, files: dict[str, str]) -> "Dependencies":
+        return Dependencies(self.origin, files, self) if files else self
 
     def changed_files(self, folder: str) -> set[str]:
         """Those of this link alone."""

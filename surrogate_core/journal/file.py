@@ -4,7 +4,8 @@ A file is its header line, then frames: the CRC-32 of the rest of the frame, the
 a key, a kind, a number, the payload. Reading stops at the first frame that is cut short or damaged,
 so a writer that dies loses only the record that it was writing.
 
-A record's kind is its status, and its number its seconds. A frame of kind BASIS gives the basis of
+A record's kind is its status, and its number its seconds. A frame of kind DEPENDENCIES gives the
+basis of
 the records after it, and its number is the time of writing. Its payload is empty if the file
 already has it.
 """
@@ -20,10 +21,10 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from surrogate_core.core.errors import InputError
-from surrogate_core.journal.dependencies import Basis
+from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.record import Record
 
-BASIS = 255
+DEPENDENCIES = 255
 _NAME = b"surrogate-core journal "
 _HEADER = _NAME + b"1\n"
 _CHECKSUM = struct.Struct("<I")
@@ -77,7 +78,7 @@ class JournalWriter:
         """Records appended in here then survive a power cut, and show on other hosts."""
         if not self._path.exists() or self._path.stat().st_size != self._size:
             self._start_file()
-        self._basis: Basis | None = None
+        self._basis: Dependencies | None = None
         self.folder.mkdir(parents=True, exist_ok=True)
         with self._path.open("ab") as self._stream:
             if not self._size:
@@ -86,7 +87,7 @@ class JournalWriter:
             self._stream.flush()
             os.fsync(self._stream.fileno())
 
-    def append(self, key: bytes, record: Record, basis: Basis) -> None:
+    def append(self, key: bytes, record: Record, basis: Dependencies) -> None:
         if basis is not self._basis:
             self._declare(basis)
         self._write(key, record.status, record.seconds, record.payload)
@@ -97,13 +98,13 @@ class JournalWriter:
         self._size = 0
         self._declared: set[bytes] = set()
 
-    def _declare(self, basis: Basis) -> None:
+    def _declare(self, basis: Dependencies) -> None:
         chain = [basis]
         while (parent := chain[-1].parent) and parent.key not in self._declared:
             chain.append(parent)
         for link in reversed(chain):
             payload = b"" if link.key in self._declared else link.payload
-            self._write(link.key, BASIS, time.time(), payload)
+            self._write(link.key, DEPENDENCIES, time.time(), payload)
             self._declared.add(link.key)
         self._basis = basis
 

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.journal.dependencies import Basis
-from surrogate_core.journal.file import BASIS, Frame, read_frames
+from surrogate_core.journal.dependencies import Dependencies
+from surrogate_core.journal.file import DEPENDENCIES, Frame, read_frames
 from surrogate_core.journal.record import Record, Status
 from surrogate_core.study.block import KEY, Keys, Origin
 
@@ -51,7 +51,7 @@ class Journal:
     def __init__(self, folder: Path, study_folder: str) -> None:
         self.folder, self._study_folder = folder.absolute(), study_folder
         self._files: dict[str, _File] = {}
-        self._bases: dict[bytes, Basis] = {}
+        self._bases: dict[bytes, Dependencies] = {}
         self._numbers: dict[bytes, int] = {}
         self._changed: list[frozenset[str]] = []  # by basis number
         self._all = np.empty(0, ROW)
@@ -138,7 +138,7 @@ class Journal:
         file = self._files.setdefault(path.name, _File(len(self._files)))
         for frame in read_frames(path, file.read_to):
             key, kind, number, payload, file.read_to = frame
-            if kind == BASIS:
+            if kind == DEPENDENCIES:
                 file.basis, file.written = self._basis_number(frame), number
             elif file.basis is not None:
                 place = (file.number, file.read_to - len(payload), len(payload))
@@ -147,11 +147,11 @@ class Journal:
     def _basis_number(self, frame: Frame) -> int:
         if frame.key not in self._bases:
             self._numbers[frame.key] = len(self._bases)
-            self._bases[frame.key] = Basis.from_payload(frame.payload, self._bases)
+            self._bases[frame.key] = Dependencies.from_payload(frame.payload, self._bases)
         return self._numbers[frame.key]
 
     def _changed_files(self) -> list[frozenset[str]]:
-        changed: dict[Basis | None, frozenset[str]] = {None: frozenset()}
+        changed: dict[Dependencies | None, frozenset[str]] = {None: frozenset()}
         for basis in self._bases.values():
             # The first change in a chain is reason enough.
             own = changed[basis.parent] or basis.changed_files(self._study_folder)

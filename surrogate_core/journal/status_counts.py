@@ -26,7 +26,7 @@ class Cause(NamedTuple):
         return self.example[:12]
 
 
-class Fates(NamedTuple):
+class StatusCounts(NamedTuple):
     """For one method of one experiment."""
 
     experiment: str
@@ -39,13 +39,15 @@ class Fates(NamedTuple):
         return sum(self.statuses[status.name] for status in FAILURES)
 
 
-def count_fates(plan: Plan, journal: Journal) -> list[Fates]:
+def count_statuses(plan: Plan, journal: Journal) -> list[StatusCounts]:
     return [
-        method_fates(part, label, journal) for part in plan.experiments for label in part.trials
+        count_method_statuses(part, label, journal)
+        for part in plan.experiments
+        for label in part.trials
     ]
 
 
-def method_fates(plan: ExperimentPlan, label: str, journal: Journal) -> Fates:
+def count_method_statuses(plan: ExperimentPlan, label: str, journal: Journal) -> StatusCounts:
     rows = journal.find(plan.trials[label].keys)
     counts = np.bincount(rows["status"], minlength=len(Status))
     causes = _causes(rows, journal, "")
@@ -53,7 +55,7 @@ def method_fates(plan: ExperimentPlan, label: str, journal: Journal) -> Fates:
         rows = journal.find(plan.validations[label].keys)
         causes += _causes(rows, journal, "In cross-validation: ")
     statuses = {status.name: int(counts[status]) for status in Status}
-    return Fates(plan.experiment.name, label, statuses, causes)
+    return StatusCounts(plan.experiment.name, label, statuses, causes)
 
 
 def _causes(rows: Rows, journal: Journal, prefix: str) -> list[Cause]:

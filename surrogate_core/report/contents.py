@@ -10,7 +10,7 @@ from surrogate_core.analysis.answers import Answer, answers
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.fates import stored_fates
 from surrogate_core.analysis.verdict import Verdict, verdict
-from surrogate_core.journal.status_counts import Fates
+from surrogate_core.journal.status_counts import StatusCounts
 from surrogate_core.report import description
 from surrogate_core.report.chart import Chart, Palette
 from surrogate_core.report.charts import charts_of
@@ -42,7 +42,7 @@ class Contents:
         self.sections = [Section.of(tree.children[name]) for name in tree.attrs["experiments"]]
         comparisons = [section.comparison for section in self.sections]
         self.palette = Palette(comparisons)
-        self.fates: list[Fates] = stored_fates(tree)
+        self.fates: list[StatusCounts] = stored_fates(tree)
         self.totals = sum((Counter(each.statuses) for each in self.fates), Counter[str]())
         self.versions: dict[str, str] = json.loads(tree.attrs["versions"])
         self.machines: list[dict[str, Any]] = json.loads(tree.attrs["machines"])

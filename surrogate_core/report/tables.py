@@ -13,7 +13,7 @@ from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.picked_fits import picked_fits, written_setting
 from surrogate_core.analysis.ranking import ENDS
 from surrogate_core.analysis.wording import percentage, rounded, three_digits
-from surrogate_core.journal.status_counts import Fates
+from surrogate_core.journal.status_counts import StatusCounts
 from surrogate_core.report.run_charts import TAUS
 
 MOST_ROWS = 2000
@@ -188,7 +188,7 @@ def tables_of(comparison: Comparison) -> Iterator[ReportTable]:
         yield fit_details(comparison)
 
 
-def status_counts(fates: Sequence[Fates]) -> ReportTable:
+def status_counts(fates: Sequence[StatusCounts]) -> ReportTable:
     rows = [
         [each.experiment, each.label, *(f"{count:,}" for count in each.statuses.values())]
         for each in fates

@@ -10,7 +10,7 @@ import xarray as xr
 
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.machines import stored_machines
-from surrogate_core.journal.status_counts import method_fates
+from surrogate_core.journal.status_counts import count_method_statuses
 from surrogate_core.results.fit_results import fit_attributes, fit_groups
 from surrogate_core.results.problem_facts import problem_facts
 from surrogate_core.results.run_results import run_attributes, run_groups
@@ -57,7 +57,7 @@ def _experiment(plan: ExperimentPlan, journal: Journal) -> xr.DataTree:
     attributes["problems"] = problem_facts(experiment)
 
     for label, method in experiment.methods.items():
-        fates = method_fates(plan, label, journal)
+        fates = count_method_statuses(plan, label, journal)
         groups[label].attrs.update(
             statuses=json.dumps(fates.statuses),
             causes=json.dumps(fates.causes),

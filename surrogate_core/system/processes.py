@@ -19,7 +19,7 @@ def set_process_option(option: int, value: int) -> None:
         ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
 
 
-class Family:
+class ProcessTree:
     """A process and, if it may have any, its descendants."""
 
     def __init__(self, pid: int, has_children: bool) -> None:

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from surrogate_core.execution.backlog import (
+from surrogate_core.execution.isolation.messages import Limits
+from surrogate_core.execution.scheduling.backlog import (
     Backlog,
-    Policy,
+    RetryPolicy,
     Shard,
     find_backlogs,
     share_of_work_done,
 )
-from surrogate_core.execution.messages import Limits
-from surrogate_core.journal.dependencies import Basis
+from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Record, Status
@@ -33,7 +33,10 @@ def test_shards_split_the_work_evenly_and_shared_tasks_run_once(tmp_path):
     shares = []
     for number in range(3):
         (only,) = find_backlogs(
-            [block(900), block(400)], Journal(tmp_path, ""), Policy(Limits(1)), Shard(number, 3)
+            [block(900), block(400)],
+            Journal(tmp_path, ""),
+            RetryPolicy(Limits(1)),
+            Shard(number, 3),
         )
         shares.append(only.indices.tolist())
     assert sorted(index for share in shares for index in share) == list(range(900))
@@ -43,12 +46,12 @@ def test_shards_split_the_work_evenly_and_shared_tasks_run_once(tmp_path):
 @pytest.mark.parametrize(
     ("policy", "again"),
     [
-        (Policy(Limits(10, 500)), [5]),
-        (Policy(Limits(5, 400)), [5]),
-        (Policy(Limits(11, 500)), [2, 5]),
-        (Policy(Limits(10, 501)), [3, 5]),
-        (Policy(Limits(10, None)), [3, 5]),
-        (Policy(Limits(10, 500), retry_failed=True), [1, 2, 3, 4, 5]),
+        (RetryPolicy(Limits(10, 500)), [5]),
+        (RetryPolicy(Limits(5, 400)), [5]),
+        (RetryPolicy(Limits(11, 500)), [2, 5]),
+        (RetryPolicy(Limits(10, 501)), [3, 5]),
+        (RetryPolicy(Limits(10, None)), [3, 5]),
+        (RetryPolicy(Limits(10, 500), retry_failed=True), [1, 2, 3, 4, 5]),
     ],
 )
 def test_a_failure_runs_again_when_the_limit_that_it_met_is_raised(tmp_path, policy, again):
@@ -57,7 +60,7 @@ def test_a_failure_runs_again_when_the_limit_that_it_met_is_raised(tmp_path, pol
     with writer.opened():
         for index, (status, limit) in enumerate([*fates, ("crashed", {})]):
             writer.append(
-                six.key(index), Record.of(Status[status], 1, **limit), Basis(six.origin, {})
+                six.key(index), Record.of(Status[status], 1, **limit), Dependencies(six.origin, {})
             )
     (left,) = find_backlogs([six], Journal(tmp_path, ""), policy, Shard())
     assert left.indices.tolist() == again

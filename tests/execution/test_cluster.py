@@ -7,7 +7,7 @@ def test_the_cluster_listens_on_loopback_only_under_tls_and_serves_no_pages():
     # In a process of its own, so that every listening socket found is the cluster's.
     program = """
 import os, urllib.error, urllib.request, psutil
-from surrogate_core.execution.cluster import local_cluster
+from surrogate_core.execution.cluster.local import local_cluster
 
 with local_cluster(2) as client:
     workers = client.run(os.getpid)

@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, Security
 
 from surrogate_core.core.errors import InputError
-from surrogate_core.execution.shared_cluster import connect
+from surrogate_core.execution.cluster.shared import connect
 
 FILE = ("--scheduler-file", "scheduler.json")
 

@@ -18,8 +18,7 @@ from surrogate_core.sources.simulator.function import FunctionProcess
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.sources.simulator.simulator import CannotCall, Outcome, Simulator
 from surrogate_core.sources.simulator.supervision import Interrupted
-from surrogate_core.system.file_events import bookkeeping
-from surrogate_core.system.input_files import CHANGED
+from surrogate_core.system.file_tracking import CHANGED, bookkeeping
 
 HOPELESS = 8  # failures in one run, of a simulator that has never worked
 # When a job is ended, its simulator may die a moment before we do. That is no failure to record.

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from surrogate_core.core.digests import signature
 from surrogate_core.sources.simulator.data_files import DataFiles
-from surrogate_core.sources.simulator.printed import read_outputs
-from surrogate_core.sources.simulator.simulator import CannotCall, Outcome, Simulator
+from surrogate_core.sources.simulator.simulator import UNNAMED, CannotCall, Outcome, Simulator
 from surrogate_core.sources.simulator.supervision import Child
 from surrogate_core.sources.simulator.workspace import Workspace
-from surrogate_core.system.file_events import Act, Event
+from surrogate_core.sources.table.numbers import plain_number
+from surrogate_core.system.file_tracking import Act, Event
 
 TAIL_BYTES = 100_000
 _FIELD = re.compile(rb"\{([^{}]+)\}")
@@ -138,3 +138,23 @@ def _last_line(path: Path) -> str:
         text = stream.read().decode(errors="replace")
     lines = _COLOUR.sub("", text).strip().splitlines()
     return lines[-1].strip() if lines else ""
+
+
+# `drag=0.1 lift=2`, with commas or semicolons if need be, with colons, or as a flat JSON object.
+_PAIR = re.compile(r"""[\s,;]*["']?([^\s=:,;"']+)["']?\s*[=:]\s*([^\s,;]+)[\s,;]*""")
+
+
+def read_outputs(line: str) -> dict[str, float]:
+    """Empty unless all of the line is understood."""
+    if (number := plain_number(line)) is not None:
+        return {UNNAMED: number}
+    line, outputs = line.removeprefix("{").removesuffix("}"), {}
+    position = 0
+    while position < len(line):
+        pair = _PAIR.match(line, position)
+        if pair is None or pair[1] in outputs:
+            return {}
+        if (number := plain_number("nan" if pair[2] == "null" else pair[2])) is None:
+            return {}
+        outputs[pair[1]], position = number, pair.end()
+    return outputs

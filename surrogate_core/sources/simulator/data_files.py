@@ -5,8 +5,7 @@ from pathlib import Path
 from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.simulator.workspace import Workspace
-from surrogate_core.system.file_events import Act, Event
-from surrogate_core.system.input_files import InputFiles
+from surrogate_core.system.file_tracking import Act, Event, InputFiles
 
 
 class DataFiles:

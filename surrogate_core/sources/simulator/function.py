@@ -16,7 +16,7 @@ from surrogate_core.sources.simulator.data_files import DataFiles
 from surrogate_core.sources.simulator.function_files import FunctionFiles
 from surrogate_core.sources.simulator.simulator import Outcome, Simulator
 from surrogate_core.sources.simulator.supervision import Child
-from surrogate_core.system.file_events import Event
+from surrogate_core.system.file_tracking import Event
 
 IMPORT_SECONDS = 120.0  # on top of the first call's time
 

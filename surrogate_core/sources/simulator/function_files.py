@@ -12,7 +12,7 @@ from surrogate_core.sources.simulator import slots
 from surrogate_core.sources.simulator.data_files import DataFiles
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.simulator.workspace import Workspace
-from surrogate_core.system.file_events import NATIVE_FORMAT, Act, Event, texts_in_source
+from surrogate_core.system.file_tracking import NATIVE_FORMAT, Act, Event, texts_in_source
 
 MOST_LOCKS = 64  # of one call, since each is an open file
 _CHANGING = (Act.write, Act.append, Act.update, Act.make_folder)

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from surrogate_core.sources.simulator.simulator import UNNAMED
-from surrogate_core.system.file_events import Event, Listener
+from surrogate_core.system.file_tracking import Event, Listener
 
 
 def serve(connection: Connection) -> None:

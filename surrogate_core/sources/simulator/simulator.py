@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
     limit: tuple[str, float] | None = None  # the one that the call passed, and its size
 
 
-class History(NamedTuple):
+class LedgerState(NamedTuple):
     """What a simulator's ledger says about it when a run starts, as far as trials depend on it."""
 
     revision: str = ""  # changes whenever a recorded call stops counting
@@ -59,7 +59,7 @@ class Simulator:
     keep_all: bool  # the folders of calls that worked, too
     run: str  # identifies the run that makes the calls
     outputs: tuple[str, ...] = ()  # all that the study uses
-    history: History = field(default_factory=History)
+    history: LedgerState = field(default_factory=LedgerState)
 
     @cached_property
     def key(self) -> str:

@@ -12,7 +12,12 @@ import psutil
 
 from surrogate_core.sources.simulator.simulator import Outcome, Simulator
 from surrogate_core.system.environment import ONE_THREAD
-from surrogate_core.system.processes import CHILD_SUBREAPER, Family, set_process_option, size_text
+from surrogate_core.system.processes import (
+    CHILD_SUBREAPER,
+    ProcessTree,
+    set_process_option,
+    size_text,
+)
 
 CHECK_SECONDS = 0.1
 STOPPED_SECONDS = 1.0  # a longer gap between two checks means that Slurm suspended the job
@@ -35,7 +40,7 @@ class Child:
         self.process = subprocess.Popen(
             arguments, env=environment, stdin=subprocess.DEVNULL, start_new_session=True, **options
         )
-        self._family = Family(self.process.pid, has_children=True)
+        self._family = ProcessTree(self.process.pid, has_children=True)
 
     def has_ended_within(self, seconds: float) -> bool:
         with suppress(subprocess.TimeoutExpired):

@@ -18,7 +18,7 @@ from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.sources.simulator.simulator import Simulator, is_python
 from surrogate_core.system.atomic import read_json, write_json
-from surrogate_core.system.input_files import CHANGED
+from surrogate_core.system.file_tracking import CHANGED
 
 FORMAT = 2
 _ABOUT = "simulator.json"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.execution.messages import BATCH_SECONDS, Limits
+from surrogate_core.execution.isolation.messages import BATCH_SECONDS, Limits
 from surrogate_core.journal.journal import Journal, Rows
 from surrogate_core.journal.record import Status
 from surrogate_core.study.block import Block, Keys
@@ -65,7 +65,7 @@ class Backlog:
         self._handed_back += batch[len(seconds) :]
 
 
-class Policy(NamedTuple):
+class RetryPolicy(NamedTuple):
     """What tasks may take, and which recorded failures deserve another try."""
 
     limits: Limits
@@ -86,7 +86,7 @@ class Policy(NamedTuple):
 
 
 def find_backlogs(
-    blocks: Iterable[Block], journal: Journal, policy: Policy, shard: Shard
+    blocks: Iterable[Block], journal: Journal, policy: RetryPolicy, shard: Shard
 ) -> list[Backlog]:
     """The shard's tasks that must run. A task that several blocks share is listed once."""
     backlogs: list[Backlog] = []

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.execution.backlog import Backlog
+from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Record, Status
 from surrogate_core.study.block import Origin

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from surrogate_core.core.errors import InputError
-from surrogate_core.journal.dependencies import Basis
+from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Record, Status
@@ -12,13 +12,13 @@ from surrogate_core.study.block import KEY, Origin
 from surrogate_core.study.fingerprint import Fingerprint
 
 KEYS = [bytes([number]) * 12 for number in range(3)]  # the first is all zeros
-BASIS = Basis(Origin("a/b", "m:f", None, Fingerprint({}, {}, {}, {})), {})
+DEPENDENCIES = Dependencies(Origin("a/b", "m:f", None, Fingerprint({}, {}, {}, {})), {})
 
 
 def append(writer, values, status=Status.ok):
     with writer.opened():
         for key, value in zip(KEYS, values, strict=False):
-            writer.append(key, Record.of(status, 0.5, value=value), BASIS)
+            writer.append(key, Record.of(status, 0.5, value=value), DEPENDENCIES)
 
 
 def write_file(folder, values, status=Status.ok):

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from surrogate_core.execution.runner import Runner
+from surrogate_core.execution.isolation.runner import Runner
 from surrogate_core.system.processes import CHILD_SUBREAPER, PARENT_DEATH_SIGNAL, set_process_option
 from surrogate_core.trials.plugins import load, look_beside
 

@@ -8,11 +8,11 @@ import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from surrogate_core.execution.reads import Reads
+from surrogate_core.execution.isolation.dependency_tracker import Reads
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import OURS
 from surrogate_core.system.environment import FIXED_HASHES, ONE_THREAD
-from surrogate_core.system.processes import Family, Pool
+from surrogate_core.system.processes import Pool, ProcessTree
 
 COMPILED_CODE = "surrogate_core.models.compiled:"
 CLEANING_SECONDS = 10
@@ -28,7 +28,7 @@ def own_code(origin: Origin) -> list[str]:
 class RunnerProcess:
     def __init__(self, connection: Connection, lifeline: socket.socket, reads: Reads) -> None:
         self.connection, self._lifeline, self.reads = connection, lifeline, reads
-        self.family: Family | None = None  # known once it has started
+        self.family: ProcessTree | None = None  # known once it has started
         self.tasks_done = 0
         self._poll = select.poll()
         self._poll.register(connection, select.POLLIN)
@@ -50,13 +50,13 @@ class RunnerProcess:
             self.exit_code()
 
 
-class Nursery:
+class ForkServer:
     """A plain subprocess: Dask's workers are daemons, which multiprocessing allows no children."""
 
     def __init__(self, study_folder: str, pool: Pool | None) -> None:
         self._study_folder = study_folder
         self._control, theirs = socket.socketpair()
-        program = [sys.executable, "-P", "-u", "-m", f"{__package__}.nursery"]
+        program = [sys.executable, "-P", "-u", "-m", f"{__package__}.fork_server"]
         shared = pool.as_environment() if pool else {}
         with theirs:
             self._process = subprocess.Popen(

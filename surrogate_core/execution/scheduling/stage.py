@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from surrogate_core.execution.backlog import Backlog
-from surrogate_core.execution.messages import Limits
+from surrogate_core.execution.isolation.messages import Limits
+from surrogate_core.execution.scheduling.backlog import Backlog
 
 
 class Stage(NamedTuple):
@@ -18,7 +18,7 @@ class Stage(NamedTuple):
     detail: Callable[[bool], str] = lambda _: ""
 
 
-class Where(NamedTuple):
+class ClusterOptions(NamedTuple):
     """A new local cluster, unless there is a scheduler file."""
 
     workers: int | None = None  # by default, as many as fit the allocation

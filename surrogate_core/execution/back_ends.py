@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from surrogate_core.core.errors import GO_ON, RunError
-from surrogate_core.execution import allocation
-from surrogate_core.execution.backlog import Backlog
-from surrogate_core.execution.messages import Limits
-from surrogate_core.execution.process import own_code
-from surrogate_core.execution.serial import SerialBackEnd
-from surrogate_core.execution.stage import Stage, Watcher, Where
+from surrogate_core.execution.isolation.handles import own_code
+from surrogate_core.execution.isolation.messages import Limits
+from surrogate_core.execution.scheduling import allocation
+from surrogate_core.execution.scheduling.backlog import Backlog
+from surrogate_core.execution.scheduling.serial import SerialBackEnd
+from surrogate_core.execution.scheduling.stage import ClusterOptions, Stage, Watcher
 from surrogate_core.journal.journal import Journal
 from surrogate_core.study.plan import Plan
 from surrogate_core.trials.plugins import load
@@ -19,7 +19,7 @@ WorkOff = Callable[[list[Backlog], Limits], Iterator[int]]
 
 
 def compute(
-    plan: Plan, journal: Journal, stages: list[Stage], where: Where, watch: Watcher
+    plan: Plan, journal: Journal, stages: list[Stage], where: ClusterOptions, watch: Watcher
 ) -> None:
     """Run the stages in turn. Raises RunError if tasks had to be left pending."""
     backlogs = [backlog for stage in stages for backlog in stage.backlogs]
@@ -35,7 +35,7 @@ def compute(
 
 @contextmanager
 def _back_end(
-    plan: Plan, journal: Journal, backlogs: list[Backlog], where: Where, watch: Watcher
+    plan: Plan, journal: Journal, backlogs: list[Backlog], where: ClusterOptions, watch: Watcher
 ) -> Iterator[WorkOff]:
     workers = allocation.worker_count(where.workers, plan.study.memory)
     workers = min(workers, where.most_workers or workers, sum(each.total for each in backlogs))
@@ -45,11 +45,11 @@ def _back_end(
             yield serial.work_off
         return
 
-    from surrogate_core.execution.cluster import local_cluster
-    from surrogate_core.execution.dashboard import Bars, serve_dashboard
-    from surrogate_core.execution.dispatch import Dispatcher
-    from surrogate_core.execution.shared_cluster import connect
-    from surrogate_core.execution.worker import close_guards
+    from surrogate_core.execution.cluster.dashboard import Bars, serve_dashboard
+    from surrogate_core.execution.cluster.dispatch import Dispatcher
+    from surrogate_core.execution.cluster.local import local_cluster
+    from surrogate_core.execution.cluster.shared import connect
+    from surrogate_core.execution.cluster.worker import close_guards
 
     for target in {name for each in backlogs for name in own_code(each.block.origin)}:
         load(target)  # compiled here once, the workers find it in the cache

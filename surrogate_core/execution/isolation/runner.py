@@ -14,8 +14,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from surrogate_core.execution.memory import past_limit
-from surrogate_core.execution.messages import (
+from surrogate_core.execution.isolation.memory import past_limit
+from surrogate_core.execution.isolation.messages import (
     HEARTBEAT_SECONDS,
     LOADING_SECONDS,
     LONGEST_BATCH_SECONDS,
@@ -27,7 +27,7 @@ from surrogate_core.journal.record import Record, Status
 from surrogate_core.sources.simulator.simulator import CannotCall
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import OURS
-from surrogate_core.system.file_events import NATIVE_FORMAT, Listener, texts_in, texts_in_source
+from surrogate_core.system.file_tracking import NATIVE_FORMAT, Listener, texts_in, texts_in_source
 from surrogate_core.trials.plugins import load
 from surrogate_core.trials.task import Result, Task
 

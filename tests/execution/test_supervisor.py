@@ -5,8 +5,8 @@ import os
 import psutil
 import pytest
 
-from surrogate_core.execution.guard import Guard, Halted
-from surrogate_core.execution.messages import Limits, Request
+from surrogate_core.execution.isolation.messages import Limits, Request
+from surrogate_core.execution.isolation.supervisor import Halted, TrialSupervisor
 from surrogate_core.journal.record import Status
 from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import fingerprint
@@ -62,7 +62,7 @@ def start(write):
     origin = Origin("a/b", "tasks:do", None, fingerprint("tasks"))
 
     def start():
-        guards.append(guard := Guard(folder))
+        guards.append(guard := TrialSupervisor(folder))
 
         def run(*names, limits=MEMORY):
             records = []

@@ -19,7 +19,7 @@ from distributed.comm.addressing import get_address_host, get_address_host_port
 from distributed.utils import get_ip, silence_logging_cmgr
 
 from surrogate_core.core.errors import InputError, RunError
-from surrogate_core.execution.cluster import (
+from surrogate_core.execution.cluster.local import (
     ANY_LOOPBACK_PORT,
     SETTINGS,
     worker_options,

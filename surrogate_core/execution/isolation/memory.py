@@ -4,7 +4,7 @@ import os
 
 import psutil
 
-from surrogate_core.system.processes import Family, Pool, size_text
+from surrogate_core.system.processes import Pool, ProcessTree, size_text
 
 FULL = 0.9  # of a pool, which leaves time to act before Slurm or the kernel ends the whole job
 RESERVE = 0.05  # of the machine
@@ -13,7 +13,7 @@ RESERVE = 0.05  # of the machine
 def pool_of_this_worker() -> Pool:
     if pool := Pool.inherited():
         return pool
-    from surrogate_core.execution import allocation  # loads Dask
+    from surrogate_core.execution.scheduling import allocation  # loads Dask
 
     return Pool(os.getpid(), allocation.memory(), allocation.cores(), allocation.cores())
 
@@ -23,7 +23,7 @@ class MemoryRule:
 
     def __init__(self, pool: Pool) -> None:
         self._size, self._share = pool.size, FULL * pool.size / pool.workers
-        self._everyone = Family(pool.owner, has_children=True)
+        self._everyone = ProcessTree(pool.owner, has_children=True)
 
     def crowds_out_others(self, used: int) -> bool:
         if used < self._share / 2:  # the libraries and the idle processes take some of the share

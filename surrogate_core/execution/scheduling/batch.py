@@ -3,9 +3,9 @@
 from contextlib import closing
 from typing import NamedTuple
 
-from surrogate_core.execution.backlog import Backlog
-from surrogate_core.execution.guard import Attend, Guard, Halted
-from surrogate_core.execution.messages import Limits, Request
+from surrogate_core.execution.isolation.messages import Limits, Request
+from surrogate_core.execution.isolation.supervisor import Attend, Halted, TrialSupervisor
+from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.machines import note_this_machine
@@ -23,7 +23,11 @@ def make_request(backlog: Backlog, indices: list[int], journal: Journal, limits:
 
 
 def run_and_record(
-    guard: Guard, writer: JournalWriter, request: Request, seconds: list[float], attend: Attend
+    guard: TrialSupervisor,
+    writer: JournalWriter,
+    request: Request,
+    seconds: list[float],
+    attend: Attend,
 ) -> Done:
     """Each task's time is added to `seconds` once it is recorded, where `attend` can see it."""
     records = guard.run(request, attend)

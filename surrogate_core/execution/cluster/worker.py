@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from distributed import get_worker
 
-from surrogate_core.execution.guard import Guard, Halted
-from surrogate_core.execution.messages import Request
-from surrogate_core.execution.recording import Done, run_and_record
+from surrogate_core.execution.isolation.messages import Request
+from surrogate_core.execution.isolation.supervisor import Halted, TrialSupervisor
+from surrogate_core.execution.scheduling.batch import Done, run_and_record
 from surrogate_core.journal.file import JournalWriter
 
 IDLE_SECONDS = 30.0  # on a cluster that outlives the run, its processes then end
@@ -28,16 +28,16 @@ class _IdleGuards:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._idle: dict[Guard, tuple[tuple[str, str], threading.Timer]] = {}
+        self._idle: dict[TrialSupervisor, tuple[tuple[str, str], threading.Timer]] = {}
 
-    def take(self, study: tuple[str, str]) -> Guard | None:
+    def take(self, study: tuple[str, str]) -> TrialSupervisor | None:
         with self._lock:
             guard = next((guard for guard, held in self._idle.items() if held[0] == study), None)
             if guard:
                 self._idle.pop(guard)[1].cancel()
             return guard
 
-    def put(self, study: tuple[str, str], guard: Guard) -> None:
+    def put(self, study: tuple[str, str], guard: TrialSupervisor) -> None:
         timer = threading.Timer(IDLE_SECONDS, self.close, [study])
         timer.daemon = True
         with self._lock:
@@ -78,7 +78,7 @@ def run_batch(packed: bytes) -> Done:
     """Run and record a pickled Batch. Dask would search an unpickled one for futures."""
     batch: Batch = pickle.loads(packed)
     study = (batch.plan, batch.study_folder)
-    guard = _guards.take(study) or Guard(batch.study_folder)
+    guard = _guards.take(study) or TrialSupervisor(batch.study_folder)
     writer = _writers.setdefault(
         (batch.journal, threading.get_ident()), JournalWriter(batch.journal)
     )

@@ -25,7 +25,7 @@ from surrogate_core.designs.growing import GROWING_DESIGNS
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.sources.simulator.simulator import FIRST_STREAM, Simulator
 from surrogate_core.system.atomic import read_json, write_atomically
-from surrogate_core.system.file_events import bookkeeping
+from surrogate_core.system.file_tracking import bookkeeping
 
 MOST_DISTANCES = 4_000_000  # beyond so many, earlier calls replace points in turn, not the nearest
 

@@ -5,8 +5,8 @@ import py_compile
 import numpy as np
 import pytest
 
-from surrogate_core.execution.guard import Guard
-from surrogate_core.execution.messages import Limits, Request
+from surrogate_core.execution.isolation.messages import Limits, Request
+from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
@@ -33,7 +33,7 @@ def table(): return open("a.txt").read()
 
 class Bench:
     def __init__(self, folder):
-        self.folder, self.guard = folder, Guard(str(folder))
+        self.folder, self.guard = folder, TrialSupervisor(str(folder))
         self.writer, self.keys = JournalWriter(folder / "journal"), []
         for name in ("a.txt", "b.txt", "a.h5"):
             (folder / name).write_text("1")

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from surrogate_core.sources.simulator.caller import Caller, end_sessions
+from surrogate_core.sources.simulator.command import read_outputs
 from surrogate_core.sources.simulator.ledger import Ledger
-from surrogate_core.sources.simulator.printed import read_outputs
 from surrogate_core.sources.simulator.simulator import CannotCall
 from surrogate_core.study.load import load_study
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from distributed import Client, Future, KilledWorker
 
 from surrogate_core.core.errors import GO_ON, RunError
-from surrogate_core.execution.backlog import Backlog, next_backlog
-from surrogate_core.execution.dashboard import task_key
-from surrogate_core.execution.messages import Limits
-from surrogate_core.execution.recording import Done, make_request
-from surrogate_core.execution.worker import Batch, run_batch
+from surrogate_core.execution.cluster.dashboard import task_key
+from surrogate_core.execution.cluster.worker import Batch, run_batch
+from surrogate_core.execution.isolation.messages import Limits
+from surrogate_core.execution.scheduling.backlog import Backlog, next_backlog
+from surrogate_core.execution.scheduling.batch import Done, make_request
 from surrogate_core.journal.journal import Journal
 from surrogate_core.study.plan import Plan
 

@@ -12,7 +12,7 @@ from typing import Any
 import dask
 from distributed import Client, LocalCluster, Security
 
-from surrogate_core.execution import allocation
+from surrogate_core.execution.scheduling import allocation
 from surrogate_core.system.environment import ONE_THREAD
 from surrogate_core.system.processes import Pool
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
 
-from surrogate_core.execution import allocation
-from surrogate_core.execution.backlog import Backlog, next_backlog
-from surrogate_core.execution.guard import Guard, Halted
-from surrogate_core.execution.messages import Limits
-from surrogate_core.execution.recording import make_request, run_and_record
+from surrogate_core.execution.isolation.messages import Limits
+from surrogate_core.execution.isolation.supervisor import Halted, TrialSupervisor
+from surrogate_core.execution.scheduling import allocation
+from surrogate_core.execution.scheduling.backlog import Backlog, next_backlog
+from surrogate_core.execution.scheduling.batch import make_request, run_and_record
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.system.processes import Pool
@@ -25,7 +25,9 @@ class SerialBackEnd:
 
     def __init__(self, study_folder: str, journal: Journal, cores: int) -> None:
         self._journal, self._writer = journal, JournalWriter(journal.folder)
-        self._guard = Guard(study_folder, Pool(os.getpid(), allocation.memory(), 1, cores))
+        self._guard = TrialSupervisor(
+            study_folder, Pool(os.getpid(), allocation.memory(), 1, cores)
+        )
         self._thread, self._is_closing = ThreadPoolExecutor(1), Event()
 
     def work_off(self, backlogs: list[Backlog], limits: Limits) -> Iterator[int]:

@@ -9,8 +9,9 @@ import time
 from collections.abc import Callable, Generator
 from typing import NamedTuple
 
-from surrogate_core.execution.memory import MemoryRule, past_limit, pool_of_this_worker
-from surrogate_core.execution.messages import (
+from surrogate_core.execution.isolation.handles import ForkServer, RunnerProcess
+from surrogate_core.execution.isolation.memory import MemoryRule, past_limit, pool_of_this_worker
+from surrogate_core.execution.isolation.messages import (
     HEARTBEAT_SECONDS,
     LOADING_SECONDS,
     LONGEST_BATCH_SECONDS,
@@ -18,12 +19,11 @@ from surrogate_core.execution.messages import (
     Limits,
     Request,
 )
-from surrogate_core.execution.process import Nursery, RunnerProcess
-from surrogate_core.journal.dependencies import Basis
+from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.record import Record, Status
 from surrogate_core.study.block import Origin
-from surrogate_core.system.file_events import Event
-from surrogate_core.system.processes import Family, Pool
+from surrogate_core.system.file_tracking import Event
+from surrogate_core.system.processes import Pool, ProcessTree
 
 CHECK_SECONDS = 0.1
 STOPPED_SECONDS = 1.0  # a longer gap between two checks means that this process stood still
@@ -45,17 +45,17 @@ class _Death(NamedTuple):
     doubtful: bool  # the task may not be to blame, so it gets another try in a new process
 
 
-class Guard:
+class TrialSupervisor:
     def __init__(self, study_folder: str, pool: Pool | None = None) -> None:
         """`pool` is for a process that has inherited none."""
         self._study_folder, self._pool = study_folder, pool
-        self._nursery = Nursery(study_folder, pool)
+        self._nursery = ForkServer(study_folder, pool)
         self._runners: dict[tuple[str | None, bytes], RunnerProcess] = {}  # latest used last
         self._memory = MemoryRule(pool or pool_of_this_worker())
 
     def run(
         self, request: Request, attend: Attend = lambda _: None
-    ) -> Generator[tuple[Record, Basis], None, None]:
+    ) -> Generator[tuple[Record, Dependencies], None, None]:
         """The records of the first tasks, in order: at least one, and not always all."""
         origin = request.origin
         identity = (origin.plugin, origin.code.version)
@@ -94,12 +94,12 @@ class Guard:
             self._runners.pop(next(iter(self._runners))).end()
         if self._nursery.has_ended():
             self._nursery.end()
-            self._nursery = Nursery(self._study_folder, self._pool)
+            self._nursery = ForkServer(self._study_folder, self._pool)
         return self._nursery.start_runner(origin)
 
     def _converse(
         self, runner: RunnerProcess, request: Request, attend: Attend
-    ) -> Generator[tuple[Record, Basis], None, _Death | None]:
+    ) -> Generator[tuple[Record, Dependencies], None, _Death | None]:
         timeout, tasks = request.limits.timeout, iter(request.tasks)
         begun = started = heard = checked = time.monotonic()
         grace = 0.0 if runner.family else LOADING_SECONDS
@@ -141,7 +141,7 @@ class Guard:
             elif isinstance(reply, Event):
                 runner.reads.note(reply)
             elif isinstance(reply, int):
-                runner.family = Family(reply, has_children=False)
+                runner.family = ProcessTree(reply, has_children=False)
                 begun = started = heard = time.monotonic()
             elif isinstance(reply, Halt):
                 raise Halted(reply.reason)

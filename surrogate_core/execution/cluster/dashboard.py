@@ -11,7 +11,7 @@ from typing import Any
 import dask
 from distributed import Client, Future
 
-from surrogate_core.execution.backlog import Backlog
+from surrogate_core.execution.scheduling.backlog import Backlog
 
 STEPS = 100  # in one bar
 MOST_STEPS = 2000  # in all the bars, since each is a task for the scheduler

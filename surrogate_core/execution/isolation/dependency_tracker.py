@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 
 from surrogate_core.core.digests import ABSENT, Signature, signature
-from surrogate_core.journal.dependencies import Basis
+from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.study.block import Origin
-from surrogate_core.system.file_events import Act, Event, texts_in
-from surrogate_core.system.input_files import InputFiles
+from surrogate_core.system.file_tracking import Act, Event, InputFiles, texts_in
 from surrogate_core.trials.task import Task
 
 
@@ -21,7 +20,7 @@ class Reads:
     def __init__(self, origin: Origin, study_folder: str) -> None:
         self._folder = study_folder
         self._code = set(origin.code.paths.values())  # already part of the keys
-        self._basis = Basis(origin, {})
+        self._basis = Dependencies(origin, {})
         self._shared: dict[str, str] = {}  # path -> digest
         self._named: dict[str, str] = {}
         self._found: dict[str, Signature | None] = {
@@ -41,10 +40,10 @@ class Reads:
             if path not in self.files.written
         )
 
-    def basis(self, origin: Origin, task: Task, failed: bool) -> Basis:
+    def basis(self, origin: Origin, task: Task, failed: bool) -> Dependencies:
         """For the task that has just ended."""
         if origin != self._basis.origin:
-            self._basis = Basis(origin, {}).with_files(self._portable(self._shared))
+            self._basis = Dependencies(origin, {}).with_files(self._portable(self._shared))
         # A task that failed for want of a file runs again once it is there.
         inputs = self.files.take(with_absent=failed)
         if not inputs and not self._named:

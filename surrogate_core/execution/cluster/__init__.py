@@ -1,0 +1,1 @@
+"""The Dask back end: local and shared clusters, their workers, and the dashboard."""

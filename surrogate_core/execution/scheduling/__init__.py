@@ -1,0 +1,1 @@
+"""Deciding which tasks must run, cutting them into batches, and running a batch."""
