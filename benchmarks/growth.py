@@ -17,8 +17,8 @@ import numpy as np
 
 from surrogate_core.cli import app
 from surrogate_core.designs.fixed import maximin_lhs
+from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.sources.simulator.caller import end_sessions
-from surrogate_core.steps import Pipeline
 from surrogate_core.trials.design import make_call
 
 Job = Callable[[], object]

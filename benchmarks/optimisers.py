@@ -11,9 +11,9 @@ import xarray as xr
 
 from surrogate_core import open_results
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.streams import stream
 from surrogate_core.problems.noise import Flaws, Noise
 from surrogate_core.problems.registry import PROBLEMS
-from surrogate_core.trials.streams import stream
 
 OURS, TAUS = "svr_trust_region", (1e-3, 1e-5)
 

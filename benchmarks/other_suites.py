@@ -16,7 +16,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.study.catalogue import SOLVERS
+from surrogate_core.study.registry import SOLVERS
 from surrogate_core.trials.plugins import load
 
 DEFAULT_SOLVERS = ("svr_trust_region", "cobyqa", "bobyqa", "nelder_mead")

@@ -8,9 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from surrogate_core.analysis.best_design import BestDesign, best_design
-from surrogate_core.analysis.chosen_model import ChosenModel, ModelChooser
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import problem_facts
+from surrogate_core.analysis.model_selection import ChosenModel, ModelChooser
 from surrogate_core.analysis.ranking import Ranking
 from surrogate_core.analysis.tidy import tidy_columns, tidy_parts
 from surrogate_core.analysis.verdict import Verdict, verdict

@@ -133,8 +133,8 @@ class Rig:
         self.entry = 'use: "fn:f"'
 
     def pipeline(self, **options):
-        from surrogate_core.execution.ledgers import CallOptions
-        from surrogate_core.steps import Pipeline
+        from surrogate_core.execution.calls.ledgers import CallOptions
+        from surrogate_core.pipeline.pipeline import Pipeline
 
         problem = f"p: {{{self.entry}, bounds: {self.bounds}}}"
         text = f"experiments:\n  e:\n    problems:\n      {problem}\n    {self.rest}\n"

@@ -10,12 +10,12 @@ import pytest
 from typer.testing import CliRunner
 
 from surrogate_core import open_results
-from surrogate_core.analysis import chosen_model
+from surrogate_core.analysis import model_selection
 from surrogate_core.cli import app
 from surrogate_core.core.errors import InputError
+from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.results.folder import OutputFolder
-from surrogate_core.steps import Pipeline
-from surrogate_core.study import catalogue
+from surrogate_core.study import registry
 
 pytestmark = pytest.mark.usefixtures("write")
 STUDY = """
@@ -104,8 +104,8 @@ def test_predict_refuses_a_missing_study_a_corrected_table_and_a_wild_input(meta
 
 
 def test_a_table_past_a_model_s_limit_is_refused_or_sampled(metals, monkeypatch):
-    monkeypatch.setitem(catalogue.MODELS, "rbf", catalogue.MODELS["rbf"]._replace(most_rows=20))
-    monkeypatch.setattr(chosen_model, "SAMPLE_ROWS", 10)
+    monkeypatch.setitem(registry.MODELS, "rbf", registry.MODELS["rbf"]._replace(most_rows=20))
+    monkeypatch.setattr(model_selection, "SAMPLE_ROWS", 10)
     model = open_results(metals / "results/study").best_model(model="rbf")
     assert "fitted to 10 of 30 points" in repr(model)
     assert model.predict([2]) == pytest.approx([2])
@@ -163,7 +163,7 @@ def test_the_report_holds_no_absolute_path(tmp_path):
     files = [tmp_path / "out/report.html", *tmp_path.glob("out/report-files/*.[ct]*")]
     texts = "".join(path.read_text() for path in files)
     assert "FileNotFoundError" in texts
-    for private in ("secret", tmp_path.name, str(Path(chosen_model.__file__).parents[2])):
+    for private in ("secret", tmp_path.name, str(Path(model_selection.__file__).parents[2])):
         assert private not in texts
 
 

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from surrogate_core.study.catalogue import MODELS, SOLVERS
+from surrogate_core.study.registry import MODELS, SOLVERS
 
 
 def test_importing_and_help_load_nothing_heavy():

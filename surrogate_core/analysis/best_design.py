@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from surrogate_core.analysis.chosen_model import known_points
 from surrogate_core.analysis.contenders import method_groups, problem_facts, setting_label
+from surrogate_core.analysis.model_selection import known_points
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import InputError
 

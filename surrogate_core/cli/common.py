@@ -14,7 +14,7 @@ from surrogate_core.core.errors import GO_ON, InputError, RunError, printable
 
 if TYPE_CHECKING:
     from surrogate_core.journal.status_counts import StatusCounts
-    from surrogate_core.steps import Pipeline
+    from surrogate_core.pipeline.pipeline import Pipeline
 
 UNFINISHED, BAD_INPUT, SOME_FAILED = 1, 2, 3
 
@@ -79,8 +79,8 @@ def open_pipeline(
 ) -> Iterator["Pipeline"]:
     """`options` are the fields of CallOptions."""
     with plain_errors():
-        from surrogate_core.execution.ledgers import CallOptions
-        from surrogate_core.steps import Pipeline
+        from surrogate_core.execution.calls.ledgers import CallOptions
+        from surrogate_core.pipeline.pipeline import Pipeline
 
         if (chosen := CallOptions(*options)).keep_calls and chosen.discard_calls:
             raise InputError("Give --keep-calls or --discard-calls, not both.")
@@ -88,7 +88,7 @@ def open_pipeline(
 
 
 def announce(pipeline: "Pipeline", say: Callable[[str], None] = print) -> None:
-    from surrogate_core.terminal import notices
+    from surrogate_core.cli.terminal import notices
 
     for notice in (
         *pipeline.ledgers.notices,
@@ -98,7 +98,7 @@ def announce(pipeline: "Pipeline", say: Callable[[str], None] = print) -> None:
 
 
 def show_fates(pipeline: "Pipeline", fates: list["StatusCounts"]) -> None:
-    from surrogate_core.terminal import show_calls, show_outcome
+    from surrogate_core.cli.terminal import show_calls, show_outcome
 
     show_calls(pipeline.call_accounts())
     show_outcome(fates, pipeline.replay_command)

@@ -30,7 +30,7 @@ def predict(
 ) -> None:
     """Add predictions and their uncertainty to a table of new points, as CSV."""
     with plain_errors():
-        from surrogate_core.predictions import chosen_models, filled_table
+        from surrogate_core.cli.predictions import chosen_models, filled_table
 
         if decimal not in (None, ".", ","):
             raise InputError("The decimal mark is . or ,")

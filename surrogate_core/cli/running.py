@@ -43,8 +43,8 @@ def run(
     Exits 0 when all trials are ok, 3 when some failed, and 2 on bad input.
     """
     with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
+        from surrogate_core.cli.terminal import TerminalWatcher
         from surrogate_core.execution.scheduling.stage import ClusterOptions
-        from surrogate_core.terminal import TerminalWatcher
 
         if workers and scheduler_file:
             raise InputError("A running cluster has its own workers. Leave out --workers.")
@@ -77,8 +77,8 @@ def plan(
 ) -> None:
     """Say what `run` would compute, why, and about how long it would take."""
     with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
+        from surrogate_core.cli.terminal import TerminalWatcher, show_forecast
         from surrogate_core.execution.scheduling.stage import ClusterOptions
-        from surrogate_core.terminal import TerminalWatcher, show_forecast
 
         announce(pipeline)
         if sample:  # `workers` may count those of a cluster, and is only an upper limit here
@@ -96,8 +96,8 @@ def plan(
 def status(study: StudyFile, out: Out = None) -> None:
     """Count the trials that are ok, failed and pending, also during a run."""
     with open_pipeline(study, out) as pipeline:
+        from surrogate_core.cli.terminal import show_statuses
         from surrogate_core.results.locks import is_worked_on
-        from surrogate_core.terminal import show_statuses
 
         fates = pipeline.fates()
         show_statuses(fates)
@@ -129,9 +129,9 @@ def replay(
     os.environ.update(ONE_THREAD)  # before NumPy loads, so that it rounds as in a run
     faulthandler.enable()
     with open_pipeline(study, out) as pipeline:
+        from surrogate_core.cli.terminal import show_values
         from surrogate_core.execution.replay import find_task
         from surrogate_core.execution.replay import replay as replay_task
-        from surrogate_core.terminal import show_values
 
         block, task = find_task(pipeline.plan, pipeline.journal, trial)
         print(f"{block.origin.name}, trial {task.key.hex()}")

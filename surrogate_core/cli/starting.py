@@ -33,7 +33,7 @@ def check(
             print(f"{part.experiment.name}: {part.trial_count:,} trials")
         announce(pipeline)
         if try_call:
-            from surrogate_core.execution.trying import try_simulators
+            from surrogate_core.execution.calls.smoke_test import try_simulators
 
             pipeline.begin()
             results = list(dict.fromkeys(try_simulators(pipeline.plan.study)))
@@ -67,7 +67,7 @@ def list_catalogue() -> None:
     """List the built-in models, solvers, designs and problems."""
     from surrogate_core.designs.fixed import DESIGNS
     from surrogate_core.problems.registry import PROBLEMS, SUITES
-    from surrogate_core.study.catalogue import MODELS, SOLVERS
+    from surrogate_core.study.registry import MODELS, SOLVERS
 
     sections = {
         "Models": {name: item.description for name, item in MODELS.items()},

@@ -26,7 +26,7 @@ from surrogate_core.cli.common import (
 from surrogate_core.core.errors import InputError
 
 if TYPE_CHECKING:
-    from surrogate_core.steps import Pipeline
+    from surrogate_core.pipeline.pipeline import Pipeline
 
 app = typer.Typer(help=__doc__)
 PlanName = Annotated[str, typer.Option(help="The plan that the workflow started with.")]
@@ -61,8 +61,8 @@ def prepare(
 ) -> None:
     """Check the study and the receipts, and print the plan's name."""
     with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
-        from surrogate_core.receipts import receipt_folder, withdraw_untrue_receipts
-        from surrogate_core.terminal import TerminalWatcher
+        from surrogate_core.cli.terminal import TerminalWatcher
+        from surrogate_core.pipeline.receipts import receipt_folder, withdraw_untrue_receipts
 
         announce(pipeline, TerminalWatcher().say)
         pipeline.begin_workflow()
@@ -84,9 +84,9 @@ def compute(
     retry_failed: RetryFailed = False,
 ) -> None:
     with _step(study, out, plan, retry_failed) as pipeline:
+        from surrogate_core.cli.terminal import TerminalWatcher
         from surrogate_core.execution.scheduling.backlog import Shard
         from surrogate_core.execution.scheduling.stage import ClusterOptions
-        from surrogate_core.terminal import TerminalWatcher
 
         where, watch = ClusterOptions(None, scheduler_file, dashboard, threads), TerminalWatcher()
         if shard is None:

@@ -11,7 +11,7 @@ from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.execution.scheduling.serial import SerialBackEnd
 from surrogate_core.execution.scheduling.stage import ClusterOptions, Stage, Watcher
 from surrogate_core.journal.journal import Journal
-from surrogate_core.study.plan import Plan
+from surrogate_core.study.planning.plan import Plan
 from surrogate_core.trials.plugins import load
 
 # Does the work as it is exhausted, and now and then yields the number of workers.

@@ -12,8 +12,8 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Record, Status
-from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import Fingerprint
+from surrogate_core.study.planning.block import Origin
 from surrogate_core.trials.subject import simulator_of
 from surrogate_core.trials.task import Result
 

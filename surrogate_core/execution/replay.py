@@ -14,8 +14,8 @@ from surrogate_core.execution.isolation.runner import call
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
 from surrogate_core.sources.simulator.caller import end_sessions
-from surrogate_core.study.block import Block, Keys
-from surrogate_core.study.plan import Plan
+from surrogate_core.study.planning.block import Block, Keys
+from surrogate_core.study.planning.plan import Plan
 from surrogate_core.trials.task import Result, Task
 
 

@@ -13,8 +13,8 @@ from typing import Self
 import msgpack
 
 from surrogate_core.core.digests import KEY_BYTES, file_digest
-from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import Fingerprint
+from surrogate_core.study.planning.block import Origin
 
 
 @dataclass(frozen=True, eq=False)

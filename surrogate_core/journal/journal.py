@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.file import DEPENDENCIES, Frame, read_frames
 from surrogate_core.journal.record import Record, Status
-from surrogate_core.study.block import KEY, Keys, Origin
+from surrogate_core.study.planning.block import KEY, Keys, Origin
 
 # Rows in arrays rather than objects in a dict, which would take ten times the memory.
 ROW = np.dtype(

@@ -8,8 +8,8 @@ import numpy as np
 
 from surrogate_core.journal.journal import Journal, Rows
 from surrogate_core.journal.record import Status
-from surrogate_core.study.block import whole_key
-from surrogate_core.study.plan import ExperimentPlan, Plan
+from surrogate_core.study.planning.block import whole_key
+from surrogate_core.study.planning.plan import ExperimentPlan, Plan
 
 FAILURES = (Status.error, Status.timeout, Status.crashed)
 MOST_CAUSES = 10  # for one method

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.feasible_set import FeasibleSet
 from surrogate_core.optimize.evaluator import RobustEvaluator
-from surrogate_core.optimize.feasible_set import FeasibleSet
 from surrogate_core.optimize.geometry import hull_directions
 from surrogate_core.optimize.history import History, OutOfCalls
 from surrogate_core.optimize.region import Region

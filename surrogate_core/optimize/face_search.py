@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.polyhedron import Polyhedron
 from surrogate_core.optimize.ball_step import minimise_in_unit_ball
 from surrogate_core.optimize.local_model import LocalModel
-from surrogate_core.optimize.polyhedron import Polyhedron
 
 TOUCHING = 1e-9
 

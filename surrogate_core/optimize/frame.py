@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.optimize.feasible_set import FeasibleSet
+from surrogate_core.core.feasible_set import FeasibleSet
 
 FIRST_SHARE = 0.1  # the default starting radius, over an input's range
 FINAL_SHARE = 1e-8  # the default final radius, over the starting one

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.optimize.feasible_set import ROUNDING, Projection
+from surrogate_core.core.feasible_set import ROUNDING, Projection
 
 # In a narrow corner, a nearby target projects almost onto the centre; a far one finds an edge.
 REACHES = (1.0, 30.0, 1000.0)

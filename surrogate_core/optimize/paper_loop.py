@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import norm
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.optimize.feasible_set import Projection
+from surrogate_core.core.feasible_set import Projection
 from surrogate_core.optimize.geometry import poised_sample
 from surrogate_core.optimize.history import History
 from surrogate_core.optimize.local_model import LocalModel

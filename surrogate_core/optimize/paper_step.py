@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.feasible_set import Projection
 from surrogate_core.optimize.ball_step import minimise_in_unit_ball
-from surrogate_core.optimize.feasible_set import Projection
 from surrogate_core.optimize.local_model import LocalModel
 
 GRADIENT_STEPS = 100

@@ -10,8 +10,8 @@ from scipy.optimize import Bounds, NonlinearConstraint, OptimizeResult
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.constraints import Ball
+from surrogate_core.core.feasible_set import FeasibleSet, listed
 from surrogate_core.optimize.careful import CarefulFunction
-from surrogate_core.optimize.feasible_set import FeasibleSet, listed
 from surrogate_core.optimize.frame import Frame, choose_frame
 from surrogate_core.optimize.history import OutOfCalls
 from surrogate_core.optimize.restarts import RESTARTS

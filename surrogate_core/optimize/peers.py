@@ -14,7 +14,7 @@ from scipy.optimize import LinearConstraint, NonlinearConstraint, OptimizeResult
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import SettingError, require_number
-from surrogate_core.optimize.feasible_set import listed
+from surrogate_core.core.feasible_set import listed
 from surrogate_core.optimize.peer_problem import PeerProblem, Run
 
 Function = Callable[[Array], float]

@@ -7,10 +7,10 @@ from itertools import count
 import numpy as np
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.feasible_set import FeasibleSet
 from surrogate_core.optimize.calibration import calibrate_axes
 from surrogate_core.optimize.descent import Descent
 from surrogate_core.optimize.evaluator import Call, RobustEvaluator
-from surrogate_core.optimize.feasible_set import FeasibleSet
 from surrogate_core.optimize.geometry import hull_directions
 from surrogate_core.optimize.hidden_constraints import Start
 from surrogate_core.optimize.history import History, OutOfCalls

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.random import Generator
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.polyhedron import Polyhedron
 from surrogate_core.optimize.compression import compress
 from surrogate_core.optimize.evaluator import RobustEvaluator
-from surrogate_core.optimize.polyhedron import Polyhedron
 from surrogate_core.optimize.region import Region
 from surrogate_core.optimize.regression import Regression
 from surrogate_core.optimize.stepper import Step, Stepper

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.feasible_set import FeasibleSet
+from surrogate_core.core.polyhedron import Polyhedron
 from surrogate_core.optimize.ball_step import minimise_in_unit_ball
 from surrogate_core.optimize.face_search import minimise_in_polyhedron
-from surrogate_core.optimize.feasible_set import FeasibleSet
 from surrogate_core.optimize.local_model import LocalModel
-from surrogate_core.optimize.polyhedron import Polyhedron
 from surrogate_core.optimize.region import Region
 
 MOST_ROUNDS = 12

@@ -12,8 +12,8 @@ from scipy.optimize import OptimizeResult, OptimizeWarning
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import SettingError, require_choice, require_number
+from surrogate_core.core.feasible_set import FeasibleSet, Projection
 from surrogate_core.optimize.calibration import calibrate_scales
-from surrogate_core.optimize.feasible_set import FeasibleSet, Projection
 from surrogate_core.optimize.frame import choose_frame
 from surrogate_core.optimize.history import History
 from surrogate_core.optimize.paper_loop import PaperLoop

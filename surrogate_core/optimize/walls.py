@@ -3,7 +3,7 @@
 import numpy as np
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.optimize.polyhedron import Polyhedron
+from surrogate_core.core.polyhedron import Polyhedron
 
 REACHES = (4.0, 2.0)  # in radii; a curved border may look flat within the smaller
 MOST_POINTS = 60  # of each kind

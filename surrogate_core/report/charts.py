@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from surrogate_core.analysis.answers import is_own
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size, pick_by_cross_validation
+from surrogate_core.analysis.findings import is_own
 from surrogate_core.analysis.ranking import Ranking
 from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, fitting_axis
 from surrogate_core.report.fit_charts import fit_charts

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import xarray as xr
 
-from surrogate_core.analysis.answers import Answer, answers
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.fates import stored_fates
+from surrogate_core.analysis.findings import Answer, answers
 from surrogate_core.analysis.verdict import Verdict, verdict
 from surrogate_core.journal.status_counts import StatusCounts
 from surrogate_core.report import description

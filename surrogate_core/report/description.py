@@ -12,7 +12,7 @@ from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_FLOOR, VALU
 from surrogate_core.analysis.paired import MOST_DEGREES_OF_FREEDOM
 from surrogate_core.analysis.wording import counted, listed
 from surrogate_core.designs.classical import CLASSICAL, DEFAULT_LEVELS
-from surrogate_core.study.catalogue import MODELS, SOLVERS
+from surrogate_core.study.registry import MODELS, SOLVERS
 
 DESIGNS = {
     "maximin_lhs": "a maximin Latin hypercube",

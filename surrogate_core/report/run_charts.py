@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from surrogate_core.analysis.answers import is_own
 from surrogate_core.analysis.comparison import Comparison
+from surrogate_core.analysis.findings import is_own
 from surrogate_core.analysis.measures import FLOOR, GAP
 from surrogate_core.analysis.profiles import (
     Steps,

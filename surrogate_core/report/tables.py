@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from surrogate_core.analysis.answers import is_own
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.counts import count_trials
+from surrogate_core.analysis.findings import is_own
 from surrogate_core.analysis.picked_fits import picked_fits, written_setting
 from surrogate_core.analysis.ranking import ENDS
 from surrogate_core.analysis.wording import percentage, rounded, three_digits

@@ -15,8 +15,8 @@ from surrogate_core.results.fit_results import fit_attributes, fit_groups
 from surrogate_core.results.problem_facts import problem_facts
 from surrogate_core.results.run_results import run_attributes, run_groups
 from surrogate_core.results.variables import described, dimension_names
-from surrogate_core.study.catalogue import SOLVERS
-from surrogate_core.study.plan import ExperimentPlan, Plan
+from surrogate_core.study.planning.plan import ExperimentPlan, Plan
+from surrogate_core.study.registry import SOLVERS
 from surrogate_core.study.study import FitExperiment, Method
 
 PACKAGES = ("surrogate-core", "numpy", "scipy", "scikit-learn", "numba", "xarray", "zarr", "dask")

@@ -16,8 +16,8 @@ from surrogate_core.results.grid import (
     sweep_coordinates,
 )
 from surrogate_core.sources.table.table import Table
-from surrogate_core.study.block import Block
-from surrogate_core.study.plan import KEPT_PREDICTIONS, ExperimentPlan
+from surrogate_core.study.planning.block import Block
+from surrogate_core.study.planning.plan import KEPT_PREDICTIONS, ExperimentPlan
 from surrogate_core.study.study import FitExperiment
 from surrogate_core.trials.folds import FOLDS
 from surrogate_core.trials.subject import input_names, problem_of

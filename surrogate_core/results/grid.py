@@ -15,7 +15,7 @@ from surrogate_core.core.digests import KEY_BYTES
 from surrogate_core.journal.journal import Journal, Rows
 from surrogate_core.journal.record import Status
 from surrogate_core.results.variables import dimension_names
-from surrogate_core.study.block import Block
+from surrogate_core.study.planning.block import Block
 from surrogate_core.study.study import Experiment, Method
 from surrogate_core.trials.task import Result
 

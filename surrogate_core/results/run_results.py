@@ -18,8 +18,8 @@ from surrogate_core.results.grid import (
     gather,
     sweep_coordinates,
 )
-from surrogate_core.study.block import Block
-from surrogate_core.study.plan import ExperimentPlan
+from surrogate_core.study.planning.block import Block
+from surrogate_core.study.planning.plan import ExperimentPlan
 from surrogate_core.study.study import RunExperiment
 from surrogate_core.trials.subject import problem_of, simulator_of
 from surrogate_core.trials.task import Result

@@ -8,11 +8,11 @@ from pathlib import Path
 from surrogate_core.problems.registry import SUITES
 from surrogate_core.study.file import schema
 from surrogate_core.study.file.reader import Mistake, StudyFile
-from surrogate_core.study.methods import Kind, resolve_method
-from surrogate_core.study.problems import resolve_problem
-from surrogate_core.study.simulators import Setting
+from surrogate_core.study.resolving.methods import Kind, resolve_method
+from surrogate_core.study.resolving.problems import resolve_problem
+from surrogate_core.study.resolving.simulators import Setting
+from surrogate_core.study.resolving.suitability import check_fits, check_runs
 from surrogate_core.study.study import FitExperiment, Method, RunExperiment, Study, plugin_folder
-from surrogate_core.study.suitability import check_fits, check_runs
 from surrogate_core.trials.plugins import look_beside
 from surrogate_core.trials.subject import Subject
 

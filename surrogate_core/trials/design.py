@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from surrogate_core.core.streams import stream
 from surrogate_core.designs.fixed import DESIGNS
 from surrogate_core.designs.growing import growing_kind
 from surrogate_core.problems.noise import Flaws, Noise
 from surrogate_core.sources.simulator.caller import HOPELESS, Caller
 from surrogate_core.sources.table.table import Table
-from surrogate_core.trials.streams import stream
 from surrogate_core.trials.subject import Posed, Subject, problem_of, simulator_of, stream_name
 from surrogate_core.trials.task import Progress, Result
 

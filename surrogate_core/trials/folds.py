@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.trials.streams import stream
+from surrogate_core.core.streams import stream
 
 FOLDS = 5
 Indices = NDArray[np.intp]

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.optimize.feasible_set import FeasibleSet
+from surrogate_core.core.feasible_set import FeasibleSet
 from surrogate_core.problems.noise import Flaws, Noise
 from surrogate_core.problems.problem import Problem
 from surrogate_core.trials.task import Progress

@@ -9,13 +9,13 @@ import numpy as np
 from scipy.optimize import minimize
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.optimize.feasible_set import FeasibleSet
+from surrogate_core.core.feasible_set import FeasibleSet
+from surrogate_core.core.streams import seed_method, stream
 from surrogate_core.problems.noise import Flaws, Noise
 from surrogate_core.sources.simulator.caller import Caller
 from surrogate_core.sources.simulator.simulator import UNNAMED
 from surrogate_core.trials.plugins import load, settings_of
 from surrogate_core.trials.referee import BudgetSpent, Referee
-from surrogate_core.trials.streams import seed_method, stream
 from surrogate_core.trials.subject import (
     Posed,
     Subject,

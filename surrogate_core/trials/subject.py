@@ -11,13 +11,13 @@ from scipy.optimize import LinearConstraint
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.constraints import Ball, Simplex
 from surrogate_core.core.digests import digest
+from surrogate_core.core.streams import stream
 from surrogate_core.problems.problem import Problem
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.simulator.stored_design import StoredDesign
 from surrogate_core.sources.table.table import Table
 from surrogate_core.trials.plugins import load
-from surrogate_core.trials.streams import stream
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from surrogate_core import open_results
-from surrogate_core.analysis.chosen_model import ModelChooser
+from surrogate_core.analysis.model_selection import ModelChooser
 from surrogate_core.core.errors import InputError
 from surrogate_core.report.contents import Section
 from surrogate_core.study.load import load_study

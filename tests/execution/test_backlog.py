@@ -13,8 +13,8 @@ from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Record, Status
-from surrogate_core.study.block import Block, Case, Origin, Product
 from surrogate_core.study.fingerprint import Fingerprint
+from surrogate_core.study.planning.block import Block, Case, Origin, Product
 
 
 def block(tasks):

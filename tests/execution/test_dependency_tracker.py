@@ -10,8 +10,8 @@ from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
-from surrogate_core.study.block import KEY, Origin
 from surrogate_core.study.fingerprint import fingerprint
+from surrogate_core.study.planning.block import KEY, Origin
 from surrogate_core.trials.task import Task
 
 pytestmark = pytest.mark.usefixtures("write")

@@ -8,8 +8,8 @@ import pytest
 from surrogate_core.execution.isolation.messages import Limits, Request
 from surrogate_core.execution.isolation.supervisor import Halted, TrialSupervisor
 from surrogate_core.journal.record import Status
-from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import fingerprint
+from surrogate_core.study.planning.block import Origin
 from surrogate_core.system.processes import Pool
 from surrogate_core.trials.task import Task
 

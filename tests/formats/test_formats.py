@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from surrogate_core.storage.journal import Journal
-from surrogate_core.storage.record import Status
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.record import Status
 
 from surrogate_core import open_results
-from surrogate_core.execution.ledgers import CallOptions
+from surrogate_core.execution.calls.ledgers import CallOptions
+from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.problems.registry import PROBLEMS
-from surrogate_core.steps import Pipeline
-from surrogate_core.study.block import KEY
+from surrogate_core.study.planning.block import KEY
 
 VALUE = PROBLEMS["branin"](np.array([3.0, 2.0]))
 

@@ -8,8 +8,8 @@ from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Record, Status
-from surrogate_core.study.block import KEY, Origin
 from surrogate_core.study.fingerprint import Fingerprint
+from surrogate_core.study.planning.block import KEY, Origin
 
 KEYS = [bytes([number]) * 12 for number in range(3)]  # the first is all zeros
 DEPENDENCIES = Dependencies(Origin("a/b", "m:f", None, Fingerprint({}, {}, {}, {})), {})

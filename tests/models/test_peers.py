@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from surrogate_core.core.errors import InputError
-from surrogate_core.study.catalogue import MODELS
 from surrogate_core.study.load import load_study
+from surrogate_core.study.registry import MODELS
 from surrogate_core.trials.plugins import load
 
 

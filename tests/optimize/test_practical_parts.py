@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import LinearConstraint, minimize
 from sklearn.svm import SVC
 
+from surrogate_core.core.polyhedron import Polyhedron
 from surrogate_core.optimize.compression import choose_knee, compress
 from surrogate_core.optimize.cubic import Cubic
 from surrogate_core.optimize.evaluator import RobustEvaluator
@@ -10,7 +11,6 @@ from surrogate_core.optimize.face_search import minimise_in_polyhedron
 from surrogate_core.optimize.history import History
 from surrogate_core.optimize.local_model import LocalModel
 from surrogate_core.optimize.noise_estimate import NoiseEstimate
-from surrogate_core.optimize.polyhedron import Polyhedron
 from surrogate_core.optimize.region import Region
 from surrogate_core.optimize.regression import Regression
 from surrogate_core.optimize.roughness import roughness

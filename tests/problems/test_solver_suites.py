@@ -3,9 +3,9 @@ import pytest
 from scipy.optimize import least_squares
 from scipy.spatial.distance import pdist
 
+from surrogate_core.core.feasible_set import FeasibleSet
 from surrogate_core.designs.fixed import maximin_lhs
 from surrogate_core.designs.growing import GROWING_DESIGNS
-from surrogate_core.optimize.feasible_set import FeasibleSet
 from surrogate_core.problems.constrained import CONSTRAINED
 from surrogate_core.problems.large import LARGE
 from surrogate_core.problems.more_wild import MORE_WILD

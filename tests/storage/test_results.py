@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from surrogate_core import SVR, open_results
+from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.results import grid
-from surrogate_core.steps import Pipeline
 
 MEAN = "fits/<img src=x onerror=window.injected=true> é"
 

@@ -2,7 +2,7 @@ import pytest
 
 from surrogate_core.core.errors import InputError
 from surrogate_core.study.load import load_study
-from surrogate_core.study.plan import make_plan
+from surrogate_core.study.planning.plan import make_plan
 
 STUDY = """\
 seeds: 3

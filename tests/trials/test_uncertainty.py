@@ -6,7 +6,7 @@ from scipy.integrate import quad
 from scipy.stats import norm
 
 from surrogate_core import AutoSurrogate
-from surrogate_core.study.catalogue import MODELS
+from surrogate_core.study.registry import MODELS
 from surrogate_core.trials.fit import cross_validate, fit_and_score
 from surrogate_core.trials.uncertainty import interval_scores, with_deviation
 

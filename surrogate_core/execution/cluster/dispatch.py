@@ -17,7 +17,7 @@ from surrogate_core.execution.isolation.messages import Limits
 from surrogate_core.execution.scheduling.backlog import Backlog, next_backlog
 from surrogate_core.execution.scheduling.batch import Done, make_request
 from surrogate_core.journal.journal import Journal
-from surrogate_core.study.plan import Plan
+from surrogate_core.study.planning.plan import Plan
 
 RECOUNT_SECONDS = 1.0  # workers come and go
 MOST_LOSSES = 5  # in a row, of one block's batches; Dask has tried each on several workers

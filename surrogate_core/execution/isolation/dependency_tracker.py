@@ -5,7 +5,7 @@ from pathlib import Path
 
 from surrogate_core.core.digests import ABSENT, Signature, signature
 from surrogate_core.journal.dependencies import Dependencies
-from surrogate_core.study.block import Origin
+from surrogate_core.study.planning.block import Origin
 from surrogate_core.system.file_tracking import Act, Event, InputFiles, texts_in
 from surrogate_core.trials.task import Task
 

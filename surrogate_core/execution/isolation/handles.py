@@ -9,8 +9,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from surrogate_core.execution.isolation.dependency_tracker import Reads
-from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import OURS
+from surrogate_core.study.planning.block import Origin
 from surrogate_core.system.environment import FIXED_HASHES, ONE_THREAD
 from surrogate_core.system.processes import Pool, ProcessTree
 

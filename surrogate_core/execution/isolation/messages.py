@@ -8,7 +8,7 @@ Record. It ends with None, which may come before the last task, or with a Halt.
 from typing import NamedTuple
 
 from surrogate_core.journal.journal import Location
-from surrogate_core.study.block import Origin
+from surrogate_core.study.planning.block import Origin
 from surrogate_core.trials.task import Task
 
 BATCH_SECONDS = 1.0  # between two batches a worker waits about 15 ms for the driver

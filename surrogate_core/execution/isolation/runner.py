@@ -25,8 +25,8 @@ from surrogate_core.execution.isolation.messages import (
 from surrogate_core.journal.journal import Location
 from surrogate_core.journal.record import Record, Status
 from surrogate_core.sources.simulator.simulator import CannotCall
-from surrogate_core.study.block import Origin
 from surrogate_core.study.fingerprint import OURS
+from surrogate_core.study.planning.block import Origin
 from surrogate_core.system.file_tracking import NATIVE_FORMAT, Listener, texts_in, texts_in_source
 from surrogate_core.trials.plugins import load
 from surrogate_core.trials.task import Result, Task

@@ -21,7 +21,7 @@ from surrogate_core.execution.isolation.messages import (
 )
 from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.record import Record, Status
-from surrogate_core.study.block import Origin
+from surrogate_core.study.planning.block import Origin
 from surrogate_core.system.file_tracking import Event
 from surrogate_core.system.processes import Pool, ProcessTree
 

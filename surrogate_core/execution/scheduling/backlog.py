@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from surrogate_core.execution.isolation.messages import BATCH_SECONDS, Limits
 from surrogate_core.journal.journal import Journal, Rows
 from surrogate_core.journal.record import Status
-from surrogate_core.study.block import Block, Keys
+from surrogate_core.study.planning.block import Block, Keys
 
 LARGEST_BATCH = 3000
 LONGEST_LEAD = 0.1  # of one block over another, as a share of its tasks

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from surrogate_core.execution.trying import try_simulators
+from surrogate_core.execution.calls.smoke_test import try_simulators
 from surrogate_core.sources.simulator.simulator import CannotCall
 from surrogate_core.sources.simulator.spot_check import MOST_REPEATS, _has_changed
 

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from surrogate_core.cli.predictions import filled_table
+from surrogate_core.cli.terminal import notices
 from surrogate_core.core.errors import InputError
-from surrogate_core.predictions import filled_table
 from surrogate_core.study.load import load_study
-from surrogate_core.terminal import notices
 
 RESULTS = [0.5, 0.6, 0.7, 0.8, 0.75, 0.65]
 

@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.constraints import Ball
-from surrogate_core.optimize.polyhedron import Polyhedron
+from surrogate_core.core.polyhedron import Polyhedron
 
 Projection = Callable[[Array], Array]
 

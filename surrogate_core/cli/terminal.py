@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from surrogate_core.core.errors import printable
-from surrogate_core.execution.call_forecast import CallAccount, CallForecast
+from surrogate_core.execution.calls.forecast import CallAccount, CallForecast
 from surrogate_core.execution.forecasts import Forecast, wall_seconds
 from surrogate_core.execution.scheduling.backlog import share_of_work_done
 from surrogate_core.execution.scheduling.stage import Stage

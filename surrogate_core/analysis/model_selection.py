@@ -25,7 +25,7 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import InputError, suggest
 from surrogate_core.models.levels import Grid
 from surrogate_core.sources.table.table import clusters_of
-from surrogate_core.study.catalogue import most_rows
+from surrogate_core.study.registry import most_rows
 from surrogate_core.trials.fit import fitted, grid_allowance
 from surrogate_core.trials.plugins import look_beside
 from surrogate_core.trials.uncertainty import gives_deviation, with_deviation

@@ -4,8 +4,8 @@ import time
 
 from surrogate_core.execution.scheduling.backlog import Shard
 from surrogate_core.execution.scheduling.stage import Stage
+from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.results.store import is_current
-from surrogate_core.steps import Pipeline
 
 
 def receipt_folder(pipeline: Pipeline) -> str:

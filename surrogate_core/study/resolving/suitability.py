@@ -2,9 +2,9 @@
 
 from surrogate_core.designs.classical import CLASSICAL
 from surrogate_core.sources.table.table import Table
-from surrogate_core.study.catalogue import most_rows
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.schema import MOST_CALLS, MOST_POINTS
+from surrogate_core.study.registry import most_rows
 from surrogate_core.study.study import FitExperiment, RunExperiment
 from surrogate_core.trials.folds import FOLDS
 from surrogate_core.trials.plugins import reads_constraints, settings_of

@@ -7,11 +7,16 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from surrogate_core.core.errors import SettingError, suggest
-from surrogate_core.study.catalogue import MODELS, SOLVERS
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.schema import MethodEntry
+from surrogate_core.study.registry import MODELS, SOLVERS
+from surrogate_core.study.resolving.targets import (
+    TARGET,
+    imported,
+    matching_files,
+    refuse_file_name,
+)
 from surrogate_core.study.study import Method
-from surrogate_core.study.targets import TARGET, imported, matching_files, refuse_file_name
 from surrogate_core.trials.plugins import is_estimator_object, settings_of
 
 Kind = Literal["model", "solver"]

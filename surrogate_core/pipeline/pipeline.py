@@ -13,16 +13,16 @@ import numpy as np
 
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import InputError
-from surrogate_core.execution.call_forecast import (
+from surrogate_core.execution.calls.forecast import (
     CallAccount,
     CallForecast,
     account_of,
     forecast_calls,
 )
-from surrogate_core.execution.call_progress import CallProgress
+from surrogate_core.execution.calls.ledgers import CallOptions, Ledgers
+from surrogate_core.execution.calls.progress import CallProgress
 from surrogate_core.execution.forecasts import Forecast, forecast
 from surrogate_core.execution.isolation.messages import Limits
-from surrogate_core.execution.ledgers import CallOptions, Ledgers
 from surrogate_core.execution.scheduling.backlog import Backlog, RetryPolicy, Shard, find_backlogs
 from surrogate_core.execution.scheduling.stage import ClusterOptions, Stage, Watcher
 from surrogate_core.journal.journal import Journal
@@ -38,10 +38,10 @@ from surrogate_core.results.folder import OutputFolder
 from surrogate_core.results.locks import is_worked_on, publishing, working_on
 from surrogate_core.results.store import is_current, open_tree, stored_stamp
 from surrogate_core.sources.simulator.workspace import remove_idle_workspaces
-from surrogate_core.study.block import KEY, Block
 from surrogate_core.study.file.schema import DEFAULT_TIMEOUT
 from surrogate_core.study.load import load_study
-from surrogate_core.study.plan import make_plan
+from surrogate_core.study.planning.block import KEY, Block
+from surrogate_core.study.planning.plan import make_plan
 from surrogate_core.system.atomic import read_json, write_atomically, write_json
 
 EVERYTHING, NO_OPTIONS = Shard(), CallOptions()

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from surrogate_core.execution.ledgers import Ledgers
+from surrogate_core.execution.calls.ledgers import Ledgers
 from surrogate_core.sources.simulator.call import Call
 from surrogate_core.study.study import RunExperiment
 from surrogate_core.trials.run import feasible_set

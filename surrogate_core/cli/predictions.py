@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from surrogate_core.analysis.chosen_model import ChosenModel, ModelChooser
 from surrogate_core.analysis.contenders import problem_facts
+from surrogate_core.analysis.model_selection import ChosenModel, ModelChooser
 from surrogate_core.core.errors import InputError
 from surrogate_core.notebook import open_results
+from surrogate_core.pipeline.staleness import StudyNow
 from surrogate_core.report.spreadsheet import as_text
 from surrogate_core.results.folder import OutputFolder
 from surrogate_core.sources.table.columns import Columns
 from surrogate_core.sources.table.files import read_sheet
 from surrogate_core.sources.table.numbers import number
 from surrogate_core.sources.table.totals import refuse_totals
-from surrogate_core.staleness import StudyNow
 from surrogate_core.study.study import plugin_folder
 
 FARTHEST = 1e12  # from the data, in widths of its range; further out, models overflow

@@ -12,8 +12,8 @@ from surrogate_core.sources.table.table import Table
 from surrogate_core.study.file.problem_schema import KEYS, ProblemEntry
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import fingerprint
-from surrogate_core.study.simulators import Setting, resolve_simulator
-from surrogate_core.study.targets import imported_function
+from surrogate_core.study.resolving.simulators import Setting, resolve_simulator
+from surrogate_core.study.resolving.targets import imported_function
 from surrogate_core.trials.plugins import module_of
 from surrogate_core.trials.run import starting_point
 from surrogate_core.trials.subject import Posed, Subject

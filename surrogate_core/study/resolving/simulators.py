@@ -16,7 +16,7 @@ from surrogate_core.sources.simulator.simulator import Simulator, is_python
 from surrogate_core.study.file.problem_schema import ProblemEntry
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import OURS, fingerprint, script_modules
-from surrogate_core.study.targets import imported_function, matching_files
+from surrogate_core.study.resolving.targets import imported_function, matching_files
 from surrogate_core.system.file_tracking import remove_stale_bytecode
 from surrogate_core.trials.plugins import module_of
 

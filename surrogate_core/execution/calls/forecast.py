@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate_core.execution.ledgers import Ledgers
+from surrogate_core.execution.calls.ledgers import Ledgers
 from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.trials.subject import simulator_of

@@ -10,8 +10,8 @@ from typing import Any
 
 from surrogate_core.core.digests import digest
 from surrogate_core.sources.table.table import Table
-from surrogate_core.study.block import Block, Case, Origin, Product
 from surrogate_core.study.fingerprint import fingerprint
+from surrogate_core.study.planning.block import Block, Case, Origin, Product
 from surrogate_core.study.study import TEST_DESIGN, FitExperiment, Method, RunExperiment, Study
 from surrogate_core.trials.plugins import module_of
 from surrogate_core.trials.subject import Posed, Subject, stream_name

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from surrogate_core.analysis.chosen_model import ModelChooser
+from surrogate_core.analysis.model_selection import ModelChooser
 from surrogate_core.core.errors import InputError
 from surrogate_core.sources.simulator.spot_check import has_failed_check
 from surrogate_core.sources.simulator.versions import open_ledger
 from surrogate_core.sources.table.table import Table
 from surrogate_core.study.file import schema
 from surrogate_core.study.file.reader import Mistake, StudyFile
-from surrogate_core.study.problems import resolve_problem
-from surrogate_core.study.simulators import Setting
+from surrogate_core.study.resolving.problems import resolve_problem
+from surrogate_core.study.resolving.simulators import Setting
 from surrogate_core.study.study import plugin_folder
 from surrogate_core.trials.plugins import look_beside
 from surrogate_core.trials.subject import Posed, Subject, simulator_of

@@ -1,0 +1,1 @@
+"""The calls of a study's simulators, as a whole run sees them."""

@@ -1,0 +1,1 @@
+"""The steps of a run, which `surrogate run` and the Snakemake rules share."""

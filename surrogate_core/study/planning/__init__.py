@@ -1,0 +1,1 @@
+"""Planning: turning a checked study into blocks of keyed tasks."""
