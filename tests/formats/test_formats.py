@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from surrogate_core.journal.journal import Journal
-from surrogate_core.journal.record import Status
 
 from surrogate_core import open_results
 from surrogate_core.execution.calls.ledgers import CallOptions
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.record import Status
 from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.study.planning.block import KEY
