@@ -15,9 +15,9 @@ from surrogate_core.analysis.ranking import Ranking
 from surrogate_core.analysis.tidy import tidy_columns, tidy_parts
 from surrogate_core.analysis.verdict import Verdict, verdict
 from surrogate_core.core.errors import InputError, suggest
-from surrogate_core.report.chart import Chart, Palette
-from surrogate_core.report.charts import charts_of
-from surrogate_core.report.to_plotly import as_plotly
+from surrogate_core.report.charts.chart import Chart, Palette
+from surrogate_core.report.charts.experiment import charts_of
+from surrogate_core.report.charts.to_plotly import as_plotly
 from surrogate_core.results.folder import OutputFolder
 from surrogate_core.results.store import find_store, open_tree
 
@@ -74,7 +74,7 @@ class Results(xr.DataTree):
         charts, palette = self._charts(experiment), Palette.of(self)
         chart = charts[_one("figure", name, list(charts))]
         if _one("library", library, ["plotly", "matplotlib"]) == "matplotlib":
-            from surrogate_core.report.to_matplotlib import as_matplotlib
+            from surrogate_core.report.charts.to_matplotlib import as_matplotlib
 
             return as_matplotlib(chart, palette)
         from plotly.graph_objects import Figure

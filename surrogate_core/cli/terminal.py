@@ -16,7 +16,7 @@ from surrogate_core.execution.forecasts import Forecast, wall_seconds
 from surrogate_core.execution.scheduling.backlog import share_of_work_done
 from surrogate_core.execution.scheduling.stage import Stage
 from surrogate_core.journal.status_counts import StatusCounts
-from surrogate_core.report.columns import aligned
+from surrogate_core.report.text import aligned
 from surrogate_core.sources.table.table import Table
 from surrogate_core.study.study import Study
 from surrogate_core.trials.subject import Posed

@@ -1,1 +1,1 @@
-"""From results to a self-contained page."""
+"""The report: a self-contained page, files for a paper, and a summary for the terminal."""

@@ -1,4 +1,4 @@
-"""What a report says, worked out once for the page and for the files beside it."""
+"""The contents of a report, worked out once for the page and for the files beside it."""
 
 import json
 from collections import Counter
@@ -12,31 +12,35 @@ from surrogate_core.analysis.findings import Answer, answers
 from surrogate_core.analysis.verdict import Verdict, verdict
 from surrogate_core.journal.status_counts import StatusCounts
 from surrogate_core.report import description
-from surrogate_core.report.chart import Chart, Palette
-from surrogate_core.report.charts import charts_of
+from surrogate_core.report.charts.chart import Chart, Palette
+from surrogate_core.report.charts.experiment import charts_of
 from surrogate_core.report.tables import ReportTable, tables_of
 
 
 class Section(NamedTuple):
+    """A section holds everything that the report says about one experiment."""
+
     name: str
     comparison: Comparison
     answers: list[Answer]
     verdict: Verdict
     setup: str
-    losses: list[str]
+    failures: list[str]
     tables: dict[str, ReportTable]
     charts: list[Chart]
 
     @classmethod
     def of(cls, experiment: xr.DataTree) -> Self:
         comparison = Comparison(experiment)
-        words = verdict(comparison), description.setup(comparison), description.losses(comparison)
+        words = verdict(comparison), description.setup(comparison), description.failures(comparison)
         tables = {table.name: table for table in tables_of(comparison)}
         charts = list(charts_of(comparison))
         return cls(str(experiment.name), comparison, answers(comparison), *words, tables, charts)
 
 
 class Contents:
+    """The contents hold a section for each experiment, and the facts of the whole study."""
+
     def __init__(self, tree: xr.DataTree) -> None:
         self.tree = tree
         self.sections = [Section.of(tree.children[name]) for name in tree.attrs["experiments"]]

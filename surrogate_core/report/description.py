@@ -1,4 +1,4 @@
-"""What was run and tested, in words: for the page, and as a paper's methods paragraph."""
+"""Sentences that say what was run and tested, for the page and for a paper's methods section."""
 
 import json
 from collections import defaultdict
@@ -27,7 +27,7 @@ DESIGNS = {
 SIGNED_RANK = (
     "signed-rank test (Wilcoxon, 1945), without ties and with order-statistic intervals for medians"
 )
-# By whether the scores are errors.
+# The key says whether the scores are errors.
 TIES = {
     True: (
         f"Errors and gaps were compared as logarithms, floored at {FLOOR:.0e}, and tied within "
@@ -38,7 +38,7 @@ TIES = {
         f"runs' descent, or within {VALUE_FLOOR:.0e} of the second half of that descent."
     ),
 }
-# By the words that cite each.
+# The key is the citation, as it stands in the text.
 REFERENCES = {
     "Demšar, 2006": (
         "J. Demšar. Statistical comparisons of classifiers over multiple data sets. Journal of "
@@ -72,6 +72,7 @@ REFERENCES = {
 
 
 def setup(comparison: Comparison) -> str:
+    """Return a paragraph on an experiment's problems, seeds, sizes, score and noise."""
     attributes, facts = comparison.experiment.attrs, comparison.facts
     seeds = counted(comparison.shown.sizes["seed"], "seed")
     sentences = [
@@ -90,6 +91,7 @@ def setup(comparison: Comparison) -> str:
 
 
 def _fits(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Iterator[str]:
+    """Yield the sentences on the designs and the score of an experiment with models."""
     kinds = {each["kind"] == "table" for each in facts.values()}
     sizes = f"{listed(list(map(str, attributes['train'])), most=20)} {attributes['train_units']}"
     if False in kinds:
@@ -123,6 +125,7 @@ def _designs(design: str, sizes: str, is_default_size: bool) -> str:
 
 
 def _runs(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Iterator[str]:
+    """Yield the sentences on the budget and the score of an experiment with solvers."""
     yield f"Each run may make {attributes['budget']:,} {attributes['budget_units']}."
     unknown = [name for name, each in facts.items() if not each["has_known_minimum"]]
     if len(unknown) < len(facts):
@@ -138,8 +141,11 @@ def _runs(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Itera
         )
 
 
-def losses(comparison: Comparison) -> list[str]:
-    """What failed: trials, calls and a table's rows. The counts are those of the standings."""
+def failures(comparison: Comparison) -> list[str]:
+    """Return a phrase for each kind of failure: of trials, of calls and of a table's rows.
+
+    The counts are the same as in the standings.
+    """
     experiment, found = comparison.experiment, []
     for label, counts in comparison.counts.items():
         if counts.failed:
@@ -157,11 +163,11 @@ def losses(comparison: Comparison) -> list[str]:
         for problem, facts in comparison.facts.items()
         if facts.get("failed_rows")
     }
-    found += _together(rows)
+    found += _grouped_by_failure(rows)
     if comparison.is_fit:
         calls = experiment.children["designs"]["failed_calls"].compute()
         totals = (calls.max("train") if "train" in calls.dims else calls).sum("seed").to_series()
-        return found + _together(
+        return found + _grouped_by_failure(
             {name: f"{counted(int(n), 'training call')} failed" for name, n in totals.items() if n}
         )
     for name, what in (
@@ -175,15 +181,19 @@ def losses(comparison: Comparison) -> list[str]:
     return found
 
 
-def _together(losses: dict[str, str]) -> list[str]:
-    """Each loss once, with its problems: all the outputs of one call or one row fail together."""
+def _grouped_by_failure(failures: dict[str, str]) -> list[str]:
+    """Return each distinct failure once, after the names of the problems that had it.
+
+    All the outputs of one call or one row fail together, and would otherwise repeat the phrase.
+    """
     problems = defaultdict[str, list[str]](list)
-    for problem, loss in losses.items():
-        problems[loss].append(problem)
-    return [f"{listed(names, most=3)}: {loss}" for loss, names in problems.items()]
+    for problem, failure in failures.items():
+        problems[failure].append(problem)
+    return [f"{listed(names, most=3)}: {failure}" for failure, names in problems.items()]
 
 
 def methods_paragraphs(comparisons: Sequence[Comparison], versions: dict[str, str]) -> list[str]:
+    """Return a paper's methods section: a paragraph for each experiment, and one for all."""
     software = listed([f"{name} {version}" for name, version in versions.items()], most=100)
     paragraphs = [
         f"Experiment {each.experiment.name}. We compared {_methods(each)}. {setup(each)} "
@@ -200,10 +210,12 @@ def methods_paragraphs(comparisons: Sequence[Comparison], versions: dict[str, st
 
 
 def references(paragraphs: Sequence[str]) -> list[str]:
+    """Return the references that these paragraphs cite."""
     return [entry for words, entry in REFERENCES.items() if any(words in p for p in paragraphs)]
 
 
 def _methods(comparison: Comparison) -> str:
+    """Return the list of an experiment's methods, each with its description and settings."""
     described = []
     for label, group in method_groups(comparison.experiment).items():
         use = group.attrs["use"]
@@ -215,6 +227,7 @@ def _methods(comparison: Comparison) -> str:
 
 
 def _tests(comparison: Comparison) -> str:
+    """Return the sentences on how an experiment's methods were compared."""
     sentences = []
     if not comparison.is_fit and comparison.with_errors:
         sentences.append(

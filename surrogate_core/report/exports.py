@@ -1,4 +1,4 @@
-"""The report as files for a paper: PDF figures, LaTeX tables, CSV and text."""
+"""Writes the report as files for a paper: PDF figures, LaTeX tables, CSV and text."""
 
 import re
 from collections.abc import Iterator
@@ -9,21 +9,18 @@ import pandas as pd
 from surrogate_core.analysis.ranking import PAIR_COLUMNS
 from surrogate_core.analysis.tidy import tidy_columns, tidy_parts
 from surrogate_core.report import latex
+from surrogate_core.report.charts.to_matplotlib import write_pdf
 from surrogate_core.report.contents import Contents, Section
 from surrogate_core.report.file import VERDICTS
 from surrogate_core.report.spreadsheet import write_csv
-from surrogate_core.report.to_matplotlib import write_pdf
-from surrogate_core.report.to_text import as_text_lines
+from surrogate_core.report.text import as_text_lines
 
 
 def write_exports(contents: Contents, folder: Path) -> None:
-    """Into an empty folder."""
+    """Write all the files into `folder`, which must be empty."""
     for section in contents.sections:
-        for chart in section.charts:
-            if not chart.is_extra:
-                write_pdf(
-                    chart, contents.palette, _new_file(folder, section.name, chart.name, "pdf")
-                )
+        for chart in (each for each in section.charts if not each.is_extra):
+            write_pdf(chart, contents.palette, _new_file(folder, section.name, chart.name, "pdf"))
         for table in section.tables.values():
             _new_file(folder, section.name, table.name, "tex").write_text(latex.tabulars(table))
     (folder / "methods.tex").write_text(latex.paragraphs(contents.methods, contents.references))
@@ -44,10 +41,11 @@ def write_exports(contents: Contents, folder: Path) -> None:
 
 
 def _new_file(folder: Path, experiment: str, name: str, suffix: str) -> Path:
-    """Named in letters, digits and dashes, which no shell, file system or LaTeX minds."""
-    parts = (
-        re.sub(r"[^a-z0-9]+", "-", each.lower()).strip("-")[:60] for each in (experiment, name)
-    )
+    """Return an unused path whose name holds only letters, digits and dashes.
+
+    Such a name is safe in every shell and file system, and in LaTeX.
+    """
+    parts = ("-".join(re.findall("[a-z0-9]+", each.lower()))[:60] for each in (experiment, name))
     stem = "-".join(filter(None, parts))
     path, copies = folder / f"{stem}.{suffix}", 1
     while path.exists():
@@ -57,9 +55,8 @@ def _new_file(folder: Path, experiment: str, name: str, suffix: str) -> Path:
 
 def _without_tracebacks(trials: pd.DataFrame) -> pd.DataFrame:
     names = [name for name in ("message", "cv_message", "warnings") if name in trials]
-    return trials.assign(
-        **{name: trials[name].map(lambda t: t.partition("\n")[0]) for name in names}
-    )
+    first_lines = {name: trials[name].map(lambda text: text.partition("\n")[0]) for name in names}
+    return trials.assign(**first_lines)
 
 
 def _scores(section: Section) -> pd.DataFrame:
@@ -68,7 +65,7 @@ def _scores(section: Section) -> pd.DataFrame:
 
 
 def _tests(section: Section) -> Iterator[pd.DataFrame]:
-    """Those across problems have no `problem`."""
+    """Yield an experiment's pairwise tests. Those across problems have no `problem`."""
     comparison = section.comparison
     if len(comparison.medians) > 1:
         yield comparison.across.pairs.assign(experiment=section.name)

@@ -1,4 +1,4 @@
-"""report.html, and the folder of files beside it, on disk."""
+"""Checks whether report.html and the files beside it are up to date, and replaces those files."""
 
 import re
 from pathlib import Path
@@ -8,12 +8,12 @@ from surrogate_core.core.errors import InputError
 from surrogate_core.system.atomic import read_json, write_json
 
 VERDICTS = "verdicts.txt"
-_LIST = ".written.json"  # of the files that are ours to replace
+_LIST = ".written.json"  # lists the files that are ours to replace
 _MARK = re.compile(rb'<meta name="generator" content="surrogate-core (\w+)">')
 
 
 def report_stamp(report: Path) -> str | None:
-    """The stamp of the store that the report shows, or None without a report."""
+    """Return the stamp of the results that the page shows, or None without a whole page."""
     if not report.exists():
         return None
     with report.open("rb") as page:
@@ -26,13 +26,16 @@ def report_stamp(report: Path) -> str | None:
 
 
 def exports_stamp(folder: Path) -> str | None:
-    """The stamp of the store that the files show, or None if any is missing or empty."""
+    """Return the stamp of the results that the files show, or None if any is missing or empty."""
     stamp, names = _written(folder)
     return stamp if all((found := signature(folder / n)) and found.size for n in names) else None
 
 
 def publish_exports(draft: Path, folder: Path, stamp: str) -> None:
-    """File by file, so that whatever else the user keeps in the folder stays."""
+    """Move the files from `draft` into `folder`, and remove those of the previous report.
+
+    They move one by one, so that whatever else the user keeps in the folder stays.
+    """
     old, new = set(_written(folder)[1]), {path.name for path in draft.iterdir()}
 
     write_json(folder / _LIST, [None, sorted(old | new)])
@@ -44,6 +47,7 @@ def publish_exports(draft: Path, folder: Path, stamp: str) -> None:
 
 
 def _written(folder: Path) -> tuple[str | None, list[str]]:
+    """Return the stamp and the file names that the last report recorded in this folder."""
     if (folder / _LIST).exists():
         return read_json(folder / _LIST) or (None, [])
     if folder.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):

@@ -1,9 +1,9 @@
-"""LaTeX that compiles with pdflatex and booktabs, whatever the labels hold."""
+"""Writes tables and text as LaTeX that compiles with pdflatex and booktabs, whatever they hold."""
 
 import unicodedata
 from collections.abc import Sequence
 
-from surrogate_core.report.tables import Best, ReportTable
+from surrogate_core.report.tables import Bold, ReportTable
 
 ROWS_ON_A_PAGE = 45
 _SPECIAL = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
@@ -34,6 +34,7 @@ _SPECIAL |= {"λ": r"$\lambda$", "Λ": r"$\Lambda$"}  # Unicode spells it "lamda
 
 
 def escaped(text: str) -> str:
+    """Return the text as LaTeX source in plain ASCII."""
     return "".join(map(_character, unicodedata.normalize("NFC", text)))
 
 
@@ -52,22 +53,18 @@ def _character(mark: str) -> str:
 
 
 def tabulars(table: ReportTable) -> str:
-    """One for each page's worth of rows."""
+    """Return a table as `tabular` environments, one for each page of rows."""
     alignment = "l" * table.text_columns + "r" * (len(table.headings) - table.text_columns)
+    head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", _row(table.headings), r"\midrule"]
     parts = []
     for start in range(0, max(len(table.rows), 1), ROWS_ON_A_PAGE):
         rows = map(_row, table.rows[start : start + ROWS_ON_A_PAGE])
-        head = [
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\toprule",
-            _row(table.headings),
-            r"\midrule",
-        ]
         parts.append("\n".join([*head, *rows, r"\bottomrule", r"\end{tabular}"]))
     return f"% {escaped(table.title)}. {escaped(table.caption)}\n" + "\n\n".join(parts) + "\n"
 
 
 def paragraphs(texts: Sequence[str], references: Sequence[str]) -> str:
+    """Return paragraphs of text, followed by a list of their references."""
     body = "\n\n".join(map(escaped, texts)) + "\n"
     if not references:
         return body
@@ -76,5 +73,5 @@ def paragraphs(texts: Sequence[str], references: Sequence[str]) -> str:
 
 
 def _row(cells: Sequence[str]) -> str:
-    texts = (rf"\textbf{{{escaped(c)}}}" if isinstance(c, Best) else escaped(c) for c in cells)
+    texts = (rf"\textbf{{{escaped(c)}}}" if isinstance(c, Bold) else escaped(c) for c in cells)
     return " & ".join(texts) + r" \\"

@@ -1,4 +1,4 @@
-"""Assembling the page."""
+"""Renders report.html, a single page that needs no network."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -9,22 +9,25 @@ from jinja2.utils import htmlsafe_json_dumps
 from plotly.offline import get_plotlyjs
 
 from surrogate_core.analysis.wording import counted, listed
-from surrogate_core.report.chart import Chart
-from surrogate_core.report.charts import MOST_PROBLEMS
+from surrogate_core.report.charts.chart import Chart
+from surrogate_core.report.charts.experiment import MOST_PROBLEMS
+from surrogate_core.report.charts.to_plotly import as_plotly, phone_layout
 from surrogate_core.report.contents import Contents
-from surrogate_core.report.tables import Best, status_counts
-from surrogate_core.report.to_plotly import as_plotly, phone_layout
+from surrogate_core.report.tables import Bold, status_counts
 
 CHART_BYTES = 7_000_000  # Plotly itself takes 5 MB
 
 
-class Drawn(NamedTuple):
+class EmbeddedChart(NamedTuple):
+    """An embedded chart is a chart with the Plotly data that the page carries for it."""
+
     chart: Chart
     height: int
     data: str  # JSON that is safe inside a script element
 
 
 def render_page(contents: Contents, replay_command: str) -> str:
+    """Return the page's HTML. `replay_command` is the command shown beside each failure."""
     templates = Environment(
         loader=PackageLoader(__package__ or "", "."),
         autoescape=True,
@@ -32,16 +35,16 @@ def render_page(contents: Contents, replay_command: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["counted"], templates.tests["best"] = counted, lambda c: isinstance(c, Best)
-    drawn: list[list[Drawn]] = [[] for _ in contents.sections]
+    templates.filters["counted"], templates.tests["bold"] = counted, lambda c: isinstance(c, Bold)
+    embedded: list[list[EmbeddedChart]] = [[] for _ in contents.sections]
     for index, each in _within_budget(contents):
-        drawn[index].append(each)
+        embedded[index].append(each)
     return templates.get_template("page.html").render(
         contents=contents,
         root=contents.tree.attrs,
         failed=sum(each.failed for each in contents.fates),
-        drawn=drawn,
-        folds=[list(_folds(each)) for each in drawn],
+        embedded=embedded,
+        folds=[list(_folds(each)) for each in embedded],
         most_problems=MOST_PROBLEMS,
         status_counts=status_counts(contents.fates),
         replay_command=replay_command,
@@ -49,8 +52,11 @@ def render_page(contents: Contents, replay_command: str) -> str:
     )
 
 
-def _folds(charts: list[Drawn]) -> Iterator[tuple[str, list[Drawn]]]:
-    """The extra charts, with the parts of each figure together under a title that names them."""
+def _folds(charts: list[EmbeddedChart]) -> Iterator[tuple[str, list[EmbeddedChart]]]:
+    """Yield a title and the charts for each collapsed block of extra charts.
+
+    The parts of one figure stay together, and the title names their problems.
+    """
     extras = (each for each in charts if each.chart.is_extra)
     for title, group in groupby(extras, lambda each: each.chart.title):
         parts = list(group)
@@ -58,8 +64,11 @@ def _folds(charts: list[Drawn]) -> Iterator[tuple[str, list[Drawn]]]:
         yield f"{title}: {listed(problems, most=4)}", parts
 
 
-def _within_budget(contents: Contents) -> Iterator[tuple[int, Drawn]]:
-    """Each chart's section and its data. Extra charts come last, and are the first to go."""
+def _within_budget(contents: Contents) -> Iterator[tuple[int, EmbeddedChart]]:
+    """Yield each chart with the index of its section, until `CHART_BYTES` are used up.
+
+    Extra charts come last, so they are the first to be left out.
+    """
     charts = [(i, chart) for i, section in enumerate(contents.sections) for chart in section.charts]
     left = CHART_BYTES
     for index, chart in sorted(charts, key=lambda each: each[1].is_extra):
@@ -67,4 +76,4 @@ def _within_budget(contents: Contents) -> Iterator[tuple[int, Drawn]]:
         data = htmlsafe_json_dumps(figure, separators=(",", ":"))
         if (left := left - len(data)) < 0:
             return
-        yield index, Drawn(chart, figure["layout"]["height"], data)
+        yield index, EmbeddedChart(chart, figure["layout"]["height"], data)

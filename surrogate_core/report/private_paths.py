@@ -1,4 +1,4 @@
-"""Taking absolute paths out of results before they become a report, which is shown to others."""
+"""Removes absolute paths from the results before they become a report, which others will see."""
 
 import json
 import re
@@ -16,9 +16,9 @@ _JSON_ATTRIBUTES = ("causes", "problems", "params", "sweep")
 
 
 def without_absolute_paths(tree: xr.DataTree, folders: Iterable[Path]) -> xr.DataTree:
-    """A copy in which `/home/me/lab/mesh.dat` is `…/mesh.dat`.
+    """Return a copy of the results in which `/home/me/lab/mesh.dat` reads `…/mesh.dat`.
 
-    `folders` are known ones, which are recognised also with spaces in their names.
+    `folders` are known folders, which are recognised even with spaces in their names.
     """
     known = sorted({str(each) for each in folders if len(each.parts) > 2}, key=len, reverse=True)
 
@@ -49,6 +49,7 @@ def without_absolute_paths(tree: xr.DataTree, folders: Iterable[Path]) -> xr.Dat
 
 
 def _in_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """Return a JSON value with `change` applied to every string in it."""
     if isinstance(value, dict):
         return {name: _in_texts(item, change) for name, item in value.items()}
     if isinstance(value, list):
@@ -57,7 +58,7 @@ def _in_texts(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _distinct(labels: list[str], shorten: Callable[[str, int], str]) -> list[str]:
-    """Paths that name settings keep as many folders as it takes to tell them apart."""
+    """Return the labels shortened, with as many folders kept as it takes to tell them apart."""
     for kept in range(max(label.count("/") for label in labels) + 1):
         if len(set(short := [shorten(label, kept) for label in labels])) == len(set(labels)):
             return short

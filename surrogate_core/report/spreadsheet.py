@@ -1,4 +1,4 @@
-"""CSV in which text stays text."""
+"""Writes CSV files in which a spreadsheet cannot mistake text for a formula."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,12 +10,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_text(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula; an apostrophe stops it."""
+    """Return the cell, with an apostrophe before any text that a spreadsheet would run."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_formula else cell
 
 
 def write_csv(parts: Iterable[pd.DataFrame], columns: list[str], path: Path) -> None:
+    """Write the parts one under another, so that the whole table is never in memory."""
     with path.open("w", encoding="utf-8", newline="") as stream:
         pd.DataFrame(columns=list(map(as_text, columns))).to_csv(stream, index=False)
         for part in parts:

@@ -1,4 +1,4 @@
-"""The report's tables, as text."""
+"""The report's tables, with every cell already written as text."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -14,16 +14,18 @@ from surrogate_core.analysis.picked_fits import picked_fits, written_setting
 from surrogate_core.analysis.ranking import ENDS
 from surrogate_core.analysis.wording import percentage, rounded, three_digits
 from surrogate_core.journal.status_counts import StatusCounts
-from surrogate_core.report.run_charts import TAUS
+from surrogate_core.report.charts.runs import TAUS
 
 MOST_ROWS = 2000
 
 
-class Best(str):
-    """A cell in bold."""
+class Bold(str):
+    """The text of a cell that is shown in bold."""
 
 
 class ReportTable(NamedTuple):
+    """A table of the report, which the page, LaTeX and the terminal all print from."""
+
     name: str  # in file names
     title: str
     caption: str
@@ -39,7 +41,7 @@ class _Column(NamedTuple):
 
 
 def standings(comparison: Comparison) -> ReportTable:
-    """The table that goes with the verdict."""
+    """Return the table that goes with the verdict, with one row for each method."""
     columns = [*_score_columns(comparison)]
     if not comparison.is_fit:
         columns += _run_columns(comparison)
@@ -90,13 +92,14 @@ def _run_columns(comparison: Comparison) -> Iterator[_Column]:
 
 
 def by_problem(comparison: Comparison) -> ReportTable:
+    """Return the table of each method's median score on each problem."""
     has_values = len(comparison.with_errors) < len(comparison.medians)
     rows = []
     for problem, medians in comparison.medians.iterrows():
         measure, leaders = comparison.measures[problem], comparison.leaders(problem)
         beaten = comparison.within[problem].beaten_by(leaders[0])
         cells = {m: measure.written(score) + " *" * (m in beaten) for m, score in medians.items()}
-        cells |= {m: Best(cells[m]) for m in leaders if math.isfinite(medians[m])}
+        cells |= {m: Bold(cells[m]) for m in leaders if math.isfinite(medians[m])}
         rows.append([problem, *[measure.name] * has_values, *cells.values()])
     texts = ["Problem", *["Score"] * has_values]
     caption = (
@@ -109,13 +112,14 @@ def by_problem(comparison: Comparison) -> ReportTable:
 
 
 def all_pairs(comparison: Comparison) -> pd.DataFrame:
-    """The tests that the verdict rests on."""
+    """Return the pairwise tests that the verdict rests on."""
     if comparison.is_across:
         return comparison.across.pairs
     return pd.concat(ranking.pairs for ranking in comparison.within.values())
 
 
 def pair_tests(comparison: Comparison) -> ReportTable:
+    """Return the table of pairwise tests, with effect sizes and their intervals."""
     places, pairs = [] if comparison.is_across else ["problem"], all_pairs(comparison)
     effects: dict[str, tuple[str, Callable[[float], str]]] = {
         "ratio": ("Error of A / B", rounded),
@@ -149,6 +153,7 @@ def pair_tests(comparison: Comparison) -> ReportTable:
 
 
 def fit_details(comparison: Comparison) -> ReportTable:
+    """Return the table of each model's errors, time and picked setting on each problem."""
     by_model = []
     for label, group in comparison.contenders.items():
         places = [name for name in ("problem", "train") if name in group.dims]
@@ -158,9 +163,8 @@ def fit_details(comparison: Comparison) -> ReportTable:
             numbers = [*map(three_digits, (fit.rmse, fit.max_error, fit.seconds)), "", ""]
             if math.isfinite(fit.coverage):
                 numbers[-2:] = percentage(fit.coverage), three_digits(fit.crps)
-            rows.append(
-                [*map(str, place), label, picked * bool(fit.setting), *numbers, str(counts)]
-            )
+            texts = [*map(str, place), label, picked * bool(fit.setting)]
+            rows.append([*texts, *numbers, str(counts)])
         by_model.append(rows)
     rows = [row for together in zip(*by_model, strict=True) for row in together]
     texts = [*map(str.capitalize, places), "Model", "Setting picked most often"]
@@ -171,14 +175,13 @@ def fit_details(comparison: Comparison) -> ReportTable:
         "intervals that hold the true value, and CRPS scores prediction and deviation together; "
         f"lower is better.{_cut(len(rows), 'trials.csv')}"
     )
-    headings, title = (
-        [*texts, "RMSE", "Max error", "Seconds", "Coverage", "CRPS", "Failed"],
-        "Errors and picked settings",
-    )
+    headings = [*texts, "RMSE", "Max error", "Seconds", "Coverage", "CRPS", "Failed"]
+    title = "Errors and picked settings"
     return ReportTable("fits", title, caption, headings, rows[:MOST_ROWS], len(texts))
 
 
 def tables_of(comparison: Comparison) -> Iterator[ReportTable]:
+    """Yield the tables that an experiment has results for."""
     yield standings(comparison)
     if not comparison.medians.empty:
         yield by_problem(comparison)
@@ -189,20 +192,22 @@ def tables_of(comparison: Comparison) -> Iterator[ReportTable]:
 
 
 def status_counts(fates: Sequence[StatusCounts]) -> ReportTable:
+    """Return the table that counts each method's trials by status."""
     rows = [
         [each.experiment, each.label, *(f"{count:,}" for count in each.statuses.values())]
         for each in fates
     ]
-    return ReportTable(
-        "statuses", "Trials by status", "", ["Experiment", "Method", *fates[0].statuses], rows, 2
-    )
+    headings = ["Experiment", "Method", *fates[0].statuses]
+    return ReportTable("statuses", "Trials by status", "", headings, rows, 2)
 
 
 def _cut(rows: int, whole: str) -> str:
+    """Return a sentence that points to the file `whole` if the table was cut short, or nothing."""
     return f" These are {MOST_ROWS:,} of {rows:,} rows; see {whole}." * (rows > MOST_ROWS)
 
 
 def _interval(pair: dict[str, float], name: str, written: Callable[[float], str]) -> str:
+    """Return one effect size of a pair, with its interval in brackets if it has one."""
     value, low, high = (pair[name + end] for end in ENDS)
     if math.isnan(value):
         return ""

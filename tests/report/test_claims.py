@@ -14,10 +14,10 @@ from surrogate_core.analysis.best_design import best_design
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.scores import with_summaries
 from surrogate_core.analysis.tidy import tidy_columns, tidy_parts
-from surrogate_core.report.chart import Axis, Panel, Series
+from surrogate_core.report.charts.chart import Axis, Panel, Series
 from surrogate_core.report.contents import Section
-from surrogate_core.report.tables import Best
-from surrogate_core.report.to_text import as_text_lines
+from surrogate_core.report.tables import Bold
+from surrogate_core.report.text import as_text_lines
 
 BUDGET, TAUS = 8, [1e-1, 1e-3, 1e-5]
 
@@ -172,14 +172,14 @@ def test_the_verdict_the_tables_and_the_figures_agree(seed, kind, minimum):
         assert [line.y[-1] for line in panel.series[:3]] == pytest.approx(medians[row])
         assert list(dots(panel, "returned").values()) == pytest.approx(medians[row])
         leader = section.comparison.leader(f"p{row}")
-        assert [m for m in cells if isinstance(cells[m], Best)] == [leader]
+        assert [m for m in cells if isinstance(cells[m], Bold)] == [leader]
         assert leader == "ABC"[medians[row].argmin()]
         quoted = re.findall(r"(\S+) for ([ABC])", section.verdict.details[row])
         assert quoted == [(cells[m], m) for m in (leader, "ABC"[medians[row].argsort()[1]])]
 
     standings = section.tables["standings"]
     assert column(standings, "Failed") == {"A": "1 of 8", "B": "0 of 8", "C": "0 of 8"}
-    assert section.losses == ["A: 1 of 8 trials failed"]
+    assert section.failures == ["A: 1 of 8 trials failed"]
     if kind == "built-in":
         means = dict(zip("ABC", stats.gmean(medians), strict=True))
         assert dots(panels(section, "cost")[0]) == pytest.approx(means)
@@ -222,7 +222,7 @@ def test_a_sweep_marks_the_setting_that_the_table_names(fits, tree):
 
 def test_failures_add_up_alike_in_the_text_and_the_tables(fits):
     label = fits.comparison.labels[-1]
-    assert fits.losses == [
+    assert fits.failures == [
         f"{label}: 24 of 48 trials failed",
         f"{label}: 24 cross-validations failed",
     ]

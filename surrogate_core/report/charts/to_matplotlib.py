@@ -1,4 +1,4 @@
-"""Charts for print."""
+"""Draws a chart with Matplotlib, for print."""
 
 import warnings
 from pathlib import Path
@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
-from surrogate_core.report.chart import Axis, Chart, Palette, Panel, Series, outline, shortened
+from surrogate_core.report.charts.chart import Axis, Chart, Palette, Panel, Series, shortened
 
 DASHES = ("-", "--", ":", "-.", (0, (8, 3)), (0, (8, 2, 1, 2)))
 MARKERS = ("o", "s", "D", "^", "v", "p")
 SIZES = {"marked line": 3, "points": 3, "dot": 6, "ring": 9}
-RIM = 5  # that a dot grows by, to show from under another
+RIM = 5  # a dot grows by this many points for each dot that covers it
 WIDTH, CHARACTER = 6.5, 0.062  # in inches
 STYLE = {
     "font.size": 7.5,
@@ -36,27 +36,25 @@ def write_pdf(chart: Chart, palette: Palette, path: Path) -> None:
 
 
 def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
-    """With margins worked out here, since Matplotlib's own layout draws everything twice."""
+    """Return the chart as a Matplotlib figure.
+
+    The margins are worked out here, because Matplotlib's own layout draws everything twice.
+    """
     (rows, columns), labels = chart.shape, sorted(chart.labels, key=palette.place)
-    names = [shortened(text) for panel in chart.panels for text in panel.y.names]
-    left = max(0.68, 0.15 + CHARACTER * max(map(len, names), default=0))
+    left = max(0.68, 0.15 + CHARACTER * chart.longest_row_name)
     width = WIDTH if columns > 1 else 0.7 * WIDTH
-    across = max(
-        int(width / (0.5 + CHARACTER * max((len(shortened(m)) for m in labels), default=0))), 1
-    )
+    texts = list(map(shortened, labels))
+    across = max(int(width / (0.5 + CHARACTER * max(map(len, texts), default=0))), 1)
     top, row = 0.22 + 0.16 * -(-len(labels) // across), chart.row_height / 145
     height, right = rows * row + top, 0.8 if chart.heat_title else 0.12
     panel_width = (width - right) / columns - left
+    panel_size = max(panel_width, 0.3), row - 0.45 - 0.15 * (rows > 1)
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         figure, handles = Figure((width, height)), dict[str | None, Any]()
         for index, panel in enumerate(chart.panels):
             down, column = divmod(index, columns)
             corner = (left + column * (panel_width + left), height - top - (down + 1) * row + 0.42)
-            box = np.divide(
-                [*corner, max(panel_width, 0.3), row - 0.45 - 0.15 * (rows > 1)],
-                [width, height] * 2,
-            )
-            axes = figure.add_axes(tuple(box))
+            axes = figure.add_axes(tuple(np.divide([*corner, *panel_size], [width, height] * 2)))
             for each, depth in zip(panel.series, panel.dot_depths(), strict=True):
                 line = _draw(axes, each, palette, depth)
                 handles |= {each.label: line} if each.is_listed else {}
@@ -69,7 +67,7 @@ def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
             bar = figure.add_axes((1 - 0.68 / width, 0.2, 0.1 / width, 0.6))
             figure.colorbar(mesh, bar, label=chart.heat_title).solids.set_rasterized(False)  # type: ignore[union-attr]
         if labels:
-            texts, shown = list(map(shortened, labels)), [handles[label] for label in labels]
+            shown = [handles[label] for label in labels]
             legend = figure.legend(
                 shown, texts, loc="upper center", ncols=across, frameon=False, borderaxespad=0
             )
@@ -79,17 +77,18 @@ def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
 
 
 def _draw(axes: Any, series: Series, palette: Palette, depth: float) -> Any:
-    colour, look = palette.colour(series.label), palette.look(series.label)
-    for x, y in outline(series):
+    """Draw one series, and return its line for the legend."""
+    colour, index = palette.colour(series.label), palette.style_index(series.label)
+    for x, y in series.band_outlines():
         axes.fill(x, y, color=colour, alpha=0.15, linewidth=0)
     return axes.plot(
         series.x,
         series.y,
         color=colour,
-        linestyle="none" if series.style in ("points", "dot", "ring") else DASHES[look],
+        linestyle="none" if series.style in ("points", "dot", "ring") else DASHES[index],
         linewidth=3 if series.style == "bar" else 1.2 if series.label else 0.6,
         drawstyle="steps-post" if series.style == "steps" else "default",
-        marker=MARKERS[0 if series.style == "ring" else look] if series.style in SIZES else "",
+        marker=MARKERS[0 if series.style == "ring" else index] if series.style in SIZES else "",
         markersize=SIZES.get(series.style, 0) + RIM * depth,
         # Only dots are solid, so that those beneath show through.
         markerfacecolor=colour if series.style == "dot" else "none",
@@ -100,6 +99,7 @@ def _draw(axes: Any, series: Series, palette: Palette, depth: float) -> Any:
 
 
 def _frame(axes: Any, panel: Panel) -> None:
+    """Give a panel its title, grid and axes."""
     # A title with a set height spares Matplotlib a pass over all the ticks.
     axes.set_title(shortened(panel.title), y=1.0, pad=3)
     axes.grid(panel.heat is None)
@@ -108,12 +108,12 @@ def _frame(axes: Any, panel: Panel) -> None:
 
 
 def _scale(axes: Any, name: str, axis: Axis) -> None:
+    """Set the label, scale, ticks and limits of the axis `name`, which is "x" or "y"."""
     side = getattr(axes, f"{name}axis")
     low, high = side.get_data_interval()
     is_log = axis.is_log and 0 < low <= high < np.inf
-    axes.set(
-        **{f"{name}label": shortened(axis.title), f"{name}scale": "log" if is_log else "linear"}
-    )
+    side.set_label_text(shortened(axis.title))
+    axes.set(**{f"{name}scale": "log" if is_log else "linear"})
     side.set_minor_locator(NullLocator())
     if names := axis.named_ticks(is_vertical=name == "y"):
         side.set_ticks(list(names), list(map(shortened, names.values())))

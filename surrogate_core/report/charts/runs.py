@@ -5,18 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from surrogate_core.analysis import profiles
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.findings import is_own
 from surrogate_core.analysis.measures import FLOOR, GAP
-from surrogate_core.analysis.profiles import (
-    Steps,
-    calls_to_solve,
-    data_profile,
-    performance_profiles,
-)
 from surrogate_core.analysis.scores import failures_last, gap_left, quantile
 from surrogate_core.core.arrays import Array
-from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, fitting_axis, thinned
+from surrogate_core.report.charts.chart import Axis, Chart, Panel, Series, finite, thinned
 
 TAUS = {1e-1: "1e-1", 1e-3: "1e-3", 1e-5: "1e-5"}  # each as the page writes it
 MOST_CORNERS, MOST_CALLS, MOST_SEEDS = 200, 100, 1000
@@ -29,13 +24,14 @@ SHARE = Axis("Runs that reached τ", limits=(-0.02, 1.02), is_share=True)
 
 
 def run_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
+    """Yield the data and performance profiles, and the convergence of these problems."""
     if comparison.with_errors:
         yield from _profiles(comparison)
     yield _convergence(comparison, problems)
 
 
 def _profiles(comparison: Comparison) -> Iterator[Chart]:
-    """The profiles over the problems whose minimum is known."""
+    """Yield the data and performance profiles over the problems whose minimum is known."""
     variables, started = ["calls_to_solve", "inputs", "budget", "status"], {}
     for label in comparison.labels:
         runs = comparison.contenders[label][variables].load()
@@ -46,11 +42,11 @@ def _profiles(comparison: Comparison) -> Iterator[Chart]:
     )
     data, performance = [], []
     for tau, written in TAUS.items():
-        curves = {label: data_profile(runs, tau) for label, runs in started.items()}
+        curves = {label: profiles.data_profile(runs, tau) for label, runs in started.items()}
         data.append(_profile(written, Axis("Calls / (inputs + 1)"), curves))
-        costs = {label: calls_to_solve(runs, tau).values for label, runs in started.items()}
+        costs = {m: profiles.calls_to_solve(runs, tau).values for m, runs in started.items()}
         ratio = Axis("Calls / fewest calls of any solver", is_log=True)
-        performance.append(_profile(written, ratio, performance_profiles(costs)))
+        performance.append(_profile(written, ratio, profiles.performance_profiles(costs)))
     yield Chart("data-profiles", "Data profiles", REACHED + left_out, data)
     caption = (
         "At 1, the share of runs in which a solver was the quickest to reach τ; at the right, the "
@@ -59,7 +55,7 @@ def _profiles(comparison: Comparison) -> Iterator[Chart]:
     yield Chart("performance-profiles", "Performance profiles", caption, performance)
 
 
-def _profile(tau: str, x_axis: Axis, curves: dict[str, Steps]) -> Panel:
+def _profile(tau: str, x_axis: Axis, curves: dict[str, profiles.Steps]) -> Panel:
     series = []
     for label, (x, shares) in curves.items():
         shown = thinned(len(x), MOST_CORNERS)
@@ -68,7 +64,10 @@ def _profile(tau: str, x_axis: Axis, curves: dict[str, Steps]) -> Panel:
 
 
 def _convergence(comparison: Comparison, problems: slice) -> Chart:
-    """A panel for each problem: in the output's units for a user's own, and else as the gap."""
+    """Return the chart of the best value against calls, with a panel for each problem.
+
+    A user's own problem is drawn in the units of its output, and a built-in one as the gap left.
+    """
     names = list(comparison.facts)[problems]
     in_units = xr.DataArray([is_own(comparison.facts[name]) for name in names], dims="problem")
     curves, ends = {}, {}
@@ -90,9 +89,8 @@ def _convergence(comparison: Comparison, problems: slice) -> Chart:
         ]
         y_axis = Axis(GAP.heading, is_log=True)
         if in_units[row]:
-            y_axis = fitting_axis(
-                comparison.facts[name]["output"] or "value", (s.y for s in series)
-            )
+            output = comparison.facts[name]["output"] or "value"
+            y_axis = Axis.fitted(output, (each.y for each in series))
         panels.append(Panel(name, Axis("Calls"), y_axis, series))
     caption = (
         "Medians over seeds. A line follows the lowest call so far. The marker at the budget is "
@@ -102,7 +100,7 @@ def _convergence(comparison: Comparison, problems: slice) -> Chart:
 
 
 def _medians(runs: xr.Dataset, values: xr.DataArray, in_units: xr.DataArray) -> Array:
-    """The medians over seeds of `values`, or of their gaps, with the problems first."""
+    """Return the medians over seeds of `values`, or of their gaps, with the problems first."""
     gaps = gap_left(runs, values).clip(min=FLOOR)
     scores = failures_last(values, runs.status).where(in_units, gaps)
     return finite(quantile(scores, 0.5, ["seed"]).transpose("problem", ...).values)

@@ -1,4 +1,4 @@
-"""A figure, described once for the page, the notebook and print."""
+"""A figure as plain data, which the page, the notebook and the PDF files all draw from."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ from surrogate_core.core.arrays import Array
 # Tol's and a grey.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 COLOURS += ["#882255", "#999933", "#332288", "#999999"]
-LOOKS = 6  # of dashes and of markers, which keep methods apart in grey and past the colours
+STYLES = 6  # dashes and markers keep methods apart in grey print, and when the colours run out
 GUIDE = "#55606b"
 PANELS_IN_A_CHART = 6
 LONGEST_TEXT = 44
@@ -25,6 +25,8 @@ OVERLAP = 0.04  # of both axes' lengths; dots that are closer would hide each ot
 
 
 class Axis(NamedTuple):
+    """An axis of a panel, with its title, scale and ticks."""
+
     title: str
     is_log: bool = False
     limits: tuple[float, float] | None = None
@@ -32,30 +34,50 @@ class Axis(NamedTuple):
     names: Sequence[str] = ()  # in place of numbers, one for each of the positions 0, 1, 2…
     is_share: bool = False  # written as percentages
 
+    @classmethod
+    def fitted(cls, title: str, values: Iterable[Any], span: float = 30) -> Self:
+        """Return an axis that is logarithmic if the values, all positive, differ by over `span`."""
+        known = _pooled(values)
+        return cls(title, bool(len(known) and known.min() > 0 and known.max() > span * known.min()))
+
+    def ticked_at(self, values: Array) -> Self:
+        """Return the axis with ticks at as many of these sorted values as there is room for."""
+        return self._replace(ticks=values[thinned(len(values), MOST_TICKS)].tolist())
+
     def named_ticks(self, is_vertical: bool) -> dict[int, str]:
-        """The names that there is room for, by position."""
+        """Return the names that there is room for, by their position on the axis."""
         step = 1 if is_vertical and self.limits else -(-len(self.names) // MOST_TICKS)
         return dict(list(enumerate(self.names))[:: max(step, 1)])
 
 
 class Series(NamedTuple):
-    """One method's line or points in one panel. NaN leaves a gap."""
+    """A series is one method's line or points in one panel. NaN leaves a gap."""
 
     label: str | None  # a method, or None for a guide
     style: Literal["line", "steps", "marked line", "points", "dot", "ring", "bar"]
     x: Any
     y: Any
     band: tuple[Array, Array] | None = None
-    note: str = (
-        ""  # what a dot or a ring singles out, such as "picked"; it has no entry in the legend
-    )
+    note: str = ""  # what a dot or a ring singles out, such as "picked"
 
     @property
     def is_listed(self) -> bool:
+        """Whether the series has an entry in the legend."""
         return bool(self.label) and not self.note
+
+    def band_outlines(self) -> Iterator[tuple[Array, Array]]:
+        """Yield a polygon for each unbroken stretch of the band, so that none bridges a failure."""
+        if self.band is None:
+            return
+        (low, high), x = self.band, np.asarray(self.x)
+        known = np.flatnonzero(np.isfinite(low + high))
+        for part in filter(len, np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)):
+            yield np.append(x[part], x[part[::-1]]), np.append(low[part], high[part[::-1]])
 
 
 class Panel(NamedTuple):
+    """A panel is one pair of axes, with the series or the heat map that is drawn on them."""
+
     title: str
     x: Axis
     y: Axis
@@ -63,7 +85,10 @@ class Panel(NamedTuple):
     heat: Array | None = None  # (rows, columns), at whole-number positions
 
     def dot_depths(self) -> list[float]:
-        """For each dot or ring, the layers of later ones that it must show from under."""
+        """Return, for each series, how many layers of later dots or rings would cover it.
+
+        A covered dot is drawn larger by that many rims, so that it still shows.
+        """
         depths = [0.0] * len(self.series)
         dots = [n for n, each in enumerate(self.series) if each.style in ("dot", "ring")]
         if len(dots) < 2:
@@ -78,6 +103,8 @@ class Panel(NamedTuple):
 
 
 class Chart(NamedTuple):
+    """A chart is one figure: a grid of panels with a title, a caption and a legend."""
+
     name: str  # in `Results.figure` and in file names
     title: str
     caption: str
@@ -95,22 +122,29 @@ class Chart(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns in the grid of panels."""
         columns = 2 if len(self.panels) == 4 == self.columns + 1 else self.columns
         return -(-len(self.panels) // columns), min(columns, len(self.panels))
 
     @property
     def labels(self) -> list[str]:
+        """The methods that the legend lists."""
         found = (each.label for panel in self.panels for each in panel.series if each.is_listed)
         return list(dict.fromkeys(filter(None, found))) if self.has_legend else []
 
     @property
+    def longest_row_name(self) -> int:
+        """The number of characters in the longest name on a vertical axis."""
+        return max((len(shortened(name)) for p in self.panels for name in p.y.names), default=0)
+
+    @property
     def heat_range(self) -> tuple[float, float]:
-        values = np.concatenate([np.ravel(p.heat) for p in self.panels if p.heat is not None])
-        values = values[np.isfinite(values)]
+        """The lowest and the highest value of all the heat maps, which share one colour scale."""
+        values = _pooled(panel.heat for panel in self.panels if panel.heat is not None)
         return (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
 
     def in_parts(self) -> Iterator["Chart"]:
-        """With a panel for each problem, all but the first few are extra."""
+        """Yield the chart in parts of a few panels each. All but the first part are extra."""
         if len(self.panels) <= PANELS_IN_A_CHART:
             yield self
             return
@@ -125,7 +159,7 @@ class Chart(NamedTuple):
 
 
 class Palette:
-    """Gives each method one look for the whole study."""
+    """The palette gives each method one colour, dash and marker for the whole study."""
 
     def __init__(self, comparisons: Iterable[Comparison]) -> None:
         labels = (label for comparison in comparisons for label in comparison.contenders)
@@ -141,48 +175,41 @@ class Palette:
     def place(self, label: str | None) -> int:
         return 0 if label is None else self._order[label]
 
-    def look(self, label: str | None) -> int:
-        return self.place(label) % LOOKS
+    def style_index(self, label: str | None) -> int:
+        """Return the index of the method's dash and marker."""
+        return self.place(label) % STYLES
 
 
 def _shares(axis: Axis, values: list[Any], dots: list[int]) -> Array:
-    """The positions of the series that are `dots`, in lengths of the axis."""
+    """Return the positions of the series numbered `dots`, as shares of the axis's length."""
     with np.errstate(all="ignore"):
         places = [finite(np.log10(each) if axis.is_log else each) for each in values]
-    known = np.concatenate(places)
-    known = known[np.isfinite(known)]
+    known = _pooled(places)
     length = np.ptp(axis.limits or known) if len(known) else 0.0
     return np.array([places[n][0] for n in dots]) / (length or 1.0)
 
 
 def shortened(text: str) -> str:
-    """Both ends stay, since a swept solver's label ends in its setting."""
+    """Return the text, with its middle cut out if it is too long for a figure.
+
+    Both ends stay, because the label of a swept solver ends in its setting.
+    """
     half = LONGEST_TEXT // 2
     return text if len(text) <= LONGEST_TEXT else f"{text[:half]}…{text[1 - half :]}"
 
 
 def thinned(count: int, most: int) -> Any:
-    """Evenly spread positions, with the first and the last."""
+    """Return at most `most` evenly spread indices below `count`, with the first and the last."""
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
 
 
 def finite(values: Any) -> Array:
+    """Return the values as floats, with NaN in place of infinities."""
     values = np.asarray(values, dtype=float)
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def fitting_axis(title: str, values: Iterable[Any], span: float = 30) -> Axis:
-    """Logarithmic if the values are all positive and cover more than `span`."""
-    known = np.concatenate([[np.nan], *map(np.ravel, values)])
-    known = known[np.isfinite(known)]
-    return Axis(title, bool(len(known) and known.min() > 0 and known.max() > span * known.min()))
-
-
-def outline(series: Series) -> Iterator[tuple[Array, Array]]:
-    """A closed shape for each unbroken stretch of a band, so that none bridges a failure."""
-    if series.band is None:
-        return
-    (low, high), x = series.band, np.asarray(series.x)
-    known = np.flatnonzero(np.isfinite(low + high))
-    for part in filter(len, np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)):
-        yield np.append(x[part], x[part[::-1]]), np.append(low[part], high[part[::-1]])
+def _pooled(arrays: Iterable[Any]) -> Array:
+    """Return the finite values of all the arrays, in one flat array."""
+    values = np.concatenate([[np.nan], *map(np.ravel, arrays)])
+    return values[np.isfinite(values)]

@@ -1,4 +1,4 @@
-"""An experiment's figures, starting with those that fits and runs share."""
+"""Chooses an experiment's figures, and makes the two that models and solvers share."""
 
 from collections.abc import Iterator
 
@@ -8,15 +8,15 @@ from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size, pick_by_cross_validation
 from surrogate_core.analysis.findings import is_own
 from surrogate_core.analysis.ranking import Ranking
-from surrogate_core.report.chart import Axis, Chart, Panel, Series, finite, fitting_axis
-from surrogate_core.report.fit_charts import fit_charts
-from surrogate_core.report.run_charts import CONVERGENCE, run_charts
+from surrogate_core.report.charts.chart import Axis, Chart, Panel, Series, finite
+from surrogate_core.report.charts.fits import fit_charts
+from surrogate_core.report.charts.runs import CONVERGENCE, run_charts
 
-MOST_PROBLEMS = 60  # that get panels of their own
+MOST_PROBLEMS = 60  # only so many problems get a panel of their own
 
 
 def charts_of(comparison: Comparison) -> Iterator[Chart]:
-    """An experiment's figures, of which there are none until a trial has worked."""
+    """Yield an experiment's figures. There are none until a trial has succeeded."""
     if not np.isfinite(comparison.shown.score).any():
         return
     charts = []
@@ -31,6 +31,7 @@ def charts_of(comparison: Comparison) -> Iterator[Chart]:
 
 
 def _ranks(comparison: Comparison) -> Chart:
+    """Return the chart of mean ranks, where bars join methods that no test separates."""
     if comparison.is_across:
         panels, over = [_rank_panel("", comparison.across)], "the problems"
     else:
@@ -62,6 +63,7 @@ def _rank_panel(title: str, ranking: Ranking) -> Panel:
 
 
 def _cost(comparison: Comparison) -> Chart:
+    """Return the chart of each method's score against its time and, for solvers, its calls."""
     costs = {"seconds": "Seconds for a trial"}
     caption = "The scores of the standings, against median costs; lower left is better."
     groups = {label: at_largest_size(comparison.contenders[label]) for label in comparison.labels}
@@ -79,7 +81,7 @@ def _cost(comparison: Comparison) -> Chart:
 
     measure, scores = comparison.overall or (None, comparison.mean_ranks)
     title = measure.heading if measure else "Mean rank"
-    y_axis, panels = fitting_axis(title, [scores], span=10), []
+    y_axis, panels = Axis.fitted(title, [scores], span=10), []
     for name, title in costs.items():
         spent = [each[name].values[each.status.values == "ok"] for each in trials]
         medians = [np.nanmedian(each) if np.isfinite(each).any() else np.nan for each in spent]
@@ -87,5 +89,5 @@ def _cost(comparison: Comparison) -> Chart:
             Series(label, "dot", [x], finite([scores[label]]))
             for label, x in zip(groups, medians, strict=True)
         ]
-        panels.append(Panel("", fitting_axis(title, [medians], span=10), y_axis, series))
+        panels.append(Panel("", Axis.fitted(title, [medians], span=10), y_axis, series))
     return Chart("cost", "Accuracy against cost", caption, panels)

@@ -12,16 +12,7 @@ from surrogate_core.analysis.contenders import at_largest_size, pick_by_cross_va
 from surrogate_core.analysis.measures import FLOOR
 from surrogate_core.analysis.picked_fits import picked_fits
 from surrogate_core.analysis.scores import failures_last, quantile
-from surrogate_core.report.chart import (
-    MOST_TICKS,
-    Axis,
-    Chart,
-    Panel,
-    Series,
-    finite,
-    fitting_axis,
-    thinned,
-)
+from surrogate_core.report.charts.chart import Axis, Chart, Panel, Series, finite, thinned
 
 MOST_POINTS, MOST_CELLS = 100, 30  # along a curve, and along a side of a heat map
 MODELS_SCATTERED = 3
@@ -35,6 +26,7 @@ Picks = list[dict[str, Any]]  # for each problem, the swept values picked most o
 
 
 def fit_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
+    """Yield the sweeps, heat maps, learning curves and scatter plots of these problems."""
     groups = {label: g.isel(problem=problems) for label, g in comparison.contenders.items()}
     largest = {label: at_largest_size(group) for label, group in groups.items()}
     swept = (name for g in groups.values() for name in g.attrs["swept"] if g.sizes[name] > 1)
@@ -53,22 +45,22 @@ def fit_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
     yield _predictions(comparison, largest)
 
 
-def _spread(values: xr.DataArray, along: str) -> Any:
-    """(problems, 3, along): the quartiles over seeds."""
+def _quartiles(values: xr.DataArray, along: str) -> Any:
+    """Return the quartiles over seeds, with the shape (problems, 3, positions `along`)."""
     levels = [quantile(values, level, ["seed"]) for level in (0.25, 0.5, 0.75)]
     levels = [each if along in each.dims else each.expand_dims(along) for each in levels]
     return finite(np.stack([each.transpose("problem", along).values for each in levels], axis=1))
 
 
 def _banded(label: str, x: Any, quartiles: Any) -> Series:
+    """Return a line through the medians, with a band between the other two quartiles."""
     low, median, high = np.broadcast_to(quartiles, (3, len(x)))
-    return Series(
-        label, "marked line" if quartiles.shape[1] > 1 else "line", x, median, (low, high)
-    )
+    is_level = quartiles.shape[1] == 1
+    return Series(label, "line" if is_level else "marked line", x, median, (low, high))
 
 
 def _positions(group: xr.Dataset, setting: str, picks: Picks) -> dict[int, int]:
-    """By problem, where the picked value lies along a setting. A model that failed has none."""
+    """Return, by problem, the index of a setting's picked value. A model that failed has none."""
     places = {value: place for place, value in enumerate(group[setting].values.tolist())}
     return {row: places[each[setting]] for row, each in enumerate(picks) if each}
 
@@ -76,10 +68,10 @@ def _positions(group: xr.Dataset, setting: str, picks: Picks) -> dict[int, int]:
 def _sweeps(
     groups: dict[str, xr.Dataset], setting: str, picks: dict[str, Picks]
 ) -> Iterator[Chart]:
+    """Yield the charts of the test error and of the training error against one swept setting."""
     grids = {label: g[setting].values for label, g in groups.items() if setting in g.dims}
-    x_axis = fitting_axis(setting, [])
     if all(grid.dtype.kind in "if" for grid in grids.values()):
-        x_axis = fitting_axis(setting, grids.values(), span=99)
+        x_axis = Axis.fitted(setting, grids.values(), span=99)
     else:
         texts = dict.fromkeys(str(value) for grid in grids.values() for value in grid)
         places = {text: place for place, text in enumerate(texts)}
@@ -96,10 +88,8 @@ def _sweeps(
         marks[label] = {row: shown.index(place) for row, place in picked.items()}
         group = group.isel({setting: shown}) if label in grids else group
         others = [name for name in group.attrs["swept"] if name != setting]
-        curves[label] = (
-            x[shown],
-            pick_by_cross_validation(group, others, ["rmse", "train_max_error"]),
-        )
+        fits = pick_by_cross_validation(group, others, ["rmse", "train_max_error"])
+        curves[label] = x[shown], fits
 
     caption = (
         f"{BANDS} {PICKED} A model without this setting is a level line; other swept settings "
@@ -109,29 +99,30 @@ def _sweeps(
         ("rmse", "sweep", "RMSE"),
         ("train_max_error", "training-error", "Largest training error"),
     ):
-        spreads = {
-            label: _spread(failures_last(fits[variable], fits.status), setting)
+        quartiles = {
+            label: _quartiles(failures_last(fits[variable], fits.status), setting)
             for label, (_, fits) in curves.items()
         }
         panels = []
         for row, problem in enumerate(next(iter(groups.values())).problem.values):
             series = [
-                _banded(label, curves[label][0], each[row]) for label, each in spreads.items()
+                _banded(label, curves[label][0], each[row]) for label, each in quartiles.items()
             ]
             series += [
                 Series(line.label, "ring", line.x[[place]], line.y[[place]], note="picked")
-                for label, line in zip(spreads, series, strict=True)
+                for label, line in zip(quartiles, series, strict=True)
                 if (place := marks[label].get(row)) is not None
             ]
             # An interpolating model's training error is 0, which a log axis cannot show.
             span = 30 if variable == "rmse" else math.inf
-            y_axis = fitting_axis(title, (each.y for each in series), span)
+            y_axis = Axis.fitted(title, (each.y for each in series), span)
             panels.append(Panel(str(problem), x_axis, y_axis, series))
         heading = f"{title} against {setting}"
         yield Chart(f"{name}-{setting}", heading, caption, panels, is_extra=variable != "rmse")
 
 
 def _heat_map(label: str, group: xr.Dataset, sides: tuple[str, str], picks: Picks) -> Chart:
+    """Return the chart of one model's error against two of its swept settings."""
     across, up = sides
     for name in sides:
         picked = _positions(group, name, picks).values()
@@ -155,17 +146,17 @@ def _learning_curves(comparison: Comparison, problems: slice) -> Chart:
     scores = comparison.experiment.children["summary"].to_dataset().score.isel(problem=problems)
     scores = 10 ** scores.sortby("train")
     x, units = scores.train.values, comparison.experiment.attrs["train_units"]
-    spreads = {label: _spread(scores.sel(label=label), "train") for label in comparison.contenders}
-    ticks = x[thinned(len(x), MOST_TICKS)].tolist()
-    x_axis, panels = fitting_axis(f"Training {units}", [x], span=5)._replace(ticks=ticks), []
+    quartiles = {m: _quartiles(scores.sel(label=m), "train") for m in comparison.contenders}
+    x_axis, panels = Axis.fitted(f"Training {units}", [x], span=5).ticked_at(x), []
     for row, problem in enumerate(scores.problem.values):
-        series = [_banded(label, x, each[row]) for label, each in spreads.items()]
-        y_axis = fitting_axis("NRMSE", (each.y for each in series), span=10)
+        series = [_banded(label, x, each[row]) for label, each in quartiles.items()]
+        y_axis = Axis.fitted("NRMSE", (each.y for each in series), span=10)
         panels.append(Panel(str(problem), x_axis, y_axis, series))
     return Chart("learning-curves", "Learning curves", BANDS, panels)
 
 
 def _predictions(comparison: Comparison, groups: dict[str, xr.Dataset]) -> Chart:
+    """Return the chart of predicted against true values, for the best models."""
     designs = comparison.experiment.children["designs"].to_dataset().isel(seed=0)
     fits = {}
     for label, group in groups.items():
@@ -174,11 +165,8 @@ def _predictions(comparison: Comparison, groups: dict[str, xr.Dataset]) -> Chart
 
     panels = []
     for row, problem in enumerate(next(iter(groups.values())).problem.values):
-        order = (
-            comparison.medians.loc[problem].sort_values().index
-            if problem in comparison.cases
-            else fits
-        )
+        is_ranked = problem in comparison.cases
+        order = comparison.medians.loc[problem].sort_values().index if is_ranked else fits
         series: list[Series] = []
         for label in list(order)[:MODELS_SCATTERED]:
             predicted = fits[label].predicted.values[row]
@@ -198,8 +186,8 @@ def _predictions(comparison: Comparison, groups: dict[str, xr.Dataset]) -> Chart
 
 
 def _predicted_against_true(problem: str, series: list[Series]) -> Panel:
-    """On log axes where the true values span two decades."""
-    across = fitting_axis("True", (each.x for each in series), span=100)
+    """Return one scatter panel, on log axes if the true values span two decades."""
+    across = Axis.fitted("True", (each.x for each in series), span=100)
     if across.is_log:
         values = np.concatenate([np.append(each.x, each.y) for each in series])
         bottom = values[values > 0].min() / 3

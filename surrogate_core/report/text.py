@@ -1,17 +1,20 @@
-"""An experiment's answers, verdict and standings, as the terminal shows them."""
+"""Plain text for the terminal: an experiment's summary, and tables in aligned columns."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from surrogate_core.analysis.wording import counted
 from surrogate_core.core.errors import printable
-from surrogate_core.report.columns import aligned
-from surrogate_core.report.contents import Section
+
+if TYPE_CHECKING:  # commands that only print a table must not wait for xarray to load
+    from surrogate_core.report.contents import Section
 
 LINE_WIDTH, MOST_ANSWERS, MOST_STANDINGS = 100, 10, 10
 
 
-def as_text_lines(section: Section) -> Iterator[str]:
+def as_text_lines(section: "Section") -> Iterator[str]:
+    """Yield an experiment's answers, verdict and standings, line by line."""
     for answer in section.answers[:MOST_ANSWERS]:
         yield _wrapped(f"{section.name}: {answer.headline}", "")
         for heading, values in answer.values.items():
@@ -28,7 +31,7 @@ def as_text_lines(section: Section) -> Iterator[str]:
 
 
 def _wrapped(text: str, indent: str) -> str:
-    """Lines that break only at spaces, so that a number such as 1e-05 stays whole."""
+    """Return the text wrapped at spaces only, so that a number such as 1e-05 stays whole."""
     return textwrap.fill(
         printable(text),
         LINE_WIDTH,
@@ -36,3 +39,15 @@ def _wrapped(text: str, indent: str) -> str:
         subsequent_indent="    ",
         break_on_hyphens=False,
     )
+
+
+def aligned(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:
+    """Yield a table's rows with their cells padded into columns.
+
+    `alignments` has a `<` or a `>` for each column. A row is never wrapped or cut, whatever the
+    terminal's width, so that the output can be searched.
+    """
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = zip(row, alignments, widths, strict=True)
+        yield printable("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())

@@ -1,4 +1,8 @@
-"""Charts as Plotly's plain data. Its figure classes would take most of a report's time."""
+"""Draws a chart with Plotly, for the page and the notebook.
+
+The figure is built as plain dictionaries, because Plotly's own classes would take most of the time
+of a report.
+"""
 
 import html
 import math
@@ -7,27 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from surrogate_core.report.chart import (
-    Axis,
-    Chart,
-    Palette,
-    Panel,
-    Series,
-    fitting_axis,
-    outline,
-    shortened,
-)
+from surrogate_core.report.charts.chart import Axis, Chart, Palette, Panel, Series, shortened
 
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 MARKERS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "pentagon")
 MODES = {"marked line": "lines+markers", "points": "markers", "dot": "markers", "ring": "markers"}
 SIZES = {"marked line": 6, "points": 6, "dot": 12, "ring": 18}
-RIM = 10  # that a dot grows by, to show from under another
-WIDTH, PHONE_WIDTH = 1000, 360  # in pixels, which the gaps and the legend are reckoned for
+RIM = 10  # a dot grows by this many pixels for each dot that covers it
+WIDTH, PHONE_WIDTH = 1000, 360  # the gaps and the legend are laid out for these widths in pixels
 ROW_GAP, CHARACTER = 85, 7
 
 
 def as_plotly(chart: Chart, palette: Palette) -> dict[str, Any]:
+    """Return the chart as the `data` and `layout` of a Plotly figure."""
     data: list[dict[str, Any]] = []
     unlisted = set(chart.labels)
     for index, panel in enumerate(chart.panels):
@@ -40,14 +36,13 @@ def as_plotly(chart: Chart, palette: Palette) -> dict[str, Any]:
 
 
 def phone_layout(chart: Chart) -> dict[str, Any]:
-    """A layout for the same data in one column. Nothing is dragged, so that a swipe scrolls."""
+    """Return a layout of the same data in one column, without dragging, so that a swipe scrolls."""
     return _layout(chart._replace(columns=1), PHONE_WIDTH) | {"dragmode": False}
 
 
 def _layout(chart: Chart, width: int) -> dict[str, Any]:
     rows, columns = chart.shape
-    names = [shortened(text) for panel in chart.panels for text in panel.y.names]
-    column_gap = max(80, 30 + CHARACTER * max(map(len, names), default=0)) / width
+    column_gap = max(80, 30 + CHARACTER * chart.longest_row_name) / width
     row_gap = ROW_GAP / (chart.row_height * rows)
     # Once a legend wraps, Plotly makes every entry as wide as the widest.
     entries = [50 + CHARACTER * len(shortened(label)) for label in chart.labels] or [0]
@@ -65,14 +60,10 @@ def _layout(chart: Chart, width: int) -> dict[str, Any]:
     for index, panel in enumerate(chart.panels):
         suffix, (row, column) = _suffix(index), divmod(index, columns)
         across, down = _span(column, columns, column_gap), _span(rows - 1 - row, rows, row_gap)
-        layout[f"xaxis{suffix}"] = _axis(panel.x, [each.x for each in panel.series], False) | {
-            "domain": across,
-            "anchor": f"y{suffix}",
-        }
-        layout[f"yaxis{suffix}"] = _axis(panel.y, [each.y for each in panel.series], True) | {
-            "domain": down,
-            "anchor": f"x{suffix}",
-        }
+        x_axis = _axis(panel.x, [each.x for each in panel.series], is_vertical=False)
+        y_axis = _axis(panel.y, [each.y for each in panel.series], is_vertical=True)
+        layout[f"xaxis{suffix}"] = x_axis | {"domain": across, "anchor": f"y{suffix}"}
+        layout[f"yaxis{suffix}"] = y_axis | {"domain": down, "anchor": f"x{suffix}"}
         place = {"xref": "paper", "yref": "paper", "x": sum(across) / 2, "y": down[1]}
         look = {"xanchor": "center", "yanchor": "bottom", "showarrow": False, "font": {"size": 13}}
         layout["annotations"].append(place | look | {"text": _plain(panel.title)})
@@ -85,6 +76,7 @@ def _layout(chart: Chart, width: int) -> dict[str, Any]:
 
 
 def _suffix(panel: int) -> str:
+    """Return the number that Plotly appends to the names of a panel's axes."""
     return str(panel + 1) if panel else ""
 
 
@@ -102,6 +94,7 @@ def _heat_map(panel: Panel, title: str) -> dict[str, Any]:
 
 
 def _span(position: int, count: int, gap: float) -> list[float]:
+    """Return where one of `count` panels starts and ends, as shares of the figure's side."""
     size = (1 - gap * (count - 1)) / count
     return [position * (size + gap), min(position * (size + gap) + size, 1.0)]
 
@@ -116,9 +109,9 @@ def _axis(axis: Axis, values: list[Any], is_vertical: bool) -> dict[str, Any]:
         "minorloglabels": "complete",
         "automargin": True,
     }
-    if axis.is_log and not fitting_axis("", values, span=100).is_log:
+    if axis.is_log and not Axis.fitted("", values, span=100).is_log:
         found["dtick"] = "D2"  # 1, 2, 5: Plotly's own choice of every digit overlaps
-    elif axis.is_log and not fitting_axis("", values, span=1e5).is_log:
+    elif axis.is_log and not Axis.fitted("", values, span=1e5).is_log:
         found["dtick"] = 1  # powers of ten alone
     if axis.limits:
         found["range"] = list(axis.limits)
@@ -135,24 +128,22 @@ def _axis(axis: Axis, values: list[Any], is_vertical: bool) -> dict[str, Any]:
 def _traces(
     series: Series, palette: Palette, unlisted: set[str], depth: float
 ) -> Iterator[dict[str, Any]]:
-    colour, look = palette.colour(series.label), palette.look(series.label)
-    common = {
-        "type": "scatter",
-        "legendgroup": html.escape(series.label or ""),
-        "showlegend": False,
-    }
-    for x, y in outline(series):
+    """Yield Plotly's traces for one series: its band, and then its line or points.
+
+    `unlisted` holds the methods that have no legend entry yet. A method that gets one is removed.
+    """
+    colour, index = palette.colour(series.label), palette.style_index(series.label)
+    label = series.label or ""
+    common = {"type": "scatter", "legendgroup": html.escape(label), "showlegend": False}
+    for x, y in series.band_outlines():
         red, green, blue = bytes.fromhex(colour[1:])
         fill = {"fill": "toself", "fillcolor": f"rgba({red},{green},{blue},0.15)"}
-        yield (
-            common
-            | fill
-            | {"x": _numbers(x), "y": _numbers(y), "mode": "none", "hoverinfo": "skip"}
-        )
+        polygon = {"x": _numbers(x), "y": _numbers(y), "mode": "none", "hoverinfo": "skip"}
+        yield common | fill | polygon
     yield common | {
         "x": _numbers(series.x),
         "y": _numbers(series.y),
-        "name": _plain(series.label or "") + f", {series.note}" * bool(series.note),
+        "name": _plain(label) + f", {series.note}" * bool(series.note),
         "mode": MODES.get(series.style, "lines"),
         "showlegend": series.is_listed and series.label in unlisted,
         "legendrank": palette.place(series.label),
@@ -160,25 +151,25 @@ def _traces(
         "hoverlabel": {"namelength": -1},
         "line": {
             "color": colour,
-            "dash": DASHES[look],
+            "dash": DASHES[index],
             "width": 5 if series.style == "bar" else 2 if series.label else 1,
             "shape": "hv" if series.style == "steps" else "linear",
         },
         "marker": {
             "color": colour,
             # Only dots are solid, so that those beneath show through.
-            "symbol": MARKERS[0 if series.style == "ring" else look]
+            "symbol": MARKERS[0 if series.style == "ring" else index]
             + "-open" * (series.style != "dot"),
             "size": SIZES.get(series.style, 0) + RIM * depth,
             "line": {"color": "white", "width": 2.5 if series.style == "ring" else 1.2},
         },
     }
     if series.is_listed:
-        unlisted.discard(series.label or "")
+        unlisted.discard(label)
 
 
 def _numbers(values: Any) -> list[float | None]:
-    """Browsers refuse NaN in JSON. Digits that no screen could show are dropped."""
+    """Return the values for JSON, with None for NaN and without digits that no screen shows."""
     values = np.asarray(values, dtype=float)
     known = np.abs(values[np.isfinite(values)])
     digits = 5 if len(known) < 2 or np.ptp(known) > 0.1 * known.max() else 12
@@ -186,5 +177,5 @@ def _numbers(values: Any) -> list[float | None]:
 
 
 def _plain(text: str) -> str:
-    """Plotly reads tags, links included, in every piece of text, and TeX between dollar signs."""
+    """Return text that Plotly shows literally. It would otherwise read tags, links and TeX."""
     return html.escape(shortened(text), quote=False).replace("$", "&#36;")
