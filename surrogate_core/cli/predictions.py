@@ -15,10 +15,10 @@ from surrogate_core.notebook import open_results
 from surrogate_core.pipeline.staleness import StudyNow
 from surrogate_core.report.spreadsheet import as_text
 from surrogate_core.results.folder import OutputFolder
+from surrogate_core.sources.table.artefacts import refuse_totals
 from surrogate_core.sources.table.columns import Columns
 from surrogate_core.sources.table.files import read_sheet
 from surrogate_core.sources.table.numbers import number
-from surrogate_core.sources.table.totals import refuse_totals
 from surrogate_core.study.study import plugin_folder
 
 FARTHEST = 1e12  # from the data, in widths of its range; further out, models overflow
@@ -60,7 +60,7 @@ def filled_table(path: Path, models: Sequence[ChosenModel], decimal: str | None)
     ):
         columns.require(name, (~np.isnan(values)).tolist())
         for row in compress(sheet.rows, np.abs(values - origin) > FARTHEST * side):
-            raise columns.error(row, name, "This is too far outside the data to predict for.")
+            raise sheet.error(row, name, "This is too far outside the data to predict for.")
 
     def written(values: Sequence[float]) -> list[str]:
         return [f"{value:.10g}".replace(".", columns.decimal) for value in values]

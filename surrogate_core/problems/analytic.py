@@ -26,30 +26,35 @@ _WELCH_SLOPES = [
 
 
 def branin(x: Array) -> float:
+    """Return Branin's function, which has three equally low minima."""
     valley = x[1] - 5.1 * x[0] ** 2 / (4 * np.pi**2) + 5 * x[0] / np.pi - 6
     return valley**2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(x[0]) + 10
 
 
 def friedman(x: Array) -> float:
+    """Return Friedman's function: one interaction, one parabola and two slopes."""
     return 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
 
 
 def hartmann(x: Array) -> float:
+    """Return Hartmann's function in three or six inputs, a sum of four Gaussian wells."""
     steepness, centres = map(np.array, _HARTMANN[len(x)])
     return -np.exp(-(steepness * (x - centres / 1e4) ** 2).sum(axis=1)) @ [1, 1.2, 3, 3.2]
 
 
 def ishigami(x: Array) -> float:
+    """Return Ishigami's function, whose third input acts only together with the first."""
     return (1 + 0.1 * x[2] ** 4) * np.sin(x[0]) + 7 * np.sin(x[1]) ** 2
 
 
 def camel(x: Array) -> float:
-    """The six-hump camel."""
+    """Return the six-hump camel function."""
     a, b = x
     return 4 * a**2 - 2.1 * a**4 + a**6 / 3 + a * b - 4 * b**2 + 4 * b**4
 
 
 def franke(x: Array) -> float:
+    """Return Franke's function, a surface with two hills and a dip."""
     a, b = 9 * x
     hills = 0.75 * np.exp(-((a - 2) ** 2 + (b - 2) ** 2) / 4)
     hills += 0.5 * np.exp(-((a - 7) ** 2 + (b - 3) ** 2) / 4)
@@ -58,48 +63,51 @@ def franke(x: Array) -> float:
 
 
 def cliff(x: Array) -> float:
-    """A steep front along the diagonal: the second function of Franke (1979)."""
+    """Return the second function of Franke (1979), a steep front along the diagonal."""
     return (np.tanh(9 * (x[1] - x[0])) + 1) / 9
 
 
 def dette_curved(x: Array) -> float:
-    """From Dette and Pepelyshev (2010), as is the next."""
+    """Return the curved function of Dette and Pepelyshev (2010)."""
     a, b, c = x
     valley = 4 * (a - 2 + 8 * b - 8 * b**2) ** 2
     return valley + (3 - 4 * b) ** 2 + 16 * np.sqrt(c + 1) * (2 * c - 1) ** 2
 
 
 def dette_exponential(x: Array) -> float:
+    """Return the exponential function of Dette and Pepelyshev (2010)."""
     return 100 * np.exp(-2 / x ** [1.75, 1.5, 1.25]).sum()
 
 
 def lim(x: Array) -> float:
-    """The non-polynomial function of Lim, Sacks, Studden and Welch (2002)."""
+    """Return the non-polynomial function of Lim, Sacks, Studden and Welch (2002)."""
     return ((30 + 5 * x[0] * np.sin(5 * x[0])) * (4 + np.exp(-5 * x[1])) - 100) / 6
 
 
 def welch(x: Array) -> float:
-    """Few of its 20 inputs matter (Welch and others, 1992)."""
+    """Return the function of Welch and others (1992), in which few of the 20 inputs matter."""
     curved = 5 * x[11] / (1 + x[0]) + 5 * (x[3] - x[19]) ** 2 + 40 * x[18] ** 3 + x[12] ** 2 / 4
     return curved + x @ _WELCH_SLOPES
 
 
 def sobol_g(x: Array) -> float:
-    """A kink in every input, each less important than the last."""
+    """Return Sobol's g function, with a kink in every input, each less important than the last."""
     damping = np.arange(len(x))
     return float(np.prod((np.abs(4 * x - 2) + damping) / (1 + damping)))
 
 
 def genz_wave(x: Array) -> float:
-    """A wave across all the axes. This and the next two are from the families of Genz (1984)."""
+    """Return an oscillatory function of Genz (1984), a wave across all the axes."""
     return float(np.cos(np.pi + x @ [1, 1.5, 2, 2.5]))
 
 
 def genz_corner(x: Array) -> float:
+    """Return a corner peak function of Genz (1984)."""
     return float((1 + x @ np.arange(1, 7) / 10) ** -7)
 
 
 def genz_cusp(x: Array) -> float:
+    """Return a continuous function of Genz (1984), which has a cusp at its peak."""
     return np.exp(-2 * np.abs(x - 0.4).sum())
 
 

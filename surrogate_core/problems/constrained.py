@@ -32,6 +32,7 @@ _TABLE: list[tuple[str, float, tuple[float, float, float]]] = [
 
 
 def confined(problem: Problem, shape: str, reach: float, minimum: float) -> Problem:
+    """Return the problem in a box, a polytope or a ball of size `reach` around its start."""
     start, n = np.array(problem.start), problem.inputs
     problem, side = replace(problem, minimum=minimum), reach / np.sqrt(n)
     if shape == "ball":

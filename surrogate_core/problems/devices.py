@@ -7,7 +7,7 @@ from surrogate_core.problems.problem import Problem
 
 
 def borehole(x: Array) -> float:
-    """Water flow between two aquifers (Harper and Gupta, 1983)."""
+    """Return the flow of water through a borehole between two aquifers (Harper and Gupta, 1983)."""
     radius, reach, upper_flow, upper_head, lower_flow, lower_head, length, conductivity = x
     spread = np.log(reach / radius)
     friction = 2 * length * upper_flow / (spread * radius**2 * conductivity)
@@ -16,7 +16,7 @@ def borehole(x: Array) -> float:
 
 
 def otl_circuit(x: Array) -> float:
-    """Midpoint voltage of a push-pull circuit (Ben-Ari and Steinberg, 2007)."""
+    """Return the midpoint voltage of a push-pull circuit (Ben-Ari and Steinberg, 2007)."""
     base_1, base_2, feedback, collector_1, collector_2, gain = x
     bias, load = 12 * base_2 / (base_1 + base_2), gain * (collector_2 + 9)
     driven = (bias + 0.74) * load + 11.35 * feedback + 0.74 * feedback * load / collector_1
@@ -24,7 +24,7 @@ def otl_circuit(x: Array) -> float:
 
 
 def piston(x: Array) -> float:
-    """Cycle time of a piston (Kenett and Zacks, 1998)."""
+    """Return the cycle time of a piston (Kenett and Zacks, 1998)."""
     mass, area, start_volume, stiffness, pressure, ambient, filling = x
     force = pressure * area + 19.62 * mass - stiffness * start_volume / area
     gas = pressure * start_volume * ambient / filling
@@ -33,7 +33,7 @@ def piston(x: Array) -> float:
 
 
 def wing_weight(x: Array) -> float:
-    """A light aircraft's wing (Forrester, Sóbester and Keane, 2008)."""
+    """Return the weight of a light aircraft's wing (Forrester, Sóbester and Keane, 2008)."""
     area, fuel, aspect, sweep, pressure, taper, thickness, load_factor, gross, paint = x
     cosine = np.cos(np.radians(sweep))
     shape = (aspect / cosine**2) ** 0.6 * taper**0.04 * (100 * thickness / cosine) ** -0.3
@@ -42,12 +42,15 @@ def wing_weight(x: Array) -> float:
 
 
 def robot_arm(x: Array) -> float:
-    """Reach of an arm with four lengths, then four angles (An and Owen, 2001)."""
+    """Return the reach of an arm from its four lengths and four angles (An and Owen, 2001)."""
     return abs(x[:4] @ np.exp(1j * np.cumsum(x[4:])))
 
 
 def torsion_vibration(x: Array) -> float:
-    """Lower natural frequency of two discs on three shafts (Wang, Beeson and others, 2006)."""
+    """Return the lower natural frequency of two discs on three shafts.
+
+    The model is from Wang, Beeson and others (2006).
+    """
     diameters, lengths, moduli = x[[0, 6, 9]], x[[1, 7, 3]], x[[2, 8, 4]]
     k1, k2, k3 = np.pi * moduli * diameters / (32 * lengths)
     discs, thicknesses, densities = x[[5, 12]], x[[10, 13]], x[[11, 14]]
@@ -58,7 +61,7 @@ def torsion_vibration(x: Array) -> float:
 
 
 def welded_beam(x: Array) -> float:
-    """Shear stress in a weld (Deb, 2000)."""
+    """Return the shear stress in the weld of a beam (Deb, 2000)."""
     depth, weld, length = x
     arm = np.hypot(length, weld + depth) / 2
     direct = 6000 / (np.sqrt(2) * weld * length)
@@ -68,7 +71,7 @@ def welded_beam(x: Array) -> float:
 
 
 def oscillator(x: Array) -> float:
-    """Margin against yielding under a pulse (Bucher and Bourgund, 1990)."""
+    """Return an oscillator's margin against yielding under a pulse (Bucher and Bourgund, 1990)."""
     mass, spring_1, spring_2, yield_point, force, duration = x
     stiffness = spring_1 + spring_2
     swing = 2 * force / stiffness * np.sin(np.sqrt(stiffness / mass) * duration / 2)
@@ -76,19 +79,20 @@ def oscillator(x: Array) -> float:
 
 
 def flood(x: Array) -> float:
-    """Height of a dyke above its river (Iooss and Lemaître, 2015)."""
+    """Return the height of a dyke above its river (Iooss and Lemaître, 2015)."""
     flow, friction, downstream, upstream, dyke, bank, length, width = x
     depth = (flow / (width * friction * np.sqrt((upstream - downstream) / length))) ** 0.6
     return bank + dyke - downstream - depth
 
 
 def cantilever(x: Array) -> float:
-    """Margin against the deflection limit, in mm (Rajashekhar and Ellingwood, 1993)."""
+    """Return a beam's margin to its deflection limit, in mm (Rajashekhar and Ellingwood, 1993)."""
     load, depth = x
     return 6000 / 325 - 1.5 * 6000**4 / 2.6e10 * load / depth**3
 
 
 def _around(centres: list[float], shares: float | list[float]) -> list[tuple[float, float]]:
+    """Return bounds that reach these shares of each centre to either side of it."""
     reaches = np.multiply(shares, centres)
     return list(zip(centres - reaches, centres + reaches, strict=True))
 

@@ -13,96 +13,96 @@ from surrogate_core.problems.problem import Problem
 
 
 def step(x: Array) -> float:
-    """A jump along one input, on a smooth slope."""
+    """Return a jump along one input, on a smooth slope."""
     return (x[0] > 0.6) + x[1] ** 2 + x[2] / 2
 
 
 def slanted_step(x: Array) -> float:
-    """A jump across the axes."""
+    """Return a jump across the axes."""
     return 1.5 * (x[0] + 0.7 * x[1] > 0.9) + np.sin(2 * x[2]) + x[0] * x[3]
 
 
 def regimes(x: Array) -> float:
-    """One law below a curved boundary and another above it, as at a flow's transition."""
+    """Return one law below a curved boundary and another above it, as at a flow's transition."""
     return 1 + x[2] + x[0] / 2 if x[0] * (1 + x[1]) > 0.7 else x[2] ** 2 + x[1] / 3
 
 
 def kinks(x: Array) -> float:
-    """A sum of absolute values."""
+    """Return a sum of absolute values."""
     return float(np.abs(x - [0.3, 0.5, 0.65, 0.4]) @ [2, 1.5, 1, 0.5])
 
 
 def worst_mode(x: Array) -> float:
-    """The largest of three smooth responses, as when failure modes compete."""
+    """Return the largest of three smooth responses, as when failure modes compete."""
     return max(x[0] + x[1] ** 2, 1.5 * x[2] * x[3], 1.2 * x[4] + x[0] / 4)
 
 
 def crease(x: Array) -> float:
-    """A kink along a curved valley."""
+    """Return a kink along a curved valley."""
     return abs(x[1] - x[0] ** 2) + x[2] / 2
 
 
 def bump(x: Array) -> float:
-    """A narrow peak on a plane."""
+    """Return a narrow peak on a plane."""
     return x[0] + x[1] / 2 + np.exp(-50 * ((x[0] - 0.6) ** 2 + (x[1] - 0.55) ** 2))
 
 
 def narrow_ridge(x: Array) -> float:
-    """A thin wall across the axes, on a bowl."""
+    """Return a thin wall across the axes, on a bowl."""
     return np.exp(-60 * (x[0] + x[1] - 1.2) ** 2) + x[2] ** 2 + x[3] ** 2 / 2
 
 
 def spike(x: Array) -> float:
-    """A heavy-tailed peak in three of four inputs, on a slope in the fourth."""
+    """Return a heavy-tailed peak in three of four inputs, on a slope in the fourth."""
     return 1 / (1 + 25 * ((x[:3] - [0.4, 0.6, 0.5]) ** 2).sum()) + x[3] / 4
 
 
 def resonance(x: Array) -> float:
-    """The gain of a damped oscillator, from its driving frequency, stiffness and damping."""
+    """Return the gain of a damped oscillator, from its driving frequency, stiffness and damping."""
     ratio = (0.4 + 1.4 * x[0]) / np.sqrt(0.8 + 0.4 * x[1])
     return 1 / np.hypot(1 - ratio**2, 2 * (0.05 + 0.15 * x[2]) * ratio)
 
 
 def band_pass(x: Array) -> float:
-    """The gain of a series RLC filter, from its frequency, L, C and R."""
+    """Return the gain of a series RLC filter, from its frequency, L, C and R."""
     frequency = 0.5 + 1.5 * x[0]
     reactance = frequency * (0.8 + 0.4 * x[1]) - 1 / (frequency * (0.8 + 0.4 * x[2]))
     return 1 / np.hypot(1, reactance / (0.15 + 0.25 * x[3]))
 
 
 def two_modes(x: Array) -> float:
-    """The summed gains of two damped modes, from the frequency, their tuning and the damping."""
+    """Return the summed gains of two damped modes, from frequency, tuning and damping."""
     ratios = (0.5 + 2 * x[0]) / (np.array([1, 1.9]) + x[1] / 5)
     return float((1 / np.hypot(1 - ratios**2, (0.15 + 0.2 * x[2]) * ratios)).sum())
 
 
 def hinge(x: Array) -> float:
-    """Zero up to a threshold, as is plastic strain."""
+    """Return a response that is zero up to a threshold, as plastic strain is."""
     return max(float(x @ [1, 0.8, 0.5, 0.3]) - 1.2, 0.0) ** 1.5
 
 
 def saturation(x: Array) -> float:
-    """A response between a floor and a ceiling, as is an amplifier's."""
+    """Return a response between a floor and a ceiling, like an amplifier's."""
     return float(np.clip(3 * x[0] * (0.5 + x[1]) - x[2] - 0.3, 0, 1.2))
 
 
 def contact(x: Array) -> float:
-    """A force that is zero until a deflection closes a gap."""
+    """Return a force that is zero until a deflection closes a gap."""
     return max((0.5 + x[0]) * (1 + x[1]) / (1 + x[2]) - 0.6 - x[3] / 2, 0.0) * (1 + x[4])
 
 
 def sparse_wave(x: Array) -> float:
-    """A wave in three inputs of twelve."""
+    """Return a wave in three inputs of twelve."""
     return np.sin(7 * x[2] + 3 * x[7]) * (1 + x[10])
 
 
 def sparse_kink(x: Array) -> float:
-    """A kink and a product in four inputs of fifteen."""
+    """Return a kink and a product in four inputs of fifteen."""
     return 2 * abs(x[1] - x[8]) + x[4] * x[12]
 
 
 def sparse_peak(x: Array) -> float:
-    """A peak and a slope in three inputs of ten."""
+    """Return a peak and a slope in three inputs of ten."""
     return np.exp(-20 * ((x[0] - 0.4) ** 2 + (x[5] - 0.6) ** 2)) + x[8] / 3
 
 

@@ -1,4 +1,7 @@
-"""Where spaces separate the columns, the rows under a header show which words form one name."""
+"""Finds the names in a header whose columns are separated by spaces.
+
+A name may hold spaces itself, so the rows under the header show which words belong together.
+"""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -7,10 +10,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from surrogate_core.sources.table.header import Header
-from surrogate_core.sources.table.numbers import readings
-from surrogate_core.sources.table.rows import is_rule
-from surrogate_core.sources.table.sheet import folded
+from surrogate_core.sources.table.numbers import decimal_marks
+from surrogate_core.sources.table.sheet import Header, folded, is_rule
 
 Span = tuple[int, int]  # a start and an end, in characters along a line
 
@@ -27,7 +28,7 @@ def aligned_headers(words: Header, line: str, below: Sequence[str]) -> list[Head
     `words` takes each word of `line` for a name. In `line`, spaces replace any comment mark.
     `below` holds the next lines, without comments.
     """
-    rows = [_spans(each) for each in below if any(map(readings, each.split()))]
+    rows = [_spans(each) for each in below if any(map(decimal_marks, each.split()))]
     if not rows:
         return [words]
     ((count, _),) = Counter(map(len, rows)).most_common(1)
@@ -36,13 +37,17 @@ def aligned_headers(words: Header, line: str, below: Sequence[str]) -> list[Head
     # Words one space apart were not laid out to match the rows, so their places say nothing.
     is_laid_out = len(rule) > 1 or _WIDE_GAP.search(line.strip())
     placed = _names_over(columns, line) if is_laid_out else []
-    by_place = [replace(words, names=placed, doubt=_overrun(placed, words))] if placed else []
+    by_place = (
+        [replace(words, names=placed, doubt=_doubt_about_last_name(placed, words))]
+        if placed
+        else []
+    )
 
     if len(words.names) != count:
         splits = _WIDE_GAP.split(line.strip()), _NAME_WITH_UNIT.findall(line)
         by_gap = [replace(words, names=list(map(_bare, s))) for s in splits if len(s) == count]
         return [*by_gap, *by_place] or [words]
-    if not (doubt := _shift(placed, words)):
+    if not (doubt := _doubt_about_order(placed, words)):
         return [words, *by_place]
     if len(rule) == sum(map(bool, placed)):  # each name is underlined, which settles it
         return by_place
@@ -112,7 +117,7 @@ def _is_neat(placed: Sequence[str], columns: Sequence[Span], line: str) -> bool:
     return len(named) >= 3
 
 
-def _overrun(placed: Sequence[str], words: Header) -> str:
+def _doubt_about_last_name(placed: Sequence[str], words: Header) -> str:
     """Return the doubt about the last name, if it is wanted and the rows go on beyond it."""
     last = next(filter(None, reversed(placed)), "")
     if placed[-1] or folded(last) not in map(folded, words.wanted):
@@ -123,7 +128,7 @@ def _overrun(placed: Sequence[str], words: Header) -> str:
     )
 
 
-def _shift(placed: Sequence[str], words: Header) -> str:
+def _doubt_about_order(placed: Sequence[str], words: Header) -> str:
     """Return the doubt about a wanted word that stands over another column than its rank gives.
 
     The words can be as many as the cells by chance, if some names have spaces and some columns

@@ -1,4 +1,4 @@
-"""From a sheet's text to numbers, or to a message that names the cell."""
+"""Turns a sheet's text into numbers, or raises an error that names the cell."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,77 +8,77 @@ import numpy as np
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import InputError
 from surrogate_core.sources.table import numbers
-from surrogate_core.sources.table.header import least_cells
-from surrogate_core.sources.table.sheet import Sheet
+from surrogate_core.sources.table.sheet import Sheet, least_cells
 
 
 class Columns:
-    """The numeric columns of a sheet. They share one decimal mark."""
+    """The numeric columns of a sheet, which share one decimal mark."""
 
     def __init__(self, sheet: Sheet, names: Sequence[str], decimal: str | None) -> None:
         self._sheet, self._places = sheet, {name: sheet.column(name) for name in names}
         self._require_even_rows()
-        self.decimal = "." if sheet.separator is None and not decimal else decimal or self._mark()
-
-    def error(self, row: int, column: str, cause: str) -> InputError:
-        return InputError(f"{self._sheet.name}, row {row}, column {column!r}: {cause}")
-
-    def texts(self, name: str) -> list[str]:
-        place = self._sheet.column(name)
-        return [cells[place] for cells in self._sheet.rows.values()]
+        self.decimal = (
+            "." if sheet.separator is None and not decimal else decimal or self._decimal_mark()
+        )
 
     def values(self, name: str) -> Array:
         """Return a column's numbers, with NaN where a cell is empty or says NaN or N/A."""
-        found = np.full(len(self._sheet.rows), np.nan)
-        for index, (row, text) in enumerate(zip(self._sheet.rows, self.texts(name), strict=True)):
+        texts = self._sheet.texts(name)
+        found = np.full(len(texts), np.nan)
+        for index, (row, text) in enumerate(zip(self._sheet.rows, texts, strict=True)):
             if numbers.is_missing(text):
                 continue
             if (value := self._number(row, name, text)) is None or math.isinf(value):
-                raise self.error(row, name, f"{text[:60]!r} is not a finite number.")
+                raise self._sheet.error(row, name, f"{text[:60]!r} is not a finite number.")
             found[index] = value
         return found
 
     def require(self, name: str, is_present: Sequence[bool]) -> None:
+        """Raise an `InputError` for the first row that lacks a value in this column."""
         for row, present in zip(self._sheet.rows, is_present, strict=True):
             if not present:
-                raise self.error(row, name, "This is empty, NaN or N/A. Only an output may be.")
+                raise self._sheet.error(
+                    row, name, "This is empty, NaN or N/A. Only an output may be."
+                )
 
     def _number(self, row: int, name: str, text: str) -> float | None:
+        """Return the number in a cell, or None if it holds none."""
         if self._sheet.separator:
             return numbers.number(text, self.decimal)
         # A workbook's own numbers come with a point. Any other was typed as text.
         if (plain := numbers.plain_number(text)) is not None:
             return plain
         if numbers.is_ambiguous(text) and self.decimal == ".":
-            raise self.error(row, name, f"{text!r} is text, and could be read in two ways.")
-        return numbers.number(text, "," if "," in numbers.readings(text) else ".")
+            raise self._sheet.error(row, name, f"{text!r} is text, and could be read in two ways.")
+        return numbers.number(text, "," if "," in numbers.decimal_marks(text) else ".")
 
-    def _cells(self) -> Iterator[tuple[int, str, str]]:
+    def _cells_with_marks(self) -> Iterator[tuple[int, str, str]]:
+        """Yield the row, column name and text of each cell that holds a point or a comma."""
         for row, cells in self._sheet.rows.items():
             for name, place in self._places.items():
                 if "." in cells[place] or "," in cells[place]:
                     yield row, name, cells[place]
 
-    def _mark(self) -> str:
-        """The one that the cells prove, or else the one that goes with the separator."""
+    def _decimal_mark(self) -> str:
+        """Return the decimal mark that the cells prove, or else the usual one for the separator."""
         proofs: dict[str, tuple[int, str, str]] = {}
         doubtful = []
-        for cell in self._cells():
-            if len(marks := numbers.readings(cell[2])) == 1:
+        for cell in self._cells_with_marks():
+            if len(marks := numbers.decimal_marks(cell[2])) == 1:
                 proofs.setdefault(marks.pop(), cell)
             elif marks:
                 doubtful.append(cell)
         if len(proofs) == 2:
             (row, _, text), (other_row, name, other) = proofs.values()
             cause = f"{other!r} has another decimal mark than {text!r} in row {row}."
-            raise self.error(other_row, name, cause)
+            raise self._sheet.error(other_row, name, cause)
         mark = next(iter(proofs), "," if self._sheet.separator == ";" else ".")
         for row, name, text in doubtful:
             if mark in text:
                 continue
-            if numbers.shows_grouping((cell[2] for cell in self._cells()), mark):
+            if numbers.shows_grouping((cell[2] for cell in self._cells_with_marks()), mark):
                 break
-            raise self.error(
+            raise self._sheet.error(
                 row,
                 name,
                 f"{text!r} could have a decimal mark or a thousands separator. "
@@ -87,7 +87,10 @@ class Columns:
         return mark
 
     def _require_even_rows(self) -> None:
-        """In a row with a cell too many or too few, values would slip into other columns."""
+        """Raise an `InputError` for a row with too many or too few cells.
+
+        The values of such a row would slip into other columns.
+        """
         header = self._sheet.header
         named = least_cells(header, self._sheet.separator)
         for row, cells in self._sheet.rows.items():

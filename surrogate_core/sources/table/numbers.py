@@ -1,4 +1,4 @@
-"""Numbers as people and programs write them."""
+"""Parses numbers in the many ways that people and programs write them."""
 
 import re
 from collections.abc import Iterable
@@ -26,30 +26,33 @@ def is_missing(text: str) -> bool:
 
 
 def plain_number(text: str) -> float | None:
-    """With a decimal point, and an exponent in E, in Fortran's D, or in Fortran's bare sign."""
+    """Return the value of a number with a decimal point, or None for any other text.
+
+    The exponent may follow an E, Fortran's D, or Fortran's bare sign as in `1.25-103`.
+    """
     if (found := _PLAIN.fullmatch(text) or _WITHOUT_LETTER.fullmatch(text)) is None:
         return None
     return float(f"{found[1]}e{found[2]}" if found[2] else text)
 
 
 def number(text: str, mark: str) -> float | None:
-    """Given the decimal mark."""
+    """Return the value of a number that has the decimal mark `mark`, or None for any other text."""
     text = text.replace("\N{MINUS SIGN}", "-")
     if grouped := _GROUPED[mark].fullmatch(text):
         text = text.replace(grouped[1], "")
     return None if _OTHER[mark] in text else plain_number(text.replace(mark, "."))
 
 
-def readings(text: str) -> set[str]:
-    """The decimal marks under which it is a number."""
+def decimal_marks(text: str) -> set[str]:
+    """Return the decimal marks under which the text is a number, so none if it is no number."""
     return {mark for mark in _OTHER if number(text, mark) is not None}
 
 
 def is_ambiguous(text: str) -> bool:
-    """Such as 1,234, which is a number either way, but not the same one."""
-    return ("." in text or "," in text) and len(readings(text)) == 2
+    """Return whether the text is a different number under each decimal mark, as 1,234 is."""
+    return ("." in text or "," in text) and len(decimal_marks(text)) == 2
 
 
 def shows_grouping(texts: Iterable[str], mark: str) -> bool:
-    """Whether any of them can only be read with its thousands set apart."""
-    return any(_OTHER[mark] in text and readings(text) == {mark} for text in texts)
+    """Return whether any of the texts can only be read as having a thousands separator."""
+    return any(_OTHER[mark] in text and decimal_marks(text) == {mark} for text in texts)

@@ -1,18 +1,16 @@
-"""Reading a study's table."""
+"""Reads a user's table into one checked `Table` for each of its outputs."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import InputError
+from surrogate_core.sources.table.artefacts import refuse_failure_code, refuse_totals
 from surrogate_core.sources.table.columns import Columns
-from surrogate_core.sources.table.failure_codes import suspected_code
 from surrogate_core.sources.table.files import read_sheet
 from surrogate_core.sources.table.numbers import number
 from surrogate_core.sources.table.table import Table, clusters_of
-from surrogate_core.sources.table.totals import refuse_totals
 
 LEAST_CLUSTERS = 3  # one to test on, one to pick a setting by, and one to fit
 
@@ -42,19 +40,18 @@ def read_tables(
     for name in inputs:
         columns.require(name, (is_unused | ~np.isnan(values[name])).tolist())
     refuse_totals(cells, as_saved, has_outputs=True)
-    labels = [columns.texts(name) for name in groups]
+    labels = [cells.texts(name) for name in groups]
     for name, texts in zip(groups, labels, strict=True):
         columns.require(name, (is_unused | (np.array(texts) != "")).tolist())
 
     def group(texts: Sequence[str]) -> tuple[object, ...]:
-        """1 and 1.0 are one group, and so are 'Hull A' and 'hull a'."""
+        """Return a row's group, such that 1 equals 1.0 and 'Hull A' equals 'hull a'."""
         found = ((number(text, columns.decimal), text) for text in texts)
         return tuple(text.casefold() if value is None else repr(value) for value, text in found)
 
     tables, x = [], np.column_stack([values[name] for name in inputs]) + 0.0
-    rows = np.array(list(cells.rows))
     for output in outputs:
-        _refuse_failure_code(columns, rows, output, x, values[output], real_values)
+        refuse_failure_code(cells, output, x, values[output], real_values)
         kept = np.flatnonzero(~np.isnan(values[output]))
         y, marks = values[output][kept], [group([each[row] for each in labels]) for row in kept]
         clusters = clusters_of(x[kept], marks if groups else None) if len(kept) else y
@@ -69,21 +66,3 @@ def read_tables(
             Table(tuple(inputs), output, x[kept], y, clusters, path.name, len(x) - len(y))
         )
     return tables
-
-
-def _refuse_failure_code(
-    columns: Columns, rows: Array, output: str, x: Array, y: Array, real_values: Sequence[float]
-) -> None:
-    """Raise an `InputError` for an output that may be a failure code; only the user can tell."""
-    is_open = ~np.isnan(y) & ~np.isin(y, real_values)
-    if (code := suspected_code(x[is_open], y[is_open])) is None:
-        return
-    others, found = y[is_open & (y != code)], rows[y == code]
-    shown = repr(code).removesuffix(".0")  # in full, so that the key matches it exactly
-    raise columns.error(
-        int(found[0]),
-        output,
-        f"{shown} is in {len(found):,} row{'s' * (len(found) > 1)}, far from the other values "
-        f"({others.min():g} to {others.max():g}). If it marks a failed run, add it to the "
-        f"problem as failure_codes: [{shown}]. If it is a result, add real_values: [{shown}].",
-    )

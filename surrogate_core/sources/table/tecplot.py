@@ -1,11 +1,11 @@
-"""Tecplot's ASCII files name their columns in a VARIABLES record, and group rows in zones."""
+"""Reads Tecplot's ASCII files, which name the columns in VARIABLES and group the rows in zones."""
 
 import re
 from collections.abc import Sequence
 
 from surrogate_core.core.errors import InputError
-from surrogate_core.sources.table.header import HEADER_WITHIN
 from surrogate_core.sources.table.numbers import plain_number
+from surrogate_core.sources.table.sheet import HEADER_WITHIN
 
 _VARIABLES = re.compile(r"\s*variables\s*=", re.IGNORECASE)
 _NAME = re.compile(r""""([^"]*)"|'([^']*)'|([^\s,\\]+)""")

@@ -1,4 +1,4 @@
-"""A text table has its columns between tabs, semicolons, commas, bars or spaces."""
+"""Reads a text table whose columns are separated by tabs, semicolons, commas, bars or spaces."""
 
 import csv
 import re
@@ -8,15 +8,17 @@ from functools import partial
 from surrogate_core.core.errors import InputError
 from surrogate_core.sources.table import tecplot
 from surrogate_core.sources.table.aligned import aligned_headers
-from surrogate_core.sources.table.header import (
+from surrogate_core.sources.table.sheet import (
     COMMENT_MARKS,
+    MOST_COLUMNS,
     ROWS_SAMPLED,
     Header,
+    Rows,
+    Sheet,
+    data_rows,
     find_header,
     with_and_without_mark,
 )
-from surrogate_core.sources.table.rows import data_rows
-from surrogate_core.sources.table.sheet import MOST_COLUMNS, Rows, Sheet
 
 DELIMITERS = ("\t", ";", ",", "|")
 LONGEST_HEADER = 100_000  # characters, which is below the csv module's limit for one cell
@@ -42,6 +44,7 @@ def text_sheet(lines: Sequence[str], columns: Sequence[str], source: str) -> She
 
 
 def _headers_in(lines: Sequence[str], columns: Sequence[str], row: int) -> Iterator[Header]:
+    """Yield each way to read one line as the names of the columns."""
     if row > len(lines) or not (line := lines[row - 1][:LONGEST_HEADER]).strip():
         return
     bare = line.lstrip(COMMENT_MARKS + " \t")
@@ -75,6 +78,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _rows_under(header: Header, lines: Sequence[str], source: str) -> Rows:
+    """Return the cells of every line under the header that is not empty or a comment."""
     separator = str(header.separator)
     body = (_uncommented(line, separator) + "\n" for line in lines[header.row :])
     reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)

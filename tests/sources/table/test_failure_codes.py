@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 
-from surrogate_core.sources.table.failure_codes import suspected_code
+from surrogate_core.sources.table.artefacts import suspected_code
 
 NARROW, WIDE = np.linspace(0.6, 0.85, 20), np.geomspace(0.01, 60, 40)
 RAMP = np.linspace(-3, 3, 41)
