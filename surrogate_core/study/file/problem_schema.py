@@ -1,13 +1,13 @@
-"""The keys of a problem's entry."""
+"""The schema of a problem in a study file."""
 
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from surrogate_core.study.file import values
+from surrogate_core.study.file import section, values
 from surrogate_core.study.file.reader import Mistake
-from surrogate_core.study.file.section import Files, Memory, Number, Section, count, read_by
+from surrogate_core.study.file.section import File, Files, Memory, Number, Positive, Section
 
 MOST_INPUTS, MOST_SCORE_CALLS = 1000, 1000
 
@@ -22,76 +22,79 @@ KEYS = {
 }
 
 
-def _names(value: Any) -> tuple[str, ...]:
-    names = value if isinstance(value, list) else [value]
-    for index, name in enumerate(names):
-        if type(name) not in (str, int, float) or not str(name).strip():
-            raise Mistake(f"This must be a name, not {values.shown(name)}.", index)
-    return values.distinct([str(name).strip() for name in names], "list")
+def _name(value: Any) -> str:
+    if type(value) not in (str, int, float) or not str(value).strip():
+        raise Mistake(f"This must be a name, not {values.shown(value)}.")
+    return str(value).strip()
 
 
-def _bounds(value: Any) -> dict[str, tuple[float, float]]:
+def _bounds(value: Any) -> Any:
     if not isinstance(value, dict) or not 0 < len(value) <= MOST_INPUTS:
         raise Mistake(
             f"Name 1 to {MOST_INPUTS:,} inputs with their ranges, as in {{span: [8, 12]}}."
         )
-    for name, ends in value.items():
-        if not isinstance(ends, list) or len(ends) != 2:
-            raise Mistake(f"A range is [lowest, highest], not {values.shown(ends)}.", name)
-        if not values.number(ends[0], name) < values.number(ends[1], name):
-            raise Mistake(f"The lowest value, {ends[0]}, must be below the highest.", name)
-    return {name: (float(low), float(high)) for name, (low, high) in value.items()}
+    return value
 
 
-def _point(value: Any) -> dict[str, float] | list[float]:
-    if isinstance(value, dict):
-        return {name: float(values.number(each, name)) for name, each in value.items()}
-    listed = value if isinstance(value, list) else [value]
-    return [float(values.number(each, index)) for index, each in enumerate(listed)]
+def _range(ends: Any) -> Any:
+    if not isinstance(ends, list) or len(ends) != 2:
+        raise Mistake(f"A range is [lowest, highest], not {values.shown(ends)}.")
+    if not values.number(ends[0]) < values.number(ends[1]):
+        raise Mistake(f"The lowest value, {ends[0]}, must be below the highest.")
+    return ends
 
 
-def _outputs(value: Any) -> tuple[float, ...]:
-    listed = value if isinstance(value, list) else [value]
+def _output(value: Any) -> float:
     # The largest float is a common failure code, and `values.number` would refuse it.
-    return tuple(
-        each if isinstance(each, float) and math.isfinite(each) else values.number(each, index)
-        for index, each in enumerate(listed)
-    )
+    return value if isinstance(value, float) and math.isfinite(value) else values.number(value)
 
 
-def _command(value: Any) -> tuple[str, ...]:
+def _command(value: Any) -> Any:
     if not isinstance(value, list) or not value:
         raise Mistake(
             'A command is a list of arguments, such as [./solver, "{span}"]. No shell reads it.'
         )
-    words = []
-    for index, word in enumerate(value):
-        if isinstance(word, dict) and list(word.values()) == [None]:  # {span}, without quotes
-            word = f"{{{next(iter(word))}}}"
-        if type(word) not in (str, int, float) or "\0" in str(word):
-            raise Mistake(f"An argument is text; put {values.shown(word)} in quotes.", index)
-        words.append(str(word))
-    return tuple(words)
+    return value
 
 
-def _templates(value: Any) -> dict[str, str]:
-    if isinstance(value, dict):
-        return dict(zip(value, values.file_names(list(value.values())), strict=True))
-    return {name.rpartition("/")[2]: name for name in values.file_names(value)}
+def _argument(word: Any) -> str:
+    if isinstance(word, dict) and list(word.values()) == [None]:  # {span}, without quotes
+        word = f"{{{next(iter(word))}}}"
+    if type(word) not in (str, int, float) or "\0" in str(word):
+        raise Mistake(f"An argument is text; put {values.shown(word)} in quotes.")
+    return str(word)
 
 
-Names = Annotated[tuple[str, ...], read_by(_names, str | list[str])]
-Point = Annotated[dict[str, float] | list[float], read_by(_point, dict[str, float] | list[float])]
-Outputs = Annotated[tuple[float, ...], read_by(_outputs, float | list[float])]
-ScoreCalls = Annotated[int | None, count(0, MOST_SCORE_CALLS)]
+def _by_base_name(files: tuple[str, ...]) -> dict[str, str]:
+    return {name.rpartition("/")[2]: name for name in files}
+
+
+Name = Annotated[str, section.read_by(_name, str)]
+Names = Annotated[tuple[Name, ...], section.one_or_more(str), AfterValidator(values.distinct)]
+Range = Annotated[tuple[float, float], BeforeValidator(_range)]
+Bounds = Annotated[dict[str, Range], BeforeValidator(_bounds)]
+Vector = Annotated[list[Number], section.one_or_more(float)]
+Point = Annotated[dict[str, float] | list[float], section.either(dict, dict[str, Number], Vector)]
+Output = Annotated[float, section.read_by(_output, float)]
+Outputs = Annotated[tuple[Output, ...], section.one_or_more(float)]
+Argument = Annotated[str, section.read_by(_argument, str | float)]
+TemplateFiles = Annotated[Files, AfterValidator(_by_base_name)]
+Templates = Annotated[dict[str, str], section.either(dict, dict[str, File], TemplateFiles)]
+ScoreCalls = Annotated[int | None, section.count(0, MOST_SCORE_CALLS)]
 
 
 class LinearEntry(Section):
+    """A linear constraint limits a weighted sum of the inputs."""
+
     coefficients: Point
-    """By input name, or one for each input."""
+    """The weights of the sum, by input name or as a list with one for each input. An input that is
+    not named has the weight 0."""
     min: Number | None = None
+    """The lowest value that the sum may have."""
     max: Number | None = None
+    """The highest value that the sum may have."""
     equals: Number | None = None
+    """The value that the sum must have. Give this, or else `min`, `max` or both."""
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
@@ -101,70 +104,83 @@ class LinearEntry(Section):
 
 
 class BallEntry(Section):
+    """A ball limits the Euclidean distance of the inputs from a centre."""
+
     centre: Point
-    radius: Number = Field(gt=0)
+    """The centre of the ball, by input name or as a list."""
+    radius: Positive
+    """The largest distance from the centre, in the units of the inputs."""
 
 
 class ConstraintsEntry(Section):
-    linear: Annotated[
-        list[LinearEntry],
-        BeforeValidator(
-            lambda value: value if isinstance(value, list) else [value],
-            json_schema_input_type=LinearEntry | list[LinearEntry],
-        ),
-    ] = []
+    """The constraints on a problem's inputs. A feasible point meets all of them."""
+
+    linear: Annotated[list[LinearEntry], section.one_or_more(LinearEntry)] = []
+    """One linear constraint, or a list of them."""
     ball: BallEntry | None = None
-    simplex: Number | None = Field(default=None, gt=0)
-    """The total that the inputs, none negative, add up to."""
+    """A ball that the inputs must stay in."""
+    simplex: Positive | None = None
+    """The total that the inputs must add up to. None of them may be negative."""
     projection: str | None = None
-    """module:function, which gives the nearest point of a closed convex set."""
+    """A function, written as module:function, that returns the nearest point of a closed convex
+    set."""
 
 
 class ProblemEntry(Section):
     use: str | None = None
-    """A built-in problem or suite, or module:function. The default is the label."""
+    """The name of a built-in problem or suite, or module:function for a Python function. The
+    default is the label."""
     table: str | None = None
-    """A CSV, TSV, whitespace, Tecplot, xlsx or Parquet file of past runs."""
-    command: Annotated[tuple[str, ...], read_by(_command, list[str | float])] = ()
-    """A program and its arguments, in which {name} stands for an input's value."""
+    """The file of past runs: CSV, TSV, columns between spaces, Tecplot, xlsx or Parquet."""
+    command: Annotated[tuple[Argument, ...], BeforeValidator(_command)] = ()
+    """The program and its arguments, as a list. In an argument, {name} stands for the value of that
+    input. The last line that the program prints is its result."""
     inputs: Names = ()
-    """The table's input columns."""
+    """The names of the table's input columns."""
     output: Names = ()
-    """The column or named value to work on. A list gives one problem for each."""
+    """The column or the named output to work on. A list makes one problem for each."""
     group: Names = ()
-    """Columns whose rows stay on one side of every split."""
-    sheet: Annotated[str | None, read_by(str, str)] = None
+    """The columns that divide the rows into families, such as one design at several speeds. A
+    family is never split between training and testing."""
+    sheet: Annotated[str | None, section.read_by(str, str)] = None
+    """The name of the workbook's sheet. It is needed only if several sheets have the columns."""
     decimal: Literal[".", ","] | None = None
-    """The table's decimal mark, where its numbers do not show it."""
+    """The table's decimal mark. It is needed only if a number such as 1,234 leaves it in doubt."""
     failure_codes: Outputs = ()
-    """Numbers, such as -9999, that mark a failed run in the table's output columns."""
+    """The numbers, such as -9999, that mark a failed run in the output columns."""
     real_values: Outputs = ()
-    """Numbers in the table's output columns that look like failure codes, but are results."""
-    bounds: Annotated[
-        dict[str, tuple[float, float]], read_by(_bounds, dict[str, tuple[float, float]])
-    ] = {}
-    """Each input's name and range."""
+    """The numbers in the output columns that look like failure codes, but are results."""
+    bounds: Bounds = {}
+    """The name and the range of each input, as in {span: [8, 12]}."""
     x0: Point | None = None
-    """Where solvers start. The default is a random point for each seed."""
+    """The point where solvers start, by input name or as a list. The default is a built-in
+    problem's own start, or else a random point for each seed."""
     constraints: ConstraintsEntry = ConstraintsEntry()
+    """The limits on the inputs, besides their bounds, that solvers must keep to."""
     minimum: Number | None = None
-    """The lowest value, if it is known. The default is the best that any solver finds."""
-    template: Annotated[dict[str, str], read_by(_templates, str | list[str] | dict[str, str])] = {}
-    """Input files that are copied into each call's folder with their {name}s filled in."""
+    """The lowest value of the output, if you know it. Without it, runs are compared by the values
+    that they reach, and none counts as solved."""
+    template: Templates = {}
+    """The input files to copy into each call's folder, with every {name} replaced by the value of
+    that input. Give a file, a list, or a mapping from the copy's name to the file."""
     depends: Files = ()
-    """Further files whose change makes earlier calls void."""
-    timeout: Number | None = Field(default=None, gt=0)
-    """Seconds for one call. The default is the study's."""
-    cores: Annotated[int | None, count(1, 100_000)] = None
-    """That one call uses."""
+    """Further files, folders or patterns that the results depend on. When one changes, the earlier
+    calls no longer count."""
+    timeout: Positive | None = None
+    """The number of seconds after which one call is stopped. The default is the study's
+    `timeout`."""
+    cores: Annotated[int | None, section.count(1, 100_000)] = None
+    """The number of CPU cores that one call uses. A call waits until so many are free."""
     memory: Memory = None
-    """That one call may use, such as 4GB."""
-    max_parallel: Annotated[int | None, count(1, 100_000)] = None
-    """The most calls at once, on all nodes together."""
+    """The most memory that one call may use, with its unit, such as 4GB."""
+    max_parallel: Annotated[int | None, section.count(1, 100_000)] = None
+    """The most calls that may run at once on all nodes together, for example to stay within a
+    number of licences."""
     keep: Literal["all", "failed"] = "all"
-    """Which calls' folders to keep."""
+    """Which calls keep their folders: `all`, which is the default, or only the `failed` ones."""
     score_calls: ScoreCalls = None
-    """Fresh calls that score a solver's returned point. The default is the experiment's."""
+    """The number of fresh calls whose mean scores the point that a solver returns. The default is
+    the experiment's `score_calls`."""
 
     def kind(self, label: str) -> str:
         if self.table is not None or self.command:

@@ -1,4 +1,4 @@
-"""A study file as plain values, with the line that each came from."""
+"""Reads a study's YAML into plain values, and remembers the line that each came from."""
 
 import re
 from pathlib import Path
@@ -23,18 +23,20 @@ _EXPONENT_FORM = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
 
 class Mistake(ValueError):
-    """Something wrong at a place in the study."""
+    """A mistake is something wrong in a study, with the keys that lead to it."""
 
     def __init__(self, message: str, *place: str | int) -> None:
         super().__init__(message)
         self.place: Place = place
 
     def under(self, *outer: str | int) -> "Mistake":
-        """The same mistake, placed from further out."""
+        """Return the same mistake, with these outer keys put before its own."""
         return Mistake(str(self), *outer, *self.place)
 
 
 class StudyFile:
+    """A study file holds the text of a study, and in `data` its values as dicts and lists."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.text = self._read()
@@ -48,10 +50,12 @@ class StudyFile:
         self.data = self._plain(root, ())
 
     def error(self, *mistakes: Mistake) -> InputError:
+        """Return an error that gives the file, the line and the cause of up to ten mistakes."""
         found = sorted((self._line_of(mistake.place), _worded(mistake)) for mistake in mistakes)
         return InputError("\n".join(str(self._error_at(*each)) for each in found[:10]))
 
     def _line_of(self, named: Place) -> int:
+        """Return the line of a place or, if it is not in the file, of the nearest one around it."""
         place: Place = ()
         for key in named:
             place = self._shortcuts.get((*place, key), (*place, key))
@@ -99,6 +103,7 @@ class StudyFile:
             raise InputError(f"{self.path}: Values nest more than {DEEPEST} deep.") from None
 
     def _plain(self, node: Node, place: Place) -> Any:
+        """Return a YAML node as plain values, and note the lines of all that it holds."""
         line = node.start_mark.line + 1
         self._lines.setdefault(place, line)
         self._values += 1

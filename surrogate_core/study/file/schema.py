@@ -1,48 +1,76 @@
-"""The keys of a study file, and the form of each."""
+"""The schema of a study file: its keys, the forms of their values, and their descriptions.
+
+The docstrings of the classes and their fields become the tooltips in a user's editor.
+"""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 from pydantic.json_schema import GenerateJsonSchema
-from typing_extensions import TypedDict  # pydantic reads typing's own only from Python 3.12
 
 from surrogate_core.core.errors import suggest
 from surrogate_core.designs.fixed import DESIGNS
-from surrogate_core.study.file import values
+from surrogate_core.study.file import section, values
 from surrogate_core.study.file.problem_schema import ProblemEntry, ScoreCalls
 from surrogate_core.study.file.reader import Mistake, StudyFile
-from surrogate_core.study.file.section import Files, Memory, Number, Section, labelled, read_by
+from surrogate_core.study.file.section import Files, Memory, Positive, Section, labelled, read_by
 from surrogate_core.study.file.values import Size
 
+MOST_SEEDS = 1_000_000
 MOST_POINTS = 100_000
 MOST_CALLS = 10_000_000
 DEFAULT_TIMEOUT = 3600.0
 
-# These only describe forms to the JSON Schema.
-Range = TypedDict("Range", {"from": float, "to": float, "step": float})
-PerInput = dict[Literal["per_input"], int | list[int]]
+PerInput = dict[Literal["per_input"], int | list[int]]  # only describes a form to the JSON Schema
+Deviation = Annotated[float, Field(ge=0), BeforeValidator(values.number)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(values.number)]
+IntOrFloat = Annotated[float, read_by(values.number, float)]
 
-Seeds = Annotated[Sequence[int], read_by(values.seeds, int | list[int])]
-Swept = Annotated[Sequence[Any], read_by(values.swept_values, list[Any] | Range)]
+Seed = Annotated[int, section.count(0, 2**63 - 1)]
+SeedList = Annotated[list[Seed], AfterValidator(values.distinct)]
+SeedCount = Annotated[int, section.count(1, MOST_SEEDS), AfterValidator(range)]
+Seeds = Annotated[Sequence[int], section.either(list, SeedList, SeedCount)]
+
+
+class RangeEntry(Section):
+    """Evenly spaced values for a swept setting."""
+
+    start: IntOrFloat = Field(alias="from")
+    """The first value."""
+    to: IntOrFloat
+    """The end of the range. It is included if a step lands on it."""
+    step: IntOrFloat
+    """The difference between one value and the next."""
+
+    def expanded(self) -> Sequence[float]:
+        return values.swept_range(self.start, self.to, self.step)
+
+
+SweptRange = Annotated[RangeEntry, AfterValidator(RangeEntry.expanded)]
+SweptList = Annotated[Any, read_by(values.swept_list, list[Any])]
+Swept = Annotated[Sequence[Any], section.either(dict, SweptRange, SweptList, "a range")]
+
+
+def _sweep(value: Any) -> Any:
+    if not value:
+        raise Mistake("This sweep is empty. Name a setting and its values, or remove it.")
+    return value
 
 
 class MethodEntry(Section):
-    use: str | None = None
-    """A built-in name, or module:attribute. The default is the label."""
-    params: Annotated[dict[str, Any], BeforeValidator(lambda v: {} if v is None else v)] = {}
-    """Fixed settings."""
-    sweep: dict[str, Swept] = {}
-    """Settings to try in every combination, each a list or {from, to, step}."""
-    depends: Files = ()
-    """Files whose change reruns the method, if trials cannot be seen to read them."""
+    """A model or a solver, with its settings."""
 
-    @field_validator("sweep", mode="before")
-    @classmethod
-    def _sweep_names_a_setting(cls, sweep: Any) -> Any:
-        if not sweep:
-            raise Mistake("This sweep is empty. Name a setting and its values, or remove it.")
-        return sweep
+    use: str | None = None
+    """The name of a built-in method, or module:attribute for your own. The default is the label."""
+    params: Annotated[dict[str, Any], BeforeValidator(lambda v: {} if v is None else v)] = {}
+    """The settings that are the same in every trial."""
+    sweep: Annotated[dict[str, Swept], BeforeValidator(_sweep)] = {}
+    """The settings to try in every combination. Each takes a list or a range {from, to, step}."""
+    depends: Files = ()
+    """Files, folders or patterns whose change makes this method's trials run again. The files that
+    Python opens are found automatically, so list only those that native code or other programs
+    read."""
 
     @model_validator(mode="after")
     def _fixed_or_swept(self) -> Self:
@@ -53,20 +81,24 @@ class MethodEntry(Section):
 
 
 class NoiseEntry(Section):
-    relative: Number = Field(default=0.0, ge=0)
-    """Standard deviation, as a share of the value."""
-    absolute: Number = Field(default=0.0, ge=0)
-    """Standard deviation, in the output's units."""
-    outliers: Number = Field(default=0.0, ge=0, le=1)
-    """The chance that a value is off by up to a factor of 10."""
-    failures: Number = Field(default=0.0, ge=0, le=1)
-    """The chance that a call fails."""
-    ripple: Number = Field(default=0.0, ge=0, le=1)
-    """The amplitude, as a share of the value, of an error that repeats at the same point."""
-    ripple_wavelength: Number | None = Field(default=None, gt=0)
-    """The ripple's wavelength, which is about 0.02 by default."""
-    failure_region: Number = Field(default=0.0, ge=0, lt=1)
-    """The share of the way from start to minimum that a ball of failing calls blocks."""
+    """Artificial noise and failures. The kinds can be combined."""
+
+    relative: Deviation = 0.0
+    """The standard deviation of normal noise, as a share of the value. 0.01 means 1%."""
+    absolute: Deviation = 0.0
+    """The standard deviation of normal noise, in the units of the output."""
+    outliers: Share = 0.0
+    """The probability that a value is wrong by a random factor between 0.1 and 10."""
+    failures: Share = 0.0
+    """The probability that a call fails and gives no value."""
+    ripple: Share = 0.0
+    """The amplitude, as a share of the value, of a fast oscillation that is the same at every call
+    at one point. It imitates the error of a mesh or of an iterative solver."""
+    ripple_wavelength: Positive | None = None
+    """The wavelength of the ripple. The default is about 0.02."""
+    failure_region: Annotated[float, Field(ge=0, lt=1), BeforeValidator(values.number)] = 0.0
+    """The diameter of a ball in which every call fails, as a share of the distance from the start
+    to the minimum. The ball lies between the two."""
 
     @model_validator(mode="after")
     def _wavelength_of_a_ripple(self) -> Self:
@@ -98,23 +130,36 @@ def _budget(value: Any) -> Size:
 
 
 class ExperimentEntry(Section):
+    """An experiment tries every method on every problem, with every swept setting and seed."""
+
     problems: Annotated[dict[str, ProblemEntry], labelled(ProblemEntry)]
+    """The problems, each under a label. A problem is a built-in one, a suite of those, a table, a
+    Python function or a command. `surrogate list` names the built-in ones."""
     models: Annotated[dict[str, MethodEntry], labelled(MethodEntry)] = {}
+    """The surrogate models to fit to each problem. An experiment has either models or solvers."""
     solvers: Annotated[dict[str, MethodEntry], labelled(MethodEntry)] = {}
+    """The optimisers to run on each problem. An experiment has either models or solvers."""
     seeds: Seeds = ()
-    """A count or a list. The default is the study's."""
+    """The number of repeats, or a list of their seeds. The default is the study's `seeds`."""
     noise: NoiseEntry = NoiseEntry()
+    """The noise to add to the training outputs and to the solvers' calls. The values that score a
+    method stay free of it."""
     design: Annotated[str, read_by(_design, Literal[tuple(DESIGNS)])] = "maximin_lhs"
+    """The design of experiments that places the training points. The default is maximin_lhs."""
     train: Annotated[Size | None, read_by(_train, int | PerInput | list[int | PerInput])] = None
-    """Training points; a list gives learning curves. The default is 10 per input, or all rows."""
+    """The number of training points, as a count or as {per_input: n}. A list tries each size and
+    gives learning curves. The default is 10 for each input, or all the rows of a table."""
     test: Annotated[int | None, read_by(_test, int | Literal["none"] | None)] = None
-    """Test points, or none to cross-validate. The default is 2000 for built-in problems only."""
+    """The number of separate test points, or `none` to score by cross-validation. The default is
+    2000 for a built-in problem, and `none` for your own."""
     budget: Annotated[Size, read_by(_budget, int | dict[Literal["gradients"], int])] = Size(
         (100,), proportional=True
     )
-    """Calls for each run. {gradients: 100}, the default, is 100 × (inputs + 1)."""
+    """The most calls that one run may make, as a count or as {gradients: n}, which means n ×
+    (inputs + 1). The default is {gradients: 100}."""
     score_calls: ScoreCalls = 3
-    """Fresh calls that score the returned point on a function or a command."""
+    """The number of fresh calls of a function or a command whose mean scores the point that a
+    solver returns. The default is 3."""
 
     @model_validator(mode="after")
     def _fits_or_optimises(self) -> Self:
@@ -130,44 +175,66 @@ class ExperimentEntry(Section):
 
 
 class StudyEntry(Section):
+    """A study is a set of experiments that compare surrogate models or optimisers."""
+
     experiments: Annotated[dict[str, ExperimentEntry], labelled(ExperimentEntry)]
+    """The experiments, each under a label."""
     seeds: Seeds = ()
-    """A count or a list. The default is 10, or 1 where a function or a command is called."""
-    timeout: Number = Field(default=DEFAULT_TIMEOUT, gt=0)
-    """Seconds that a trial may go without a fit ending or a call returning."""
+    """The number of repeats, or a list of their seeds. Each seed has its own designs, starts and
+    noise. The default is 10, or 1 in an experiment that calls a function or a command."""
+    timeout: Positive = DEFAULT_TIMEOUT
+    """The number of seconds after which a trial is stopped if no fit has ended and no call has
+    returned. The default is 3600."""
     memory: Memory = None
-    """The most that one trial's process may hold, such as 4GB."""
+    """The most memory that one trial may use, with its unit, such as 4GB."""
 
     def seeds_of(self, entry: ExperimentEntry) -> Sequence[int]:
+        """Return an experiment's seeds: its own, or else the study's, or else the default."""
         is_costly = any(each.is_costly(label) for label, each in entry.problems.items())
         return entry.seeds or self.seeds or range(1 if is_costly else 10)
 
 
 def json_schema() -> dict[str, Any]:
-    """For editors."""
+    """Return the JSON Schema of a study file, from which editors offer completion and tooltips."""
     about = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "Study"}
-    return StudyEntry.model_json_schema(schema_generator=_WithoutDefaults) | about
+    return StudyEntry.model_json_schema(schema_generator=_ForEditors) | about
 
 
-class _WithoutDefaults(GenerateJsonSchema):
-    """Defaults are held in the form that the program uses, not as a study would write them."""
+class _ForEditors(GenerateJsonSchema):
+    """A generator of JSON Schema that shows a study as it is written, not as it is parsed."""
+
+    def generate_inner(self, schema: Any) -> Any:
+        """Join the lines of each description, since a tooltip wraps them by itself."""
+        found = super().generate_inner(schema)
+        if "description" in found:
+            found["description"] = found["description"].replace("\n", " ")
+        return found
 
     def default_schema(self, schema: Any) -> Any:
+        """Leave out defaults, which are held in their parsed form. The descriptions give them."""
         return self.generate_inner(schema["schema"])
 
+    def tagged_union_schema(self, schema: Any) -> Any:
+        """Allow a value to fit several forms, since JSON Schema cannot run our discriminators."""
+        return {"anyOf": [self.generate_inner(form) for form in schema["choices"].values()]}
 
-def parse(source: StudyFile) -> StudyEntry:
+
+def parse(file: StudyFile) -> StudyEntry:
+    """Return the checked contents of a study file, or raise an `InputError` with its mistakes."""
     try:
-        return StudyEntry.model_validate(source.data)
+        return StudyEntry.model_validate(file.data)
     except ValidationError as error:
-        raise source.error(*map(_as_mistake, error.errors())) from None
+        raise file.error(*map(_as_mistake, error.errors())) from None
 
 
 def _as_mistake(error: Any) -> Mistake:
-    place, cause = error["loc"], error.get("ctx", {}).get("error")
-    if isinstance(cause, Mistake):
+    """Return one of pydantic's errors as a mistake in the study's own terms."""
+    place = [key for key in error["loc"] if not str(key).startswith(section.FORM)]
+    if isinstance(cause := error.get("ctx", {}).get("error"), Mistake):
         return cause.under(*place)
     if error["type"] == "missing":
-        return Mistake(f"The key '{place[-1]}' is missing.", *place[:-1])
+        _, is_form, form = str(["", *error["loc"]][-2]).partition(section.FORM)
+        reason = f": {form} needs it" if is_form else ""
+        return Mistake(f"The key '{place[-1]}' is missing{reason}.", *place[:-1])
     wanted = "Expected 'name: value' pairs" if error["type"] == "dict_type" else error["msg"]
     return Mistake(f"{wanted}, not {values.shown(error['input'])}.", *place)

@@ -1,43 +1,73 @@
-"""What the study file's mappings have in common."""
+"""The building blocks of the schema: mappings with known keys, and values with several forms."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Union
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, model_validator
+import pydantic
+from pydantic import BaseModel, BeforeValidator, ConfigDict, GetPydanticSchema, PlainValidator
 
 from surrogate_core.study.file import values
 from surrogate_core.study.file.reader import Mistake
 
+# pydantic puts the name of a union's form in an error's path. This mark tells it from a key.
+FORM = "\0"
+
 
 def read_by(reader: Callable[[Any], Any], written_as: Any) -> PlainValidator:
-    """`written_as` is the type that the JSON Schema shows."""
+    """Return a validator that calls `reader`. The JSON Schema shows the type `written_as`."""
     return PlainValidator(reader, json_schema_input_type=written_as)
 
 
-def labelled(entry: type) -> BeforeValidator:
-    mapping = dict[str, entry | None]  # type: ignore[valid-type]
+def one_of(form_of: Callable[[Any], str], forms: dict[str, Any]) -> GetPydanticSchema:
+    """Return a validator for a union of `forms`, of which `form_of(value)` names the one to use.
+
+    A plain union would try every form, and report the mistakes of them all.
+    """
+    tagged = tuple(Annotated[form, pydantic.Tag(FORM + name)] for name, form in forms.items())
+    discriminator = pydantic.Discriminator(lambda value: FORM + form_of(value))
+    union = Annotated[Union[tagged], discriminator]  # type: ignore[valid-type]  # noqa: UP007
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(union))
+
+
+def either(container: type, form: Any, otherwise: Any, name: str = "this") -> GetPydanticSchema:
+    """Return a validator that reads a `container` as `form`, and any other value as `otherwise`."""
+    forms = {name: form, "": otherwise}
+    return one_of(lambda value: name if isinstance(value, container) else "", forms)
+
+
+def one_or_more(item: Any) -> BeforeValidator:
+    """Return a validator that takes a single item for a list of one."""
+    return BeforeValidator(values.as_list, json_schema_input_type=item | list[item])
+
+
+def labelled(entry: Any) -> BeforeValidator:
+    """Return a validator for entries by label, which may also be written as a list or one name."""
+    mapping = dict[str, entry | None]
     forms = str | mapping | list[str | mapping]
     return BeforeValidator(values.entries, json_schema_input_type=forms)
 
 
 def count(least: int, most: int) -> PlainValidator:
+    """Return a validator for a whole number from `least` to `most`."""
     return read_by(lambda value: values.whole_number(value, least, most), int)
 
 
-Number = Annotated[float, BeforeValidator(lambda value: values.number(value))]
+Number = Annotated[float, BeforeValidator(values.number)]
+Positive = Annotated[float, pydantic.Field(gt=0), BeforeValidator(values.number)]
 Memory = Annotated[int | None, read_by(values.memory, str)]
-Files = Annotated[tuple[str, ...], read_by(values.file_names, str | list[str])]
+File = Annotated[str, BeforeValidator(values.file_name)]
+Files = Annotated[tuple[File, ...], one_or_more(str)]
 
 
 class Section(BaseModel):
-    """A mapping with known keys. Left blank, it takes its defaults."""
+    """A section is a mapping with known keys. If it is left blank, it takes its defaults."""
 
     model_config: ClassVar[ConfigDict] = {"extra": "forbid", "use_attribute_docstrings": True}
 
-    @model_validator(mode="before")
+    @pydantic.model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        keys = list(cls.model_fields)
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
         if data is None:
             return {}
         if not isinstance(data, dict):

@@ -1,4 +1,7 @@
-"""The forms that a study's values can take: counts, seeds, sizes, sweeps and lists of entries."""
+"""Functions that check one value of a study file, and return it in the form that the code uses.
+
+Each raises a `Mistake`, whose message is written for the author of the study.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +14,6 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 from surrogate_core.core.errors import suggest
 from surrogate_core.study.file.reader import Mistake
 
-MOST_SEEDS = 1_000_000
 MOST_SWEPT_VALUES = 1_000_000
 LEAST_MEMORY = 100_000_000
 RESERVED_LABELS = ("designs", "summary")
@@ -23,23 +25,21 @@ def refuse_unknown_keys(mapping: dict[str, Any], valid: list[str]) -> None:
             raise Mistake(f"Unknown key {key!r}. {suggest(key, valid)}", key)
 
 
-def number(value: Any, *place: str | int) -> int | float:
+def number(value: Any) -> int | float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e308:
-        raise Mistake(f"This must be a number such as 0.05 or 1e8, not {shown(value)}.", *place)
+        raise Mistake(f"This must be a number such as 0.05 or 1e8, not {shown(value)}.")
     return value
 
 
-def whole_number(value: Any, least: int, most: int, *place: str | int) -> int:
+def whole_number(value: Any, least: int, most: int) -> int:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if not (is_number and least <= value <= most and value == int(value)):
-        raise Mistake(
-            f"This must be a whole number from {least} to {most:,}, not {shown(value)}.", *place
-        )
+        raise Mistake(f"This must be a whole number from {least} to {most:,}, not {shown(value)}.")
     return int(value)
 
 
 def memory(value: Any) -> int:
-    """Bytes, from text such as `4GB` or `512 MiB`."""
+    """Return a number of bytes, from text such as `4GB` or `512 MiB`."""
     try:
         amount = TypeAdapter(ByteSize).validate_python(value)
     except ValidationError:
@@ -50,19 +50,23 @@ def memory(value: Any) -> int:
     return int(amount)
 
 
-def file_names(value: Any) -> tuple[str, ...]:
-    names = value if isinstance(value, list) else [value]
-    for index, name in enumerate(names):
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
-            raise Mistake(f"This must be the name of a file, not {shown(name)}.", index)
-    return tuple(names)
+def file_name(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise Mistake(f"This must be the name of a file, not {shown(value)}.")
+    return value
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def shown(value: Any) -> str:
+    """Return a value as a message quotes it."""
     return "empty" if value is None else repr(value)[:60]
 
 
-def distinct(values: list[Any], what: str) -> tuple[Any, ...]:
+def distinct(values: Sequence[Any], what: str = "list") -> tuple[Any, ...]:
+    """Return the values, unless there are none or one is repeated. `what` names the list."""
     if not values:
         raise Mistake(f"This {what} is empty. Give at least one value.")
     seen = set()
@@ -75,15 +79,8 @@ def distinct(values: list[Any], what: str) -> tuple[Any, ...]:
     return tuple(values)
 
 
-def seeds(value: Any) -> Sequence[int]:
-    if isinstance(value, list):
-        listed = [whole_number(seed, 0, 2**63 - 1, index) for index, seed in enumerate(value)]
-        return distinct(listed, "list")
-    return range(whole_number(value, 1, MOST_SEEDS))
-
-
 class Size(NamedTuple):
-    """One or more counts of points or calls, plain or in proportion to the problem's inputs."""
+    """A size is one or more counts of points or calls, plain or in proportion to the inputs."""
 
     counts: tuple[int, ...]
     proportional: bool
@@ -91,7 +88,7 @@ class Size(NamedTuple):
 
 
 def size(value: Any, proportional_key: str, least: int, most: int) -> Size:
-    """From `12`, `[12, 24]`, `{key: 10}`, `{key: [5, 10]}` or `[{key: 5}, {key: 10}]`."""
+    """Return the size written as `12`, `{key: 10}`, a list of either, or `{key: [5, 10]}`."""
     if isinstance(value, dict):
         refuse_unknown_keys(value, [proportional_key])
         inner = size(value.get(proportional_key), proportional_key, 1, most)
@@ -99,7 +96,7 @@ def size(value: Any, proportional_key: str, least: int, most: int) -> Size:
     if not isinstance(value, list):
         return Size((whole_number(value, least, most),), proportional=False)
     parts = [size(item, proportional_key, least, most) for item in value]
-    counts = distinct([count for part in parts for count in part.counts], "list")
+    counts = distinct([count for part in parts for count in part.counts])
     if len({part.proportional for part in parts}) > 1:
         raise Mistake(f"Use plain counts or {proportional_key} throughout the list, not both.")
     return Size(counts, parts[0].proportional, listed=True)
@@ -107,7 +104,10 @@ def size(value: Any, proportional_key: str, least: int, most: int) -> Size:
 
 @dataclass(frozen=True)
 class _Steps(Sequence[float]):
-    """A range that takes no memory, so that a study past the limits is refused at once."""
+    """A range of decimal numbers that is computed on demand.
+
+    It takes no memory, so a study past the limits is refused at once.
+    """
 
     first: Decimal
     step: Decimal
@@ -120,10 +120,9 @@ class _Steps(Sequence[float]):
         return float(self.first + self.positions[index] * self.step)
 
 
-def swept_values(value: Any) -> Sequence[Any]:
-    if isinstance(value, dict) and value:
-        return _range(value)
-    if value not in (None, {}) and not isinstance(value, list):
+def swept_list(value: Any) -> tuple[Any, ...]:
+    """Return the values of a sweep that is not written as a range."""
+    if not isinstance(value, list | None):
         raise Mistake(
             f"A sweep is a list or {{from, to, step}}, not {shown(value)}. "
             "Put a fixed setting under params."
@@ -131,14 +130,10 @@ def swept_values(value: Any) -> Sequence[Any]:
     return distinct(value or [], "sweep")
 
 
-def _range(limits: dict[str, Any]) -> Sequence[float]:
-    keys = ["from", "to", "step"]
-    refuse_unknown_keys(limits, keys)
-    for key in keys:
-        if key not in limits:
-            raise Mistake(f"A range needs from, to and step; '{key}' is missing.")
+def swept_range(start: float, stop: float, increment: float) -> Sequence[float]:
+    """Return the values from `start` to `stop`, which are integers if the start and step are."""
     # Decimal arithmetic makes the third value from 0.2 by 0.2 exactly the 0.6 that users select.
-    first, last, step = (Decimal(str(number(limits[key], key))) for key in keys)
+    first, last, step = (Decimal(str(each)) for each in (start, stop, increment))
     if step == 0:
         raise Mistake("The step cannot be 0.", "step")
     count = math.floor((last - first) / step) + 1
@@ -146,7 +141,7 @@ def _range(limits: dict[str, Any]) -> Sequence[float]:
         raise Mistake(f"This sweep is empty: steps of {step} never lead from {first} to {last}.")
     if count > MOST_SWEPT_VALUES:
         raise Mistake(f"A sweep holds at most {MOST_SWEPT_VALUES:,} values. Take a larger step.")
-    if isinstance(limits["from"], int) and isinstance(limits["step"], int):
+    if isinstance(start, int) and isinstance(increment, int):
         return range(int(first), int(first) + count * int(step), int(step))
     if abs(step) < 2 * math.ulp(max(abs(first), abs(last))):
         raise Mistake("This step is lost in rounding. Take a larger one.", "step")
@@ -154,12 +149,12 @@ def _range(limits: dict[str, Any]) -> Sequence[float]:
 
 
 def entries(value: Any) -> dict[str, Any]:
-    """Labelled entries, from a mapping, one name, or a list of names and mappings."""
+    """Return entries by label, from a mapping, one name, or a list of names and mappings."""
     if not value:
         raise Mistake("This is empty. Give at least one entry.")
     found: dict[str, Any] = {}
     folded: set[str] = set()
-    for index, item in enumerate(value if isinstance(value, list) else [value]):
+    for index, item in enumerate(as_list(value)):
         if not isinstance(item, str | dict):
             raise Mistake(f"An entry is a name or 'label: {{...}}', not {shown(item)}.", index)
         for label, entry in ({item: None} if isinstance(item, str) else item).items():
@@ -174,6 +169,7 @@ def entries(value: Any) -> dict[str, Any]:
 
 
 def _check_label(label: str, place: str | int) -> None:
+    """Raise a `Mistake` unless the label can name a folder in the results."""
     if label.casefold() in RESERVED_LABELS:
         raise Mistake(f"The results use the name {label!r}. Choose another label.", place)
     if "/" in label or "\\" in label:
