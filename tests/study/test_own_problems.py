@@ -112,7 +112,7 @@ def test_an_installed_function_s_key_follows_its_own_package(load, write, monkey
 
 def test_the_published_schema_is_current_and_fits_every_shipped_study(root):
     schema = json.loads((root / "docs" / "study.schema.json").read_text())
-    assert schema == json_schema(), "run: surrogate schema > docs/study.schema.json"
+    assert schema == json_schema(), "run: make docs"
     paths = [*root.glob("studies/**/*.yaml"), *root.glob("tests/*/study.yaml")]
     for path in (*paths, root / "surrogate_core/study/starter.yaml"):
         jsonschema.validate(StudyFile(path).data, schema)
