@@ -2,13 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import InputError
 from surrogate_core.sources.table import numbers
-from surrogate_core.sources.table.sheet import Sheet, least_cells
+from surrogate_core.sources.table.sheet import Sheet, StoredNumber, least_cells
+
+_IN_DOUBT = (
+    "could have a decimal mark or a thousands separator. "
+    'Say which is the decimal mark with decimal: "." or decimal: ",".'
+)
 
 
 class Columns:
@@ -17,6 +23,7 @@ class Columns:
     def __init__(self, sheet: Sheet, names: Sequence[str], decimal: str | None) -> None:
         self._sheet, self._places = sheet, {name: sheet.column(name) for name in names}
         self._require_even_rows()
+        self._is_mark_given = bool(decimal)
         self.decimal = (
             "." if sheet.separator is None and not decimal else decimal or self._decimal_mark()
         )
@@ -45,12 +52,18 @@ class Columns:
         """Return the number in a cell, or None if it holds none."""
         if self._sheet.separator:
             return numbers.number(text, self.decimal)
-        # A workbook's own numbers come with a point. Any other was typed as text.
-        if (plain := numbers.plain_number(text)) is not None:
-            return plain
-        if numbers.is_ambiguous(text) and self.decimal == ".":
-            raise self._sheet.error(row, name, f"{text!r} is text, and could be read in two ways.")
-        return numbers.number(text, "," if "," in numbers.decimal_marks(text) else ".")
+        if isinstance(text, StoredNumber):
+            return numbers.plain_number(text)
+        # A workbook's text may have been typed by several hands, so each cell shows its own mark.
+        if not numbers.is_ambiguous(text):
+            return numbers.number(text, "," if "," in numbers.decimal_marks(text) else ".")
+        if not self._is_mark_given and ("," in text or self._has_decimal_comma):
+            raise self._sheet.error(row, name, f"{text!r} {_IN_DOUBT}")
+        return numbers.number(text, self.decimal)
+
+    @cached_property
+    def _has_decimal_comma(self) -> bool:
+        return any(numbers.decimal_marks(text) == {","} for *_, text in self._cells_with_marks())
 
     def _cells_with_marks(self) -> Iterator[tuple[int, str, str]]:
         """Yield the row, column name and text of each cell that holds a point or a comma."""
@@ -78,12 +91,7 @@ class Columns:
                 continue
             if numbers.shows_grouping((cell[2] for cell in self._cells_with_marks()), mark):
                 break
-            raise self._sheet.error(
-                row,
-                name,
-                f"{text!r} could have a decimal mark or a thousands separator. "
-                'Say which is the decimal mark with decimal: "." or decimal: ",".',
-            )
+            raise self._sheet.error(row, name, f"{text!r} {_IN_DOUBT}")
         return mark
 
     def _require_even_rows(self) -> None:

@@ -18,6 +18,7 @@ from surrogate_core.sources.table.sheet import (
     Header,
     Rows,
     Sheet,
+    StoredNumber,
     data_rows,
     find_header,
     header_rank,
@@ -59,6 +60,11 @@ def _text_lines(path: Path) -> list[str]:
     return lines
 
 
+def _as_text(cell: object) -> str:
+    text = "" if cell is None else str(cell).strip()
+    return text if isinstance(cell, str) else StoredNumber(text)
+
+
 def _parquet_sheet(path: Path, columns: Sequence[str]) -> Sheet:
     """Return the table in a Parquet file."""
     import pandas as pd  # slow to load, and no other format needs it
@@ -80,8 +86,8 @@ def _parquet_sheet(path: Path, columns: Sequence[str]) -> Sheet:
         frame = frame.reset_index(levels)
     header = Header(0, [str(name).strip() for name in frame], columns)
     header.require_usable(str(path))
-    values = frame.astype(object).where(frame.notna(), "").to_numpy()
-    rows = {row: [str(cell).strip() for cell in cells] for row, cells in enumerate(values, 1)}
+    values = frame.astype(object).where(frame.notna(), None).to_numpy()
+    rows = {row: list(map(_as_text, cells)) for row, cells in enumerate(values, 1)}
     return Sheet(str(path), header.names, {row: c for row, c in rows.items() if any(c)}, None)
 
 
@@ -126,7 +132,7 @@ def _workbook_rows(path: Path, sheet: str | None) -> dict[str, Rows]:
 
 def _filled_rows(values: Iterable[Sequence[object]]) -> Rows:
     """Return the rows that are not empty, as text, all as wide as the widest."""
-    texts = (["" if cell is None else str(cell).strip() for cell in row] for row in values)
+    texts = (list(map(_as_text, row)) for row in values)
     filled = ((row, cells) for row, cells in enumerate(texts, 1) if any(cells))
     rows = dict(islice(filled, 2 * MOST_ROWS))
     width = max((least_cells(cells, None) for cells in rows.values()), default=0)

@@ -30,6 +30,10 @@ _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{4,}")
 _STARTS_AS_NUMBER = re.compile(r"(?!1/|10\^)[-+\N{MINUS SIGN}]?[.,]?\d")  # but 1/s is a unit
 
 
+class StoredNumber(str):
+    """The text of a cell that a workbook or a Parquet file holds as a number, not as text."""
+
+
 class Sheet(NamedTuple):
     """A sheet is a table's header and the rows of data under it, still as text."""
 

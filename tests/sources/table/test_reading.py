@@ -141,6 +141,26 @@ def test_a_workbook_follows_the_rules_of_text_files(read, tmp_path):
     assert (table.x.tolist(), table.y.tolist(), table.failed_rows) == (X, Y, 1)
 
 
+def test_a_workbook_s_text_with_a_thousands_separator_is_not_misread(read, tmp_path):
+    def saved(*machs, cd):
+        book = openpyxl.Workbook()
+        for row in (["durée", "mach", "cd"], *zip([1, 2, 3], machs, [cd, 2, 7], strict=True)):
+            book.active.append(row)
+        book.save(tmp_path / "runs.xlsx")
+
+    def machs(**keys):
+        return read(None, "runs.xlsx", **keys).x[:, 1].tolist()
+
+    saved("1.600", 1.625, 900, cd="0,5")
+    with pytest.raises(InputError, match=r"row 2, column 'mach': '1\.600' could have a decimal"):
+        machs()
+    assert machs(decimal=",") == [1600, 1.625, 900]
+    saved("1,600", 1.625, 900, cd=0.5)
+    assert machs(decimal=".") == [1600, 1.625, 900]
+    saved("1.600", 1.625, 900, cd="0.5")
+    assert machs() == [1.6, 1.625, 900]
+
+
 def test_parquet(read, tmp_path, monkeypatch):
     frame = pd.read_csv(io.StringIO(CLEAN))
     for saved in (frame, frame.set_index(["durée", "mach"]), frame.convert_dtypes()):
