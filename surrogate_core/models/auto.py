@@ -84,15 +84,17 @@ class AutoSurrogate(RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
         """Predictions (m,) at X (m, d) and, if `return_std`, their noise-free deviations."""
+        X = query_points(self, X)
         points = self._scaled(X)
         mean = self._outputs.undo(in_blocks(self._ensemble.mean, points))
         if not return_std:
             return mean
-        return mean, np.abs(self._outputs.unit) * in_blocks(self._ensemble.std, points)
+        std = np.hypot(in_blocks(self._ensemble.std, points), self._inputs.unknown_effect(X))
+        return mean, np.abs(self._outputs.unit) * std
 
     def predict_noise(self, X: ArrayLike) -> Array:
         """The noise's standard deviation (m,) at X (m, d). Relative noise follows the output."""
-        points = self._scaled(X)
+        points = self._scaled(query_points(self, X))
         return np.abs(self._outputs.unit) * in_blocks(self._ensemble.noise, points)
 
     def summary(self) -> str:
@@ -108,9 +110,8 @@ class AutoSurrogate(RegressorMixin, BaseEstimator):
             lines += ["The rows lie on a grid. The error between its levels is unknown."]
         return "\n".join(lines)
 
-    def _scaled(self, X: ArrayLike) -> Array:
-        points = query_points(self, X)
-        return self._inputs.apply(self._logs.apply(points))
+    def _scaled(self, X: Array) -> Array:
+        return self._inputs.apply(self._logs.apply(X))
 
 
 def _ensemble(X: Array, v: Array, skew: float, grid: Grid, suspects: NDArray[np.bool_]) -> Ensemble:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,6 +18,8 @@ from surrogate_core.core.arrays import Array
 MOST_ROWS = 10_000  # the models hold a few n × n matrices
 MOST_COLUMNS = 500
 ROUNDING = 8 * np.finfo(float).eps  # values that differ by less than this share are the same
+SAME_SETTING = 1e-6  # the same, for a value that may have been printed or held in single precision
+UNKNOWN_EFFECT = 12**-0.5  # the standard deviation of values spread evenly over a range of 1
 
 
 class Scaling(NamedTuple):
@@ -52,10 +54,18 @@ class Scaling(NamedTuple):
     def undo(self, values: Array) -> Array:
         return self.offset + values * self.unit
 
+    def unknown_effect(self, X: Array) -> Array:
+        """The deviation (m,), in output ranges, from columns of X that were constant in the fit.
+
+        The data say nothing of such an input, so moving it could do as much as all the others do.
+        """
+        is_moved = np.abs(X - self.offset) > SAME_SETTING * np.abs(self.offset)
+        return np.where((is_moved & np.isinf(self.unit)).any(axis=1), UNKNOWN_EFFECT, 0.0)
+
 
 def _span(values: Array) -> Array:
-    span = np.ptp(values, axis=0)
-    return np.where(span > ROUNDING * np.abs(values).max(axis=0), span, 0.0)
+    low, high = values.min(axis=0), values.max(axis=0)
+    return (high - low) * (high - low > ROUNDING * np.maximum(high, -low))
 
 
 def training_data(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
@@ -129,8 +139,8 @@ def merge_repeats(
 
 
 def _has_close_rows(places: Array, radius: float) -> bool:
-    if len(places) <= 200:  # where a tree costs more than it saves
-        return bool((pdist(places, "chebyshev") < radius).any())
+    if len(places) <= 100:  # where a tree costs more than it saves
+        return bool((cdist(places, places, "chebyshev") < radius).sum() > len(places))
     nearest = KDTree(places).query(places, k=[2], p=np.inf, distance_upper_bound=radius)[0]
     return bool((nearest < 1).any())
 

@@ -12,13 +12,11 @@ from surrogate_core.models.warps import (
     SKEW,
     make_features,
     make_mix,
-    off_zero,
     transform_outputs,
+    undo_spread,
+    undo_transform,
     warp_inputs,
 )
-
-OVERSHOOT = 2.0  # of the outputs' range, past which a transform is not trusted to extrapolate
-LOG_OVERSHOOT = 0.25  # the same, of their transformed range, where that reaches further
 
 
 class GaussianProcess:
@@ -45,7 +43,7 @@ class GaussianProcess:
 
     def mean(self, X: Array) -> Array:
         """After a transform of the outputs, this is the median."""
-        return undo_transform(self.hyper, self._trend + self._correlation(X) @ self._weights)
+        return undo_transform(self.hyper[SKEW], self._trend + self._correlation(X) @ self._weights)
 
     def std(self, X: Array) -> Array:
         """The standard deviation of the noise-free function, counting the trend's uncertainty."""
@@ -53,7 +51,7 @@ class GaussianProcess:
         whitened = solve_triangular(self._factor, cross.T, trans="T", check_finite=False)
         from_trend = (1 - cross @ self._trend_weights) ** 2 / self._trend_weights.sum()
         variance = self.variance * np.maximum(1 - (whitened**2).sum(axis=0) + from_trend, 0)
-        return undo_spread(self.hyper, self._trend + cross @ self._weights, variance)
+        return undo_spread(self.hyper[SKEW], self._trend + cross @ self._weights, variance)
 
     def noise(self, X: Array) -> Array:
         """The noise's standard deviation, which after a transform follows the output."""
@@ -64,8 +62,8 @@ class GaussianProcess:
         """Each row as the others predict it, with the standard deviation, noise included."""
         sharpness = self._inverse()[1]
         predicted = self._outputs - self._weights / sharpness
-        spread = undo_spread(self.hyper, predicted, self.variance / sharpness)
-        return undo_transform(self.hyper, predicted), spread
+        spread = undo_spread(self.hyper[SKEW], predicted, self.variance / sharpness)
+        return undo_transform(self.hyper[SKEW], predicted), spread
 
     def left_out_errors(self, shifts: Array | None = None) -> Array:
         """Of the transformed outputs, to which leaving out row i adds `shifts[:, i]`."""
@@ -94,17 +92,3 @@ class GaussianProcess:
     def _correlation(self, X: Array) -> Array:
         features, mix = np.array(self._features), np.array(self._mix)
         return cross_correlation(self._featured(X), features, mix, self.form.shape)
-
-
-def undo_transform(hyper: Array, outputs: Array) -> Array:
-    if hyper[SKEW] == 0:
-        return outputs
-    skew = off_zero(hyper[SKEW])
-    v = np.expm1(np.minimum(skew * outputs, 300)) / np.expm1(skew)
-    return np.minimum(np.maximum(v, -OVERSHOOT), max(1 + OVERSHOOT, np.exp(LOG_OVERSHOOT * skew)))
-
-
-def undo_spread(hyper: Array, outputs: Array, variance: Array) -> Array:
-    """A standard deviation whose 95% interval is as wide as the transformed one's."""
-    reach = 2 * np.sqrt(variance)
-    return (undo_transform(hyper, outputs + reach) - undo_transform(hyper, outputs - reach)) / 4

@@ -5,6 +5,7 @@ row. Leaving row i out removes its surprise ℓᵢ from the misfit, which moves 
 about H⁻¹∇ℓᵢ: one Newton step. The errors here include that move, to first order.
 """
 
+from math import log, sqrt
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,9 +13,9 @@ from numpy.typing import NDArray
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.models.correlation import GAUSSIAN
-from surrogate_core.models.gaussian_process import undo_spread, undo_transform
 from surrogate_core.models.likelihood import SINGULAR, add_prior
 from surrogate_core.models.search import Found, Rows
+from surrogate_core.models.warps import SKEW, undo_spread, undo_transform
 
 DIFFERENCE = 0.02  # in natural steps; large, because the matrices are nearly singular
 LEAST_CURVATURE = 0.03
@@ -32,7 +33,7 @@ class HeldOut(NamedTuple):
 
     @property
     def rmse(self) -> float:
-        return float(np.sqrt(np.mean(self.errors**2)))
+        return sqrt(self.errors @ self.errors / len(self.errors))
 
     def without(self, rows: NDArray[np.bool_]) -> Self:
         """The errors on the other rows. Their density is taken to be normal, at their own RMSE."""
@@ -47,9 +48,10 @@ class HeldOut(NamedTuple):
         would favour whatever fits the smallest outputs best, so it counts mainly where noise makes
         up `noise_share` of the squared error, and leaves the errors little to tell apart.
         """
-        errors = np.log(max(self.rmse, 1e-150)) + np.log(max(np.abs(self.errors).mean(), 1e-150))
+        log_rmse = log(max(self.rmse, 1e-150))
+        errors = log_rmse + log(max(np.abs(self.errors).sum() / len(self.errors), 1e-150))
         share = LEAST_DENSITY + (MOST_DENSITY - LEAST_DENSITY) * noise_share**2
-        surprise = max(self.surprise, np.log(max(self.rmse, 1e-150)) - MOST_DENSITY_GAIN)
+        surprise = max(self.surprise, log_rmse - MOST_DENSITY_GAIN)
         return float((1 - share) * errors + share * 2 * surprise + self.optimism)
 
 
@@ -59,7 +61,7 @@ def held_out(found: Found, rows: Rows, refitting: bool = True) -> HeldOut | None
     free = np.flatnonzero(steps)
 
     def look(hyper: Array) -> tuple[Array, Array, Array, Array] | None:
-        misfit, gradient, (predicted, variance, surprise) = found._replace(hyper=hyper).evaluate(
+        misfit, gradient, (predicted, variance, surprise) = Found(found.form, hyper, 0).evaluate(
             rows
         )
         if misfit >= SINGULAR:
@@ -70,8 +72,8 @@ def held_out(found: Found, rows: Rows, refitting: bool = True) -> HeldOut | None
     if (centre := look(found.hyper)) is None:
         return None
     gradient, predicted, surprise, variance = centre
-    spreads = undo_spread(found.hyper, predicted, variance)
-    predicted = undo_transform(found.hyper, predicted)
+    spreads = undo_spread(found.hyper[SKEW], predicted, variance)
+    predicted = undo_transform(found.hyper[SKEW], predicted)
     if refitting:
         hessian = np.eye(len(free)) * 1e6  # stays for a parameter that cannot move
         by_prediction, by_surprise = np.zeros((2, len(free), len(rows.v)))
@@ -80,7 +82,9 @@ def held_out(found: Found, rows: Rows, refitting: bool = True) -> HeldOut | None
             moved[index] += DIFFERENCE * steps[index]
             if there := look(moved):
                 hessian[row] = (there[0] - gradient) / DIFFERENCE
-                by_prediction[row] = (undo_transform(moved, there[1]) - predicted) / DIFFERENCE
+                by_prediction[row] = (
+                    undo_transform(moved[SKEW], there[1]) - predicted
+                ) / DIFFERENCE
                 by_surprise[row] = (there[2] - surprise) / DIFFERENCE
         curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
         moves = axes / np.maximum(np.abs(curvatures), LEAST_CURVATURE) @ axes.T @ by_surprise

@@ -20,7 +20,7 @@ from surrogate_core.models.data import (
 from surrogate_core.models.deviation import Deviation
 from surrogate_core.models.form import NO_NOISE, Form
 from surrogate_core.models.gaussian_process import GaussianProcess
-from surrogate_core.models.polynomial import quadratic_misfit
+from surrogate_core.models.polynomial import quadratic_residuals
 from surrogate_core.models.search import (
     REFINING_ROWS,
     SEARCH_ROWS,
@@ -96,7 +96,8 @@ class Kriging(RegressorMixin, BaseEstimator):
         mean = self._outputs.undo(in_blocks(self._process.mean, points))
         if not return_std:
             return mean
-        return mean, self._outputs.unit * in_blocks(self._std, points)
+        std = np.hypot(in_blocks(self._std, points), self._inputs.unknown_effect(X))
+        return mean, self._outputs.unit * std
 
     def _std(self, points: Array) -> Array:
         return self._deviation.of(self._process.mean(points), points)
@@ -127,10 +128,12 @@ class Kriging(RegressorMixin, BaseEstimator):
 
 
 def _is_curvature(noisy: Found, rows: Rows) -> bool:
-    """Whether a quadratic explains what was taken for noise, as at a coarse grid's lone centre."""
+    """Whether what was taken for noise is the curvature at a coarse grid's lone centre."""
     if not rows.grid.is_coarse:
         return False
     X = rows.columns.T
-    residuals = rows.v - GaussianProcess(noisy.form, noisy.hyper, X, rows.v).mean(X)
-    # Noise seldom leaves a row four standard deviations off.
-    return bool(np.abs(residuals).max() > 4 * quadratic_misfit(X, rows.v))
+    misses = np.abs(rows.v - GaussianProcess(noisy.form, noisy.hyper, X, rows.v).mean(X))
+    # Noise seldom leaves a row four standard deviations off. What a quadratic leaves bounds that
+    # deviation, and so does twice the upper quartile of the misses.
+    left = np.sqrt(np.mean(quadratic_residuals(X, rows.v) ** 2))
+    return bool(misses.max() > 4 * min(left, 2 * np.quantile(misses, 0.75)))

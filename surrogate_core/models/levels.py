@@ -15,19 +15,21 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.spatial import KDTree
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.models.log_inputs import evening_bend, logarithmic
 
-MOST_LEVELS = 9
+MOST_LEVELS, MOST_SWEEPS = 9, 50
 LEVELS_PER_ROW = 0.6  # at most; a central composite design in two inputs has 5 levels in 9 rows
 SAME_LEVEL = 0.01  # measured settings scatter, by up to this share of the gap to the next level
-PROBED_ROWS = 30
+PROBED_ROWS, PROBED_SETTINGS = 30, 12
 PARABOLIC = 0.15  # the most θ·range² on two or three levels, where a GP is then nearly a parabola
 SMOOTH = 0.15  # on more, the most θ·gap² for each inner level
 # The share of a level's own contribution that is taken to remain between the levels. On three
 # levels of [0, 1] it is 0.06 for sin(πx), and 0.18 for exp(3x).
 UNRESOLVED = 0.1
+BETWEEN_SWEEPS = 0.7  # the same for sweeps; it brought 95% intervals to about 95% on the suites
 
 Predictor = Callable[[Array], Array]
 
@@ -46,17 +48,21 @@ class Levels(NamedTuple):
             return PARABOLIC / float(np.ptp(self.values)) ** 2
         return SMOOTH * (len(self.shared) - 2) / float(np.diff(self.values).max()) ** 2
 
-    def midway(self, x: Array) -> Array:
+    def midway(self, X: Array) -> Array:
         """0 at a level, rising to 1 midway between two, and to 1 again half a gap beyond them."""
         z = self.values
         knots = np.concatenate([[2 * z[0] - z[1]], z, [2 * z[-1] - z[-2]]])
-        place = np.interp(x, knots, np.arange(len(knots))).clip(0.5, len(knots) - 1.5)
+        place = np.interp(X[:, self.column], knots, np.arange(len(knots))).clip(
+            0.5, len(knots) - 1.5
+        )
         return np.abs(np.sin(np.pi * place))
 
     def roughness(self, predict: Predictor, rows: Array) -> float:
         """The RMS at the midpoints, on whichever of the linear and log scales gives the least."""
         middles = (self.values[1:] + self.values[:-1]) / 2
-        known, found = (self._along(predict, rows, each) for each in (self.values, middles))
+        known, found = (
+            _along(predict, rows, [self.column], each) for each in (self.values, middles)
+        )
         low, span = self.values[0], np.ptp(self.values)
         places = [(each - low) / span for each in (self.values, middles)]
         has_logarithm, errors = (known > 0).all(), []
@@ -69,7 +75,7 @@ class Levels(NamedTuple):
     def unresolved(self, predict: Predictor, rows: Array) -> float:
         """The guessed RMS at the midpoints."""
         z = self.shared if len(self.shared) > 2 else self.values
-        known = self._along(predict, rows, z)
+        known = _along(predict, rows, [self.column], z)
         if len(z) == 2:
             return UNRESOLVED * _rms(known[1] - known[0]) / 2
         places = (z - z[0]) / np.ptp(z)
@@ -80,11 +86,47 @@ class Levels(NamedTuple):
         ]
         return UNRESOLVED * _rms(np.array(added))
 
-    def _along(self, predict: Predictor, rows: Array, values: Array) -> Array:
-        """The predictions (values, rows), with this input moved to each value in turn."""
-        points = np.tile(rows, (len(values), 1))
-        points[:, self.column] = np.repeat(values, len(rows))
-        return predict(points).reshape(len(values), -1)
+
+class Sweeps(NamedTuple):
+    """The settings of inputs that only ever change together, such as a few airfoils' shapes.
+
+    However many angles each airfoil is swept over, the shapes are only so many points, and leaving
+    out a row tests nothing between them. The inputs are in the unit cube.
+    """
+
+    columns: list[int]
+    settings: Array  # (sweeps, columns)
+
+    @classmethod
+    def find(cls, X: Array, columns: list[int]) -> Self | None:
+        """The most columns that one of them decides, if that is more than itself."""
+        X, decided = X[:, columns], np.zeros(len(columns), bool)
+        for x in X.T:
+            _, first, sweep_of = np.unique(x, return_index=True, return_inverse=True)
+            if len(first) <= min(MOST_SWEEPS, LEVELS_PER_ROW * len(X)):
+                decided = max(decided, (X[first[sweep_of]] == X).all(axis=0), key=np.count_nonzero)
+        if np.count_nonzero(decided) < 2:
+            return None
+        return cls(np.compress(decided, columns).tolist(), np.unique(X[:, decided], axis=0))
+
+    def deviation(self, predict: Predictor, rows: Array, X: Array) -> Array:
+        """A guess of the error at each row of X, which is 0 on a sweep.
+
+        It joins the model's distance from a plane through the sweeps with the error of a plane
+        through the other sweeps, and shrinks as the sweeps outnumber the plane's coefficients.
+        """
+        settings = self.settings
+        probes = np.random.default_rng(0).random((PROBED_SETTINGS, len(self.columns)))
+        known, found = (_along(predict, rows, self.columns, each) for each in (settings, probes))
+        left_out = [
+            known[~others] - _plane(settings[others], known[others], settings[~others])
+            for others in ~np.eye(len(settings), dtype=bool)
+        ]
+        error = np.hypot(_rms(found - _plane(settings, known, probes)), _rms(np.array(left_out)))
+        share = BETWEEN_SWEEPS * min((len(self.columns) + 1) / len(settings), 1)
+        tree = KDTree(settings)
+        half_gap = np.median(tree.query(settings, k=[2])[0]) / 2
+        return share * error * np.minimum(tree.query(X[:, self.columns])[0] / half_gap, 1)
 
 
 class Grid(NamedTuple):
@@ -93,6 +135,7 @@ class Grid(NamedTuple):
     inputs: Sequence[Levels] = ()
     is_complete: bool = False  # whether every input that varies is among them
     rows: Array = np.empty((0, 0))  # some of the design's, through which models are probed
+    sweeps: Sweeps | None = None
 
     @classmethod
     def of(cls, X: Array) -> Self:
@@ -107,7 +150,8 @@ class Grid(NamedTuple):
         X = np.unique(X, axis=0)
         inputs = [levels for k in columns.tolist() if (levels := _levels(k, X[:, k]))]
         rows = X[np.random.default_rng(0).permutation(len(X))[:PROBED_ROWS]]
-        return cls(inputs, 0 < len(inputs) == np.count_nonzero(gaps.max(axis=0)), rows)
+        is_complete = 0 < len(inputs) == np.count_nonzero(gaps.max(axis=0))
+        return cls(inputs, is_complete, rows, Sweeps.find(X, columns.tolist()))
 
     @property
     def is_coarse(self) -> bool:
@@ -123,10 +167,10 @@ class Grid(NamedTuple):
         return _over_the_box(self._amplitudes(predict))
 
     def deviation(self, predict: Predictor, X: Array) -> Array:
-        """The same allowance at each row of X, which is 0 on the levels."""
-        total = np.zeros(len(X))
+        """The same allowance at each row of X, which is 0 on the levels, and that for sweeps."""
+        total = self.sweeps.deviation(predict, self.rows, X) if self.sweeps else np.zeros(len(X))
         for each, amplitude in zip(self.inputs, self._amplitudes(predict), strict=True):
-            total = np.hypot(total, amplitude * each.midway(X[:, each.column]))
+            total = np.hypot(total, amplitude * each.midway(X))
         return total
 
     def _amplitudes(self, predict: Predictor) -> list[float]:
@@ -134,6 +178,19 @@ class Grid(NamedTuple):
             np.hypot(each.roughness(predict, self.rows), each.unresolved(predict, self.rows))
             for each in self.inputs
         ]
+
+
+def _along(predict: Predictor, rows: Array, columns: Sequence[int], values: Array) -> Array:
+    """The predictions (values, rows), with these columns moved to each of the values in turn."""
+    points = np.tile(rows, (len(values), 1))
+    points[:, columns] = np.repeat(values.reshape(len(values), -1), len(rows), axis=0)
+    return predict(points).reshape(len(values), -1)
+
+
+def _plane(X: Array, values: Array, points: Array) -> Array:
+    """A least-squares plane at the points. It is level in the directions that X hardly spans."""
+    centre, mean = X.mean(axis=0), values.mean(axis=0)
+    return mean + (points - centre) @ np.linalg.lstsq(X - centre, values - mean, rcond=0.1)[0]
 
 
 def _levels(column: int, x: Array) -> Levels | None:

@@ -6,12 +6,12 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.models.candidates import GAUSSIAN
-from surrogate_core.models.gaussian_process import GaussianProcess, undo_spread, undo_transform
+from surrogate_core.models.gaussian_process import GaussianProcess
 from surrogate_core.models.held_out import HeldOut, held_out
 from surrogate_core.models.hybrid import Hybrid
 from surrogate_core.models.polynomial import Polynomial
 from surrogate_core.models.search import REFINING_ROWS, SEARCH_ROWS, Found, Rows, refined
-from surrogate_core.models.warps import transform_outputs
+from surrogate_core.models.warps import transform_outputs, undo_spread, undo_transform
 
 LAST_EVALUATIONS = 7
 FAR_BEHIND = 1.5  # in score, which leaves a twentieth of the best one's weight
@@ -108,29 +108,29 @@ class TransformedPolynomial:
     """A sparse polynomial of the outputs, after the transform with the given skew."""
 
     def __init__(self, X: Array, v: Array, rows: Rows, skew: float) -> None:
-        self._hyper = np.array([skew, 0.0, 0.0])  # the part that transforms outputs
-        outputs, log_slopes, _ = transform_outputs(self._hyper, np.array(v))
+        self._skew = skew
+        outputs, log_slopes, _ = transform_outputs(np.array([skew, 0.0, 0.0]), np.array(v))
         self.polynomial = fit = Polynomial.fit(X, outputs, rows.grid, SEARCH_ROWS)
         self.noise_std = fit.noise_std * float(np.sqrt(np.mean(np.exp(-2 * log_slopes))))
         errors = fit.optimism * fit.left_out_errors
         variances = (fit.optimism * fit.noise_std) ** 2 / (1 - fit.leverages)
         self.held_out = HeldOut(
-            v - undo_transform(self._hyper, outputs - errors),
-            undo_spread(self._hyper, outputs - errors, variances),
+            v - undo_transform(self._skew, outputs - errors),
+            undo_spread(self._skew, outputs - errors, variances),
             float(np.mean((np.log(variances) + errors**2 / variances) / 2 - log_slopes)),
             0.0,
         )
 
     def mean(self, X: Array) -> Array:
-        return undo_transform(self._hyper, self.polynomial.mean(X))
+        return undo_transform(self._skew, self.polynomial.mean(X))
 
     def std(self, X: Array) -> Array:
         fit = self.polynomial
-        return undo_spread(self._hyper, fit.mean(X), (fit.optimism * fit.std(X)) ** 2)
+        return undo_spread(self._skew, fit.mean(X), (fit.optimism * fit.std(X)) ** 2)
 
     def noise(self, X: Array) -> Array:
         fit = self.polynomial
-        return undo_spread(self._hyper, fit.mean(X), np.full(len(X), fit.noise_std**2))
+        return undo_spread(self._skew, fit.mean(X), np.full(len(X), fit.noise_std**2))
 
 
 def polynomials(X: Array, v: Array, rows: Rows) -> list[Member]:

@@ -14,6 +14,8 @@ from surrogate_core.models.candidates import FLEXIBLE, ROWS_PER_INPUT, after, pl
 from surrogate_core.models.data import Scaling
 from surrogate_core.models.gaussian_process import GaussianProcess
 from surrogate_core.models.kernels import kernel_matrix
+from surrogate_core.models.levels import Grid
+from surrogate_core.models.polynomial import quadratic_residuals
 from surrogate_core.models.search import SEARCH_ROWS, Found, Rows, most_probable
 from surrogate_core.models.svr_dual import ConvergenceError, solve_dual
 from surrogate_core.models.svr_left_out import residual_shifts
@@ -25,6 +27,7 @@ WIDTHS, BOXES = (0.2, 0.5, 1.2), (2.0, 30.0)  # in the cube's diagonals, and typ
 # A row is flagged if it is off by this many of its standard deviations, and this many of the
 # outputs'. A sharp feature often meets one condition of a pair, but seldom both.
 VERDICTS = [(4.0, 2.0), (7.0, 0.5), (15.0, 0.05)]
+OFF_QUADRATIC = 0.5  # on a coarse grid, a quadratic must also miss it by this many of the outputs'
 EVALUATIONS = 40
 DECADES = 30  # the outputs' top decile over their median, above which their logarithm is screened
 
@@ -51,6 +54,9 @@ def find_outliers(X: Array, y: Array) -> NDArray[np.bool_]:
         if (verdict == flagged).all():
             break
         flagged = verdict
+    if flagged.any() and Grid.of(X).is_coarse:
+        # A centre or a star point alone shows the curvature, so the other rows cannot predict it.
+        flagged &= quadratic_residuals(X, Scaling.standardising(y).apply(y)) > OFF_QUADRATIC
     return flagged
 
 

@@ -10,6 +10,7 @@ from numba import njit
 from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
+from scipy.special import binom
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.models.levels import Grid
@@ -148,6 +149,11 @@ def _best_terms(table: Array, v: Array, inputs: int, grid: Grid) -> tuple[Factor
     terms = _terms(inputs, max(degrees, default=1))
     basis, of_term = _basis(table, terms), (terms % (MOST_DEGREE + 1)).sum(axis=1)
     prices = 2 * np.log(np.searchsorted(of_term, of_term, side="right"))
+    if grid.sweeps:  # a term for each sweep would fit them all exactly, and no row could object
+        columns, settings = grid.sweeps
+        column_of, degree_of = np.divmod(terms, MOST_DEGREE + 1)
+        in_sweeps = (degree_of * np.isin(column_of, columns)).sum(axis=1)
+        basis[(in_sweeps > 1) & (binom(len(columns) + in_sweeps, in_sweeps) >= len(settings))] = 0
     if grid.is_coarse:
         prices[(of_term <= 2) & ((terms > 0).sum(axis=1) == 1)] = 0  # what the design was made for
         degrees = [p for p in degrees if not _is_aliased(basis[: comb(inputs + p, p)])]
@@ -164,11 +170,14 @@ def _best_terms(table: Array, v: Array, inputs: int, grid: Grid) -> tuple[Factor
     return terms[best], float(np.exp(paid.sum() / 2))
 
 
-def quadratic_misfit(X: Array, v: Array) -> float:
-    """The residual standard deviation of a least-squares quadratic; inf if it has no spare row."""
-    if comb(X.shape[1] + 2, 2) > MOST_CANDIDATES:
-        return np.inf
-    basis = _basis(_legendre_table(X), _terms(X.shape[1], 2)).T
-    coefficients, _, rank, _ = np.linalg.lstsq(basis, v, rcond=1e-10)
-    spare = len(v) - int(rank)
-    return float(np.linalg.norm(v - basis @ coefficients) / spare**0.5) if spare else np.inf
+def quadratic_residuals(X: Array, v: Array) -> Array:
+    """The sizes of a least-squares quadratic's residuals, or inf if it has no spare row.
+
+    They are enlarged for the terms fitted, so that their mean square estimates the noise variance.
+    """
+    if comb(X.shape[1] + 2, 2) <= MOST_CANDIDATES:
+        basis = _basis(_legendre_table(X), _terms(X.shape[1], 2)).T
+        coefficients, _, rank, _ = np.linalg.lstsq(basis, v, rcond=1e-10)
+        if rank < len(v):
+            return np.abs(v - basis @ coefficients) * np.sqrt(len(v) / (len(v) - rank))
+    return np.full(len(v), np.inf)

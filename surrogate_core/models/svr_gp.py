@@ -2,6 +2,7 @@
 
 from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
@@ -64,7 +65,8 @@ class SVRGP(RegressorMixin, BaseEstimator):
         mean = self._mean(X)
         if not return_std:
             return mean
-        return mean, self._outputs.unit * in_blocks(self._std, X)
+        std = np.hypot(in_blocks(self._std, X), self._inputs.unknown_effect(X))
+        return mean, self._outputs.unit * std
 
     def _mean(self, X: Array) -> Array:
         return self.svr_.predict(X) + self.kriging_.predict(X)

@@ -18,6 +18,8 @@ from surrogate_core.core.arrays import Array
 
 SKEW, TIE, NOISE = range(-3, 0)
 JITTER = 1e-13  # keeps the correlation matrix factorable without visibly smoothing
+OVERSHOOT = 2.0  # of the outputs' range, past which a transform is not trusted to extrapolate
+LOG_OVERSHOOT = 0.25  # the same, of their transformed range, where that reaches further
 
 
 @njit("f8(f8)", cache=True)
@@ -77,6 +79,22 @@ def transform_outputs(hyper: Array, v: Array) -> tuple[Array, Array, Array]:
             log_slopes[i] = log_first_slope - skew * outputs[i]
             noise[i] *= np.exp(2 * hyper[TIE] * skew * (centre - outputs[i]))
     return outputs, log_slopes, noise
+
+
+@njit("f8[::1](f8, f8[::1])", cache=True, error_model="numpy")
+def undo_transform(skew: float, outputs: Array) -> Array:
+    if skew == 0:
+        return outputs
+    skew = off_zero(skew)
+    v = np.expm1(np.minimum(skew * outputs, 300)) / np.expm1(skew)
+    return np.minimum(np.maximum(v, -OVERSHOOT), max(1 + OVERSHOOT, np.exp(LOG_OVERSHOOT * skew)))
+
+
+@njit("f8[::1](f8, f8[::1], f8[::1])", cache=True)
+def undo_spread(skew: float, outputs: Array, variance: Array) -> Array:
+    """A standard deviation whose 95% interval is as wide as the transformed one's."""
+    reach = 2 * np.sqrt(variance)
+    return (undo_transform(skew, outputs + reach) - undo_transform(skew, outputs - reach)) / 4
 
 
 @njit(inline="always", error_model="numpy")

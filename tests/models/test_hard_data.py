@@ -32,7 +32,7 @@ def bowl(X):
 @pytest.mark.parametrize("inputs", [3, 4])
 @pytest.mark.parametrize("design", CLASSICAL)
 def test_a_bowl_on_a_classical_design_is_right_between_the_levels(model, design, inputs):
-    X, points = DESIGNS[design](size_of(design, inputs, None), inputs, None), hypercube(300, inputs)
+    X, points = classical(design, inputs), hypercube(300, inputs)
     mean, std = model().fit(X, bowl(X)).predict(points, return_std=True)
     assert nrmse(mean, bowl(points)) < 0.12
     assert np.mean(np.abs(mean - bowl(points)) < 1.96 * std) > 0.9
@@ -169,3 +169,50 @@ def test_a_candidate_cannot_win_by_passing_through_outliers_that_are_kept(name, 
     y, true = (np.array([*map(problem, problem.from_unit_cube(each))]) for each in (X, points))
     y[rng.choice(len(y), len(y) // 20, replace=False)] += 5 * y.std()
     assert nrmse(AutoSurrogate().fit(X, y).predict(points), true) < 0.3
+
+
+def well(X):
+    """A bowl that flattens towards its rim, so that a quadratic misses its centre."""
+    return -np.exp(-((X - 0.45) ** 2).sum(axis=1) / 2)
+
+
+def classical(design, inputs):
+    return DESIGNS[design](size_of(design, inputs, None), inputs, None)
+
+
+def test_kriging_does_not_take_a_central_composite_s_centre_for_noise():
+    X, points = classical("central_composite", 5), hypercube(300, 5)
+    assert nrmse(Kriging().fit(X, well(X)).predict(points), well(points)) < 0.03
+
+
+@pytest.mark.parametrize("design", CLASSICAL)
+def test_a_classical_design_s_centre_is_no_outlier_but_a_wrong_row_is(design):
+    y = well(X := classical(design, 4))
+    assert not AutoSurrogate().fit(X, y).outliers_.any()
+    y[12] += 5 * y.std()
+    assert np.flatnonzero(AutoSurrogate().fit(X, y).outliers_).tolist() == [12]
+
+
+@with_deviations
+def test_moving_an_input_that_never_varied_is_uncertain(model):
+    X = np.column_stack([np.linspace(0, 1, 20), np.full(20, 0.3)])
+    y, points = np.sin(3 * X[:, 0]), [[0.5, 0.3], [0.5, np.float32(0.3)], [0.5, 0.4]]
+    std = model().fit(X, y).predict(points, return_std=True)[1]
+    assert std[:2].max() < 0.01 * y.std()
+    assert std[2] == pytest.approx(y.std(), rel=0.2)
+
+
+@with_deviations
+def test_a_few_long_sweeps_are_sure_along_the_sweeps_only(model):
+    def deflection(X):
+        return (1 + X[:, 0]) ** 3 / ((0.4 + X[:, 1]) * (1 + X[:, 2]) ** 3)
+
+    points, shares = hypercube(300, 3), []
+    for designs in (hypercube(count, 2, seed) for count in (4, 12) for seed in range(4)):
+        X = np.array([[x, *design] for design in designs for x in np.linspace(0, 1, 12)])
+        fitted = model().fit(X, deflection(X))
+        mean, std = fitted.predict(points, return_std=True)
+        shares.append(np.mean(np.abs(mean - deflection(points)) < 1.96 * std))
+        along = fitted.predict((X[:11] + X[1:12]) / 2, return_std=True)[1]
+        assert np.median(along) < 0.2 * np.median(std)
+    assert np.mean(shares) > 0.85

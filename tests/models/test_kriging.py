@@ -6,11 +6,11 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
 from surrogate_core import SVR, SVRGP, Kriging
 from surrogate_core.models.correlation import GAUSSIAN, MATERN32, MATERN52, cross_correlation
 from surrogate_core.models.form import NO_NOISE, Form
-from surrogate_core.models.gaussian_process import GaussianProcess, undo_transform
+from surrogate_core.models.gaussian_process import GaussianProcess
 from surrogate_core.models.linear_algebra import SMALL, factorise, invert
 from surrogate_core.models.search import Found, Rows, likely_starts, most_probable
 from surrogate_core.models.svr_dual import solve_dual
-from surrogate_core.models.warps import NOISE
+from surrogate_core.models.warps import NOISE, SKEW, undo_transform
 
 SHAPES = {
     GAUSSIAN: RBF,
@@ -77,7 +77,7 @@ def test_closed_form_left_out_predictions_equal_fits_without_the_row(data):
     refits = [GaussianProcess(*found[:2], X[each], y[each]).mean(X[~each])[0] for each in others]
     assert GaussianProcess(*found[:2], X, y).left_out()[0] == pytest.approx(refits, abs=1e-9)
     compiled = found.evaluate(Rows.sample(X, y, 25))[2][0]
-    assert undo_transform(found.hyper, compiled) == pytest.approx(refits, abs=1e-9)
+    assert undo_transform(found.hyper[SKEW], compiled) == pytest.approx(refits, abs=1e-9)
 
 
 def test_search_is_as_good_as_a_fine_grid(data):
