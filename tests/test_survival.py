@@ -68,7 +68,7 @@ def test_an_ended_run_leaves_no_process_and_loses_only_trials_in_flight(
 
 
 @pytest.mark.parametrize(
-    "generations", [0, 1, 2, 3], ids=["trial", "keeper", "nursery", "Dask worker"]
+    "generations", [0, 1, 2, 3], ids=["trial", "reaper", "fork server", "Dask worker"]
 )
 def test_a_run_outlives_any_of_its_helpers(lab, undisturbed, generations):
     lab.hold()
@@ -170,7 +170,7 @@ def test_time_spent_suspended_does_not_count_towards_the_timeout(lab, undisturbe
     time.sleep(5)
     lab.release()
     for process in sorted(processes, key=lambda process: process == trial):
-        time.sleep(0.5 * (process == trial))  # its guard wakes first
+        time.sleep(0.5 * (process == trial))  # its supervisor wakes first
         process.resume()
     assert run.wait(60) == 0, run.output()
     lab.assert_finished_like(undisturbed, repeated=0)

@@ -26,7 +26,7 @@ def scheduler(
 def start_workers(file: File, workers: Workers = None) -> None:
     """Give this allocation's cores to the scheduler of FILE."""
     with plain_errors():
+        from surrogate_core.execution.allocation import worker_count
         from surrogate_core.execution.cluster.shared import run_workers
-        from surrogate_core.execution.scheduling.allocation import worker_count
 
         run_workers(file, worker_count(workers))

@@ -86,7 +86,7 @@ def plan(
                 pipeline.sample, ClusterOptions(most_workers=workers), TerminalWatcher()
             )
         if forecasts := pipeline.forecast():
-            from surrogate_core.execution.scheduling.allocation import worker_count
+            from surrogate_core.execution.allocation import worker_count
 
             show_forecast(forecasts, worker_count(workers, pipeline.plan.study.memory))
         else:

@@ -1,1 +1,1 @@
-"""From a plan to the journal: Dask, batches, and the guarded child process."""
+"""Running a plan's tasks and recording them in the journal, in one process or on a cluster."""

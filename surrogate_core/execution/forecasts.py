@@ -1,4 +1,4 @@
-"""Why a backlog's tasks must run, and what they are likely to cost."""
+"""Forecasts for `surrogate plan`: why tasks must run, and how long they are likely to take."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,13 +17,15 @@ from surrogate_core.study.planning.block import Origin
 from surrogate_core.trials.subject import simulator_of
 from surrogate_core.trials.task import Result
 
-History = list[tuple[Origin, float]]
+BlockHistory = list[tuple[Origin, float]]
 EARLIER_VERSIONS = 5  # of a block's code, that are searched for its tasks
 SAMPLE = 200  # of earlier runs, and of runs to come, that give the cost of another budget
 STARTING_SECONDS, SECONDS_PER_TASK = 5.0, 4e-4  # the pipeline's own
 
 
 class Forecast(NamedTuple):
+    """The reasons why a backlog's tasks must run, with their counts, and the expected time."""
+
     backlog: Backlog
     reasons: Counter[str]
     seconds: float | None  # on one worker; None if nothing like it has run yet
@@ -35,15 +37,15 @@ def forecast(backlogs: list[Backlog], journal: Journal) -> list[Forecast]:
 
 
 def wall_seconds(forecasts: list[Forecast], workers: int) -> float:
-    """For the tasks whose cost is known."""
+    """Return the expected duration of a run of the tasks whose cost is known."""
     timed = [(each.seconds, each.backlog.total) for each in forecasts if each.seconds is not None]
     work = sum(seconds + SECONDS_PER_TASK * tasks for seconds, tasks in timed)
     longest_task = max((seconds / tasks for seconds, tasks in timed), default=0)
     return STARTING_SECONDS + max(work / workers, longest_task)
 
 
-def earlier_versions(origin: Origin, history: History) -> Iterator[Fingerprint]:
-    """Of a block's code, the latest first."""
+def earlier_versions(origin: Origin, history: BlockHistory) -> Iterator[Fingerprint]:
+    """Yield the earlier versions of a block's code that have records, the latest first."""
     seen = {origin.code.version}
     for earlier, _ in history:
         same_method = (earlier.function, earlier.plugin) == (origin.function, origin.plugin)
@@ -52,7 +54,7 @@ def earlier_versions(origin: Origin, history: History) -> Iterator[Fingerprint]:
             yield earlier.code
 
 
-def _forecast(backlog: Backlog, journal: Journal, history: History) -> Forecast:
+def _forecast(backlog: Backlog, journal: Journal, history: BlockHistory) -> Forecast:
     block, reasons = backlog.block, Counter[str]()
     seconds = journal.ever_found(block.keys)["seconds"]
     unexplained = np.zeros(len(seconds), bool)
@@ -96,7 +98,7 @@ def _changed(names: list[str]) -> str:
 
 
 def _filled(grid: Array) -> Array:
-    """A task that has not run costs what its case and its setting have cost in others."""
+    """Return the times with each gap estimated from what its case and setting cost elsewhere."""
     known, zeroed = ~np.isnan(grid), np.nan_to_num(grid)
     mean = max(zeroed.sum() / known.sum(), 1e-9)
 
@@ -107,8 +109,8 @@ def _filled(grid: Array) -> Array:
     return np.where(known, grid, mean * factor(0) * factor(1))
 
 
-def _usual(backlog: Backlog, journal: Journal, history: History) -> float:
-    """The mean cost of this method under this label or, failing that, under another."""
+def _usual(backlog: Backlog, journal: Journal, history: BlockHistory) -> float:
+    """Return the mean cost of this method under this label or, failing that, under another."""
     own = backlog.block.origin
     similar = [
         (origin.name != own.name, position)
@@ -124,7 +126,7 @@ def _usual(backlog: Backlog, journal: Journal, history: History) -> float:
 
 
 def _for_budget(backlog: Backlog, records: list[Record]) -> float:
-    """The mean cost of runs like these with the backlog's budget. 0 if they do not tell."""
+    """Return the mean cost of runs like these with the backlog's budget, or 0 if unknown."""
     runs = [record.result() | {"seconds": record.seconds} for record in records]
     if not (runs := [run for run in runs if "budget" in run]):
         return 0.0

@@ -1,16 +1,15 @@
-"""Running one task again in this process, where a debugger works. Nothing is recorded."""
+"""`surrogate replay`: running one task again in this process, where a debugger works."""
 
 import re
 from collections.abc import Iterator
 from contextlib import chdir
-from typing import NamedTuple
 
 import numpy as np
 
 from surrogate_core.core.digests import KEY_BYTES
 from surrogate_core.core.errors import InputError
 from surrogate_core.execution.forecasts import earlier_versions
-from surrogate_core.execution.isolation.runner import call
+from surrogate_core.execution.isolation.runner import run_task
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
 from surrogate_core.sources.simulator.caller import end_sessions
@@ -19,13 +18,11 @@ from surrogate_core.study.planning.plan import Plan
 from surrogate_core.trials.task import Result, Task
 
 
-class Found(NamedTuple):
-    block: Block
-    task: Task
+def find_task(plan: Plan, journal: Journal, trial: str) -> tuple[Block, Task]:
+    """Return the task whose key starts with `trial`, and its block.
 
-
-def find_task(plan: Plan, journal: Journal, trial: str) -> Found:
-    """By the start of its key, now or before its code was edited, as it is when one debugs."""
+    A key from before the code was edited is found too, since debugging means editing it.
+    """
     trial = trial.strip().lower()
     if not re.fullmatch(f"[0-9a-f]{{6,{2 * KEY_BYTES}}}", trial):
         raise InputError(
@@ -33,11 +30,11 @@ def find_task(plan: Plan, journal: Journal, trial: str) -> Found:
             "`surrogate status` or the variable `trial` of the results."
         )
     low, high = (np.bytes_(bytes.fromhex(trial.ljust(2 * KEY_BYTES, end))) for end in "0f")
-    found: dict[bytes, Found] = {}
+    found: dict[bytes, tuple[Block, Task]] = {}
     for is_current in (True, False):
         for block, keys in _keys(plan, journal, is_current):
             for task in block.tasks(np.flatnonzero((keys >= low) & (keys <= high)).tolist()):
-                found.setdefault(task.key, Found(block, task))
+                found.setdefault(task.key, (block, task))
         if len(found) > 1:
             raise InputError(
                 f"The keys of {len(found)} trials start with {trial}. Give more of it."
@@ -48,7 +45,7 @@ def find_task(plan: Plan, journal: Journal, trial: str) -> Found:
 
 
 def replay(plan: Plan, journal: Journal, block: Block, task: Task) -> Result:
-    """On the stored designs, or on new ones where there are none."""
+    """Run a task on its stored designs, or on new ones if there are none. Nothing is recorded."""
     stored = journal.locate(set(task.inputs.values()))
     inputs = {
         name: stored[key].read().result()
@@ -58,7 +55,7 @@ def replay(plan: Plan, journal: Journal, block: Block, task: Task) -> Result:
     }
     try:
         with chdir(plan.study.folder):
-            return call(block.origin, task, inputs, lambda: None)
+            return run_task(block.origin, task, inputs, lambda: None)
     finally:
         end_sessions()
 

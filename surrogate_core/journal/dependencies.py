@@ -1,4 +1,4 @@
-"""What a record stands on: the code of its block, and the files that its process had read.
+"""The dependencies of a record: the code of its block, and the files that its process had read.
 
 Code is known beforehand and is part of a task's key. Data files are known only once a trial opens
 them, so they are kept beside its record, which counts only while they are unchanged.
@@ -19,7 +19,7 @@ from surrogate_core.study.planning.block import Origin
 
 @dataclass(frozen=True, eq=False)
 class Dependencies:
-    """A chain, so that one more file costs one more link."""
+    """The code and the data files of a record, as a chain, so that a new file costs one link."""
 
     origin: Origin
     files: dict[str, str]  # path, from the study's folder if it is inside -> digest
@@ -28,9 +28,9 @@ class Dependencies:
     def with_files(self, files: dict[str, str]) -> "Dependencies":
         return Dependencies(self.origin, files, self) if files else self
 
-    def changed_files(self, folder: str) -> set[str]:
-        """Those of this link alone."""
-        return {name for name, was in self.files.items() if file_digest(Path(folder, name)) != was}
+    def changed_files(self, folder: str) -> frozenset[str]:
+        """Return the files of this link, but not of its parents, that have changed since."""
+        return frozenset(n for n, was in self.files.items() if file_digest(Path(folder, n)) != was)
 
     @cached_property
     def payload(self) -> bytes:

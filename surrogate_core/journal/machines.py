@@ -1,4 +1,4 @@
-"""The machines that have worked on a study."""
+"""Descriptions of the machines that have worked on a study, which are kept beside its journal."""
 
 import platform
 from contextlib import suppress
@@ -14,6 +14,7 @@ from surrogate_core.system.atomic import read_json, write_json
 
 @cache
 def note_this_machine(journal: Path) -> None:
+    """Store a description of this machine, unless the same one is there already."""
     facts = {
         "host": platform.node(),
         "system": f"{platform.system()} {platform.machine()}",

@@ -1,4 +1,4 @@
-"""The outcome of one task, and its encoding."""
+"""The record of one finished task, and how its result is encoded."""
 
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ _ARRAY = 1  # msgpack extension type: a shape and little-endian doubles
 
 
 class Status(IntEnum):
-    """The numbers are part of the journal's format."""
+    """The way in which a task ended. The numbers are part of the journal's format."""
 
     ok = 0
     error = 1
@@ -20,6 +20,8 @@ class Status(IntEnum):
 
 
 class Record(NamedTuple):
+    """The status of a finished task, the time that it took, and its packed result."""
+
     status: Status
     seconds: float
     payload: bytes
@@ -31,7 +33,7 @@ class Record(NamedTuple):
         return cls(status, seconds, payload)
 
     def result(self) -> dict[str, Any]:
-        """Numbers, text and read-only arrays, by name. Every failure has a `message`."""
+        """Return the numbers, texts and read-only arrays by name. A failure has a `message`."""
         return msgpack.unpackb(self.payload, ext_hook=_unpack_array)
 
 

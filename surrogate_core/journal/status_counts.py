@@ -1,4 +1,4 @@
-"""How a study's trials ended."""
+"""Counts of a study's trials by status, with the most common causes of their failures."""
 
 import re
 from collections import Counter
@@ -17,6 +17,8 @@ _NUMBER = re.compile(r"0x[0-9a-f]+|-?\d[\d.]*(e[-+]?\d+)?")
 
 
 class Cause(NamedTuple):
+    """The first line of an error message, and the number of trials that failed with it."""
+
     text: str
     failures: int
     example: str  # the key of one such trial
@@ -27,7 +29,7 @@ class Cause(NamedTuple):
 
 
 class StatusCounts(NamedTuple):
-    """For one method of one experiment."""
+    """The number of trials with each status, for one method of one experiment."""
 
     experiment: str
     label: str

@@ -22,7 +22,6 @@ from surrogate_core.execution.calls.forecast import (
 from surrogate_core.execution.calls.ledgers import CallOptions, Ledgers
 from surrogate_core.execution.calls.progress import CallProgress
 from surrogate_core.execution.forecasts import Forecast, forecast
-from surrogate_core.execution.isolation.messages import Limits
 from surrogate_core.execution.scheduling.backlog import Backlog, RetryPolicy, Shard, find_backlogs
 from surrogate_core.execution.scheduling.stage import ClusterOptions, Stage, Watcher
 from surrogate_core.journal.journal import Journal
@@ -43,6 +42,7 @@ from surrogate_core.study.load import load_study
 from surrogate_core.study.planning.block import KEY, Block
 from surrogate_core.study.planning.plan import make_plan
 from surrogate_core.system.atomic import read_json, write_atomically, write_json
+from surrogate_core.system.processes import Limits
 
 EVERYTHING, NO_OPTIONS = Shard(), CallOptions()
 SAMPLE_SIZE = 4

@@ -1,51 +1,41 @@
-"""Locks on an output folder. Each dies with its process, so none is ever left to remove."""
+"""The locks that keep two commands from doing the same work in one output folder."""
 
-import fcntl
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from pathlib import Path
-
-from filelock import FileLock
+from tempfile import TemporaryDirectory
 
 from surrogate_core.results.folder import OutputFolder
+from surrogate_core.system.locks import locked, try_lock
 
 
 @contextmanager
 def publishing(folder: OutputFolder) -> Iterator[Path]:
-    """Held to replace the store or the report. Gives an empty folder for drafts."""
+    """Hold the lock for replacing the store or the report, and give an empty folder for drafts."""
     drafts = folder.scratch / "drafts"
-    folder.scratch.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.scratch / "publishing"):
-        shutil.rmtree(drafts, ignore_errors=True)
-        drafts.mkdir(exist_ok=True)
-        try:
-            yield drafts
-        finally:
+    with locked(folder.scratch / "publishing") as failure:
+        if not failure:  # without a lock, the drafts there may be those of a running command
             shutil.rmtree(drafts, ignore_errors=True)
+        drafts.mkdir(exist_ok=True)
+        with TemporaryDirectory(dir=drafts, ignore_cleanup_errors=True) as own:
+            yield Path(own)
 
 
-@contextmanager
-def working_on(folder: OutputFolder, share: range, on_wait: Callable[[], None]) -> Iterator[None]:
-    """Held to run the tasks in a share of the keys, so that no two runs pay for the same task.
+def working_on(
+    folder: OutputFolder, share: range, on_wait: Callable[[], None]
+) -> AbstractContextManager[object]:
+    """Return the lock on a share of the keys, which keeps two runs from paying for the same task.
 
-    The journal is safe without it, so a file system that has no locks is no obstacle.
+    `on_wait` is called once if another run has it. The journal is safe without the lock, so a file
+    system that has none is no obstacle.
     """
-    folder.scratch.mkdir(parents=True, exist_ok=True)
-    with (folder.scratch / "working").open("ab") as lock:
-        with suppress(OSError):
-            try:
-                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB, len(share), share.start)
-            except (BlockingIOError, PermissionError):
-                on_wait()
-                fcntl.lockf(lock, fcntl.LOCK_EX, len(share), share.start)
-        yield
+    return locked(folder.scratch / "working", cache(on_wait), len(share), [share.start])
 
 
 def is_worked_on(folder: OutputFolder) -> bool:
-    with suppress(OSError), (folder.scratch / "working").open("rb") as lock:
-        try:
-            fcntl.lockf(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
-            return True
+    """Return whether another process is running tasks in the folder."""
+    with suppress(OSError), (folder.scratch / "working").open("rb") as file:
+        return not try_lock(file)
     return False

@@ -1,1 +1,1 @@
-"""What the pipeline needs from the operating system: processes, and writing and tracking files."""
+"""The services of the operating system that the pipeline uses: processes, locks and files."""

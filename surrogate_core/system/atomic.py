@@ -1,19 +1,23 @@
-"""Writing small files so that neither a reader nor a power cut finds a part of one."""
+"""Atomic writes of small files: neither a reader nor a power cut ever finds a part of one."""
 
 import json
 import os
 import uuid
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace the file, which is on the disk when this returns. Its folder is made if need be."""
+def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """Replace the file, and return once it is on the disk. Its folder is made if need be.
+
+    The file has the permissions `mode`, less the umask, from the moment that it exists.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}")
     try:
-        with draft.open("wb") as stream:
+        with open(draft, "wb", opener=partial(os.open, mode=mode)) as stream:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
@@ -24,7 +28,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Put the folder's names on the disk, where the file system can be asked to."""
+    """Flush the folder's list of names to the disk, if the file system supports that."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -38,7 +42,7 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def read_json(path: Path) -> Any:
-    """The file's content, or None if it is missing, empty or cut short."""
+    """Return the file's content, or None if it is missing, empty or cut short."""
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):

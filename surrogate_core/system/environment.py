@@ -1,4 +1,7 @@
-"""The environment that trials run in. It has no imports, so it can be set before NumPy loads."""
+"""The environment variables that trials run with.
+
+This module imports nothing, so that they can be set before NumPy loads.
+"""
 
 # Workers already fill the cores, and threaded BLAS would round differently from run to run.
 ONE_THREAD = dict.fromkeys(

@@ -1,4 +1,8 @@
-"""Hearing which files a process uses, through Python's audit events."""
+"""Finding out which files a process reads, so that its results count only while those last.
+
+A `FileListener` in the process turns Python's audit events into `FileEvent`s. Its parent gives them
+to a `FileTracker`, which therefore knows the inputs even of a process that has crashed.
+"""
 
 import ast
 import os
@@ -19,11 +23,12 @@ from urllib.parse import unquote, urlsplit
 
 from surrogate_core.core.digests import ABSENT, Signature, file_digest, signature, syntax_tree
 
-# Formats whose usual libraries open files in native code, where Python does not hear of it.
+# Formats whose usual libraries open files in native code, which raises no audit event.
 NATIVE_FORMAT = re.compile(
     r".+\.(h5|hdf5?|nc4?|cdf|mat|parquet|feather|arrow|onnx|pth?|safetensors|ubj|cgns|vt[kiprsu])",
     re.IGNORECASE,
 )
+CHANGED = "changed while it was read"  # a digest that matches no file
 _NUMBA_CACHE = (".nbi", ".nbc")
 _SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sys", "/usr")
 _SHELL_MARKS = re.compile(r"""[\s=@<>|;&"']+""")
@@ -31,7 +36,9 @@ _CLOCK_TICK_NS = 20_000_000  # a file's times lag the clock by up to this
 _thread = threading.local()
 
 
-class Act(Enum):
+class Access(Enum):
+    """The ways in which a process can use a path."""
+
     read = auto()
     update = auto()  # opened for reading and writing
     mention = auto()  # named to native code or another program, which may read or write it unseen
@@ -41,38 +48,38 @@ class Act(Enum):
     spawn = auto()  # the path is the folder that the new process starts in
 
 
-class Event(NamedTuple):
-    """Something that a process is about to do outside itself."""
+class FileEvent(NamedTuple):
+    """One use of a path, reported just before it happens."""
 
-    act: Act
+    access: Access
     path: str
     found: Signature | None = None  # the file at that moment
     fresh: bool = False  # changed since the task or call began
 
 
 @contextmanager
-def bookkeeping() -> Iterator[None]:
-    """Files that this thread opens in here are our own, and no input of a trial."""
-    before, _thread.is_bookkeeping = getattr(_thread, "is_bookkeeping", False), True
+def untracked() -> Iterator[None]:
+    """Hide the files that this thread opens from the listener: they are ours, and no input."""
+    before, _thread.is_untracked = getattr(_thread, "is_untracked", False), True
     try:
         yield
     finally:
-        _thread.is_bookkeeping = before
+        _thread.is_untracked = before
 
 
-class Listener:
+class FileListener:
     """Reports each kind of use of each file once between `start` and `stop`, before it happens.
 
-    Files of the system and of installed packages are passed over, unless they lie in one of
-    `own_folders`.
+    Files of the system and of installed packages are ignored, unless they lie in one of
+    `own_folders`. `read_source` becomes True whenever a Python source file is opened.
     """
 
-    def __init__(self, report: Callable[[Event], None], *own_folders: str) -> None:
+    def __init__(self, report: Callable[[FileEvent], None], *own_folders: str) -> None:
         self._report, self._process = report, os.getpid()
         self._ignored = _library_folders(own_folders)
-        self._seen: set[tuple[Act, str]] | None = None
+        self._seen: set[tuple[Access, str]] | None = None
         self.read_source = False
-        sys.addaudithook(self._hear)
+        sys.addaudithook(self._audit)
 
     def start(self) -> None:
         self._seen, self._since = set(), time.time_ns() - _CLOCK_TICK_NS
@@ -81,46 +88,109 @@ class Listener:
         self._seen = None
 
     def mention(self, paths: Iterable[str]) -> None:
+        """Report files that native code may open."""
         for path in paths:
-            self._note(Act.mention, path)
+            self._note(Access.mention, path)
 
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _USES and self._seen is not None and os.getpid() == self._process:
-            for act, file in _USES[event](*arguments):
-                self._note(act, file)
+            for access, file in _USES[event](*arguments):
+                self._note(access, file)
 
-    def _note(self, act: Act, file: Any) -> None:
+    def _note(self, access: Access, file: Any) -> None:
         if not isinstance(file, str | bytes | os.PathLike):
             return
         path = os.path.abspath(os.fsdecode(file))  # noqa: PTH100 - links stay unresolved
-        if act is not Act.spawn:
-            is_ours = getattr(_thread, "is_bookkeeping", False)
+        if access is not Access.spawn:
+            is_ours = getattr(_thread, "is_untracked", False)
             if is_ours or path.startswith(self._ignored) or path.endswith(_NUMBA_CACHE):
                 return
-        if path.endswith(".pyc") and act is Act.read:
-            with suppress(ValueError), bookkeeping():
+        if path.endswith(".pyc") and access is Access.read:
+            with suppress(ValueError), untracked():
                 remove_stale_bytecode(Path(path := source_from_cache(path)))
         self.read_source |= path.endswith(".py")
-        if (seen := self._seen) is not None and (act, path) not in seen:
-            seen.add((act, path))
+        if (seen := self._seen) is not None and (access, path) not in seen:
+            seen.add((access, path))
             found = signature(path)
-            self._report(Event(act, path, found, bool(found and found.changed_ns > self._since)))
+            self._report(
+                FileEvent(access, path, found, bool(found and found.changed_ns > self._since))
+            )
 
 
-Uses = list[tuple[Act, Any]]
+class FileTracker:
+    """Collects a process's inputs: the files that it reads and that no descendant of it writes.
+
+    The paths `in_key` are left out, because their content is already part of a key.
+    """
+
+    def __init__(self, study_folder: str, in_key: Iterable[str]) -> None:
+        self.study_folder, self.in_key = study_folder, set(in_key)
+        self.written: set[str] = set()
+        self.has_spawned = False
+        self._reads: list[tuple[FileEvent, str | None]] = []
+
+    def note(self, event: FileEvent) -> None:
+        if event.path in self.in_key:
+            return
+        if event.access is Access.spawn:
+            self.has_spawned = True
+        elif event.access in (Access.write, Access.append):
+            self.written.add(event.path)
+        elif event.access is not Access.make_folder and event.path not in self.written:
+            # What another program or native code writes is known only by its time.
+            if self.has_spawned and event.fresh:
+                self.written.add(event.path)
+            # Taken now, so that whatever happens to the file later cannot pass for what was read.
+            self._reads.append(
+                (event, None if event.access is Access.mention else self._digest(event))
+            )
+
+    def take_inputs(self, with_absent: bool = False) -> list[tuple[FileEvent, str]]:
+        """Return the inputs that were used since last time, each with the digest of its content.
+
+        `with_absent` adds the files that were asked for and do not exist.
+        """
+        inputs, reads, self._reads = [], self._reads, []
+        for event, digest in reads:
+            if (
+                event.access is Access.mention
+                and event.found
+                and signature(event.path) != event.found
+            ):
+                self.written.add(event.path)
+            if event.path in self.written:
+                continue
+            if event.found:
+                inputs.append((event, digest or file_digest(Path(event.path))))
+            elif with_absent and not os.path.lexists(event.path):
+                inputs.append((event, ABSENT))
+        return inputs
+
+    def portable(self, path: str) -> str:
+        """Return the path as it is stored: relative to the study's folder, which may be moved."""
+        return path.removeprefix(self.study_folder + os.sep)
+
+    def _digest(self, event: FileEvent) -> str | None:
+        if not event.found or event.path in self.written:
+            return None
+        digest = file_digest(Path(event.path))
+        return digest if signature(event.path) == event.found else CHANGED
+
+
+Uses = list[tuple[Access, Any]]
 
 
 def _opening(file: Any, _mode: Any, flags: int) -> Uses:
     if flags & os.O_APPEND:
-        return [(Act.append, file)]
+        return [(Access.append, file)]
     if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
-        return [(Act.write, file)]
-    return [(Act.update if flags & os.O_RDWR else Act.read, file)]
+        return [(Access.write, file)]
+    return [(Access.update if flags & os.O_RDWR else Access.read, file)]
 
 
-def _changing(act: Act, *files: tuple[Any, int | None]) -> Uses:
-    """Each file comes with the descriptor of its folder. Only the working folder's is known."""
-    return [(act, file) for file, folder in files if folder is None or folder < 0]
+def _changing(access: Access, *files: tuple[Any, int | None]) -> Uses:
+    """Return the uses of (file, folder descriptor) pairs, less those in an unknown folder."""
+    return [(access, file) for file, folder in files if folder is None or folder < 0]
 
 
 def _spawning(words: Any = (), folder: Any = None) -> Uses:
@@ -128,24 +198,24 @@ def _spawning(words: Any = (), folder: Any = None) -> Uses:
     texts = [os.fsdecode(word) for word in words]
     names = dict.fromkeys(part for text in texts for part in (text, *_SHELL_MARKS.split(text)))
     start = Path(os.fsdecode(folder or "."))
-    return [(Act.spawn, start), *((Act.mention, start / name) for name in names if name)]
+    return [(Access.spawn, start), *((Access.mention, start / name) for name in names if name)]
 
 
 def _connecting(database: Any) -> Uses:
     is_uri = isinstance(database, str) and database.startswith("file:")
-    return [(Act.mention, unquote(urlsplit(database).path) if is_uri else database)]
+    return [(Access.mention, unquote(urlsplit(database).path) if is_uri else database)]
 
 
 _USES: dict[str, Callable[..., Uses]] = {
     "open": _opening,
-    "os.rename": lambda old, new, at, to: _changing(Act.write, (old, at), (new, to)),
-    "os.remove": lambda file, at: _changing(Act.write, (file, at)),
-    "os.truncate": lambda file, _: [(Act.write, file)],
-    "os.symlink": lambda _, link, at: _changing(Act.write, (link, at)),
-    "os.mkdir": lambda folder, _, at: _changing(Act.make_folder, (folder, at)),
-    "shutil.rmtree": lambda folder, at: _changing(Act.write, (folder, at)),
-    "import": lambda _, extension, *__: [(Act.read, extension)],
-    "ctypes.dlopen": lambda library: [(Act.mention, library)],
+    "os.rename": lambda old, new, at, to: _changing(Access.write, (old, at), (new, to)),
+    "os.remove": lambda file, at: _changing(Access.write, (file, at)),
+    "os.truncate": lambda file, _: [(Access.write, file)],
+    "os.symlink": lambda _, link, at: _changing(Access.write, (link, at)),
+    "os.mkdir": lambda folder, _, at: _changing(Access.make_folder, (folder, at)),
+    "shutil.rmtree": lambda folder, at: _changing(Access.write, (folder, at)),
+    "import": lambda _, extension, *__: [(Access.read, extension)],
+    "ctypes.dlopen": lambda library: [(Access.mention, library)],
     "sqlite3.connect": _connecting,
     "subprocess.Popen": lambda _, words, folder, __: _spawning(words, folder),
     "os.posix_spawn": lambda _, words, __: _spawning(words),
@@ -156,7 +226,7 @@ _USES: dict[str, Callable[..., Uses]] = {
 
 
 def _library_folders(own_folders: Iterable[str]) -> tuple[str, ...]:
-    """The folders whose files are never a study's data. Each ends in a slash."""
+    """Return the folders whose files are never a study's data. Each ends in a slash."""
     libraries = [sysconfig.get_path("stdlib"), site.getusersitepackages()]
     libraries += [*site.getsitepackages(), str(Path(__file__).parents[1])]
     system = [*_SYSTEM, sys.prefix, sys.base_prefix]
@@ -167,7 +237,7 @@ def _library_folders(own_folders: Iterable[str]) -> tuple[str, ...]:
 
 
 def texts_in(value: Any) -> Iterator[str]:
-    """Every string in a task's settings."""
+    """Yield every string in a task's settings."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
@@ -176,60 +246,13 @@ def texts_in(value: Any) -> Iterator[str]:
 
 
 def texts_in_source(path: Path) -> Iterator[str]:
-    """Every string in a module. In an f-string, each field becomes the wildcard `*`."""
+    """Yield every string in a module. In an f-string, each field becomes the wildcard `*`."""
     tree = syntax_tree(path.read_bytes()) if path.suffix == ".py" else None
     for node in ast.walk(tree) if tree else ():
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield node.value
         elif isinstance(node, ast.JoinedStr):
             yield "".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in node.values)
-
-
-CHANGED = "changed while it was read"  # a digest that matches no file
-
-
-class InputFiles:
-    """The files that a process reads, less those that it or its children write."""
-
-    def __init__(self) -> None:
-        self.written: set[str] = set()
-        self.has_spawned = False
-        self._reads: list[tuple[Event, str | None]] = []
-
-    def note(self, event: Event) -> None:
-        if event.act is Act.spawn:
-            self.has_spawned = True
-        elif event.act in (Act.write, Act.append):
-            self.written.add(event.path)
-        elif event.act is not Act.make_folder and event.path not in self.written:
-            # What another program or native code writes is known only by its time.
-            if self.has_spawned and event.fresh:
-                self.written.add(event.path)
-            # Taken now, so that whatever happens to the file later cannot pass for what was read.
-            self._reads.append((event, None if event.act is Act.mention else self._digest(event)))
-
-    def take(self, with_absent: bool = False) -> list[tuple[Event, str]]:
-        """The inputs that were used since the last `take`, each with the digest of its content.
-
-        `with_absent` adds the files that were asked for and do not exist.
-        """
-        inputs, reads, self._reads = [], self._reads, []
-        for event, digest in reads:
-            if event.act is Act.mention and event.found and signature(event.path) != event.found:
-                self.written.add(event.path)
-            if event.path in self.written:
-                continue
-            if event.found:
-                inputs.append((event, digest or file_digest(Path(event.path))))
-            elif with_absent and not os.path.lexists(event.path):
-                inputs.append((event, ABSENT))
-        return inputs
-
-    def _digest(self, event: Event) -> str | None:
-        if not event.found or event.path in self.written:
-            return None
-        digest = file_digest(Path(event.path))
-        return digest if signature(event.path) == event.found else CHANGED
 
 
 def remove_stale_bytecode(source: Path) -> None:

@@ -1,4 +1,4 @@
-"""Recognising what surrogate-core, Snakemake and Python leave among a user's files."""
+"""The names of what surrogate-core, Snakemake and Python leave among a user's files."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ _CACHES = {SCRATCH, ".snakemake", "__pycache__"}
 
 
 def is_generated(path: Path) -> bool:
-    """Whether running a study makes this file or folder. Its parents are not looked at."""
+    """Return whether running a study makes this file or folder. Its parents are not looked at."""
     if path.name in _CACHES or path.name.endswith(POINTER_SUFFIX):
         return True
     marks = (SCRATCH, "results.zarr", "journal")

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from surrogate_core.execution.scheduling import allocation
+from surrogate_core.execution import allocation
 
 
 @pytest.mark.parametrize(

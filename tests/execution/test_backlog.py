@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from surrogate_core.execution.isolation.messages import Limits
 from surrogate_core.execution.scheduling.backlog import (
     Backlog,
     RetryPolicy,
@@ -15,6 +14,7 @@ from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Record, Status
 from surrogate_core.study.fingerprint import Fingerprint
 from surrogate_core.study.planning.block import Block, Case, Origin, Product
+from surrogate_core.system.processes import Limits
 
 
 def block(tasks):
@@ -25,7 +25,7 @@ def block(tasks):
 def backlog(tasks, finished, seconds_each):
     made = Backlog(block(tasks), np.arange(tasks))
     for _ in range(finished):
-        made.settle(made.take_batch(workers=tasks), [seconds_each])
+        made.end_batch(made.take_batch(workers=tasks), [seconds_each])
     return made
 
 
@@ -55,10 +55,15 @@ def test_shards_split_the_work_evenly_and_shared_tasks_run_once(tmp_path):
     ],
 )
 def test_a_failure_runs_again_when_the_limit_that_it_met_is_raised(tmp_path, policy, again):
-    fates = [("ok", {}), ("error", {}), ("timeout", {"timeout": 10}), ("crashed", {"memory": 500})]
+    endings = [
+        ("ok", {}),
+        ("error", {}),
+        ("timeout", {"timeout": 10}),
+        ("crashed", {"memory": 500}),
+    ]
     six, writer = block(6), JournalWriter(tmp_path)
     with writer.opened():
-        for index, (status, limit) in enumerate([*fates, ("crashed", {})]):
+        for index, (status, limit) in enumerate([*endings, ("crashed", {})]):
             writer.append(
                 six.key(index), Record.of(Status[status], 1, **limit), Dependencies(six.origin, {})
             )
@@ -75,7 +80,7 @@ def test_batches_take_a_second_and_shrink_at_the_end(finished, seconds_each, siz
 
 def test_tasks_that_a_batch_did_not_reach_are_taken_back():
     work = backlog(100, 10, 0.1)
-    work.settle(work.take_batch(workers=1), [3.0])
+    work.end_batch(work.take_batch(workers=1), [3.0])
     assert [work.take_batch(workers=100)[0] for _ in range(work.waiting)] == list(range(11, 100))
 
 

@@ -5,13 +5,14 @@ import py_compile
 import numpy as np
 import pytest
 
-from surrogate_core.execution.isolation.messages import Limits, Request
+from surrogate_core.execution.isolation.messages import Request
 from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.study.planning.block import KEY, Origin
+from surrogate_core.system.processes import Limits
 from surrogate_core.trials.task import Task
 
 pytestmark = pytest.mark.usefixtures("write")
@@ -33,7 +34,7 @@ def table(): return open("a.txt").read()
 
 class Bench:
     def __init__(self, folder):
-        self.folder, self.guard = folder, TrialSupervisor(str(folder))
+        self.folder, self.supervisor = folder, TrialSupervisor(str(folder))
         self.writer, self.keys = JournalWriter(folder / "journal"), []
         for name in ("a.txt", "b.txt", "a.h5"):
             (folder / name).write_text("1")
@@ -47,8 +48,8 @@ class Bench:
             for each in settings or [{}, {}]:
                 self.keys.append(key := b"%12d" % len(self.keys))
                 request = Request(origin, [Task(key, {"settings": each}, {})], {}, Limits(60))
-                ((record, basis),) = self.guard.run(request)
-                self.writer.append(key, record, basis)
+                ((record, dependencies),) = self.supervisor.run(request)
+                self.writer.append(key, record, dependencies)
         return record.result()
 
     def outdated(self, name=None, text="2"):
@@ -63,7 +64,7 @@ class Bench:
 def bench(tmp_path):
     bench = Bench(tmp_path)
     yield bench
-    bench.guard.close()
+    bench.supervisor.close()
 
 
 @pytest.mark.parametrize(

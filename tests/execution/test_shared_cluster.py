@@ -30,14 +30,16 @@ def listening(lab):
 
 
 def bars(browser, output):
-    """Opens the dashboard. The function returned gives each bar's finished part, by its name."""
+    """Open the dashboard, and return a function that gives each bar's finished part by label."""
     page = browser.new_page(viewport={"width": 1400, "height": 900})
     page.goto(re.search(r"http://127.0.0.1:\d+/status", output)[0])
     script = """() => {
-        const models = window.Bokeh?.documents[0]?._all_models.values() ?? [];
-        const bars = [...models].find(model => model.data?.["show-name"])?.data;
-        if (!bars) return {};
-        return Object.fromEntries(bars["show-name"].map((name, i) => [name, bars.memory[i]]));
+        const models = [...(window.Bokeh?.documents[0]?.all_models ?? [])];
+        const plot = models.find(model => model.name == "task_progress");
+        const labels = plot?.renderers.find(({glyph}) => glyph.text && glyph.x.field == "left");
+        if (!labels) return {};
+        const bars = labels.data_source.data, names = bars[labels.glyph.text.field];
+        return Object.fromEntries([...names].map((name, i) => [name, bars.memory[i]]));
     }"""
     return lambda: page.evaluate(script)
 
@@ -107,13 +109,16 @@ def test_one_dashboard_covers_all_of_snakemake_s_shards(lab, cluster, browser, u
     assert not list(lab.folder.glob("*scheduler.json*"))
 
 
-def test_a_local_dashboard_is_on_loopback_only(lab, browser):
+def test_a_local_dashboard_shows_whole_names_on_loopback_only(lab, browser):
+    study = lab.folder / "study.yaml"
+    study.write_text(study.read_text().replace("walk:", "a_walk_with_a_long_name:"))
     lab.hold()
     run = lab.start(*lab.RUN, "--workers", 2, "--dashboard")
     lab.held(2)
     shown = bars(browser, run.output())
     # Six trials are done, but a stalled batch has not yet told of its own.
-    lab.wait_until(lambda: shown().get("walk/one\N{HYPHEN}step") in range(2, 7), seconds=30)
+    label = "a_walk_with_a_long_name/one\N{HYPHEN}step"
+    lab.wait_until(lambda: shown().get(label) in range(2, 7), seconds=30)
     assert {each.ip for each in listening(lab)} == {"127.0.0.1"}
     lab.release()
     assert run.wait(60) == 0

@@ -5,12 +5,12 @@ import os
 import psutil
 import pytest
 
-from surrogate_core.execution.isolation.messages import Limits, Request
-from surrogate_core.execution.isolation.supervisor import Halted, TrialSupervisor
+from surrogate_core.execution.isolation.messages import Halted, Request
+from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.journal.record import Status
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.study.planning.block import Origin
-from surrogate_core.system.processes import Pool
+from surrogate_core.system.processes import Limits, ResourcePool
 from surrogate_core.trials.task import Task
 
 TASKS = """
@@ -58,24 +58,26 @@ MEMORY = Limits(60, 400_000_000)
 
 @pytest.fixture
 def start(write):
-    folder, guards = str(write(TASKS, "tasks.py").parent), []
+    folder, supervisors = str(write(TASKS, "tasks.py").parent), []
     origin = Origin("a/b", "tasks:do", None, fingerprint("tasks"))
 
     def start():
-        guards.append(guard := TrialSupervisor(folder))
+        supervisors.append(supervisor := TrialSupervisor(folder))
 
         def run(*names, limits=MEMORY):
             records = []
             while left := [Task(b"", {"name": name}, {}) for name in names[len(records) :]]:
-                records += [record for record, _ in guard.run(Request(origin, left, {}, limits))]
+                records += [
+                    record for record, _ in supervisor.run(Request(origin, left, {}, limits))
+                ]
             return records
 
-        run.close = guard.close
+        run.close = supervisor.close
         return run
 
     yield start
-    for guard in guards:
-        guard.close()
+    for supervisor in supervisors:
+        supervisor.close()
 
 
 def test_one_single_threaded_process_serves_task_after_task(start):
@@ -115,7 +117,9 @@ def test_memory_that_earlier_tasks_leaked_is_not_held_against_one(start):
 @pytest.mark.parametrize(("size", "status"), [(5e8, Status.crashed), (2e10, Status.ok)])
 def test_a_trial_may_pass_its_share_only_while_the_pool_has_room(start, monkeypatch, size, status):
     share = 1e8
-    for name, value in Pool(os.getpid(), int(size), int(size / share), 2).as_environment().items():
+    for name, value in (
+        ResourcePool(os.getpid(), int(size), int(size / share), 2).as_environment().items()
+    ):
         monkeypatch.setenv(name, value)
     (record,) = start()("swells", limits=Limits(60))
     assert record.status is status

@@ -1,11 +1,10 @@
-"""Dask's dashboard: switching it on, and giving its bars something to show."""
+"""Serving Dask's dashboard, and showing the progress of each method's trials in its bars."""
 
 import getpass
 import socket
 import time
 import uuid
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 import dask
@@ -19,7 +18,7 @@ REFRESH_SECONDS = 1.0
 
 
 def serve_dashboard(client: Client) -> str:
-    """Switch it on for the rest of the cluster's life, and say how to reach it."""
+    """Switch the dashboard on for the rest of the cluster's life, and return how to reach it."""
     address, port, host = client.run_on_scheduler(_switch_on)
     if address != "127.0.0.1":
         return f"No dashboard: this scheduler would serve it on {address}, and not on 127.0.0.1."
@@ -30,7 +29,8 @@ def serve_dashboard(client: Client) -> str:
 
 
 def _switch_on(dask_scheduler: Any) -> tuple[str, int, str]:
-    from distributed.dashboard.scheduler import connect  # loads Bokeh
+    from bokeh.application.handlers import FunctionHandler  # slow to load
+    from distributed.dashboard.scheduler import connect
 
     server, application = dask_scheduler.http_server, dask_scheduler.http_application
     if server.address == "127.0.0.1" and not application.applications:
@@ -39,33 +39,30 @@ def _switch_on(dask_scheduler: Any) -> tuple[str, int, str]:
         setting = "distributed.scheduler.dashboard.bokeh-application.allow_websocket_origin"
         with dask.config.set({setting: origins}):
             connect(application, server, dask_scheduler)
-        _show_whole_names()
+        status_page = application.applications[-1].applications["/status"].application
+        status_page.add(FunctionHandler(_label_bars_in_full))
     return server.address, server.port, socket.gethostname()
 
 
-def _show_whole_names() -> None:
-    """Dask cuts a bar's name at 15 characters, which mostly cuts off the method."""
-    components: Any = import_module("distributed.dashboard.components.scheduler")
-    lay_out = components.progress_quads
-
-    def with_whole_names(*arguments: Any) -> dict[str, Any]:
-        bars = lay_out(*arguments)
-        return bars | {"show-name": bars["name"]}
-
-    components.progress_quads = with_whole_names
+def _label_bars_in_full(page: Any) -> None:
+    """Label one visitor's bars with their whole names. The short ones mostly lack the method."""
+    for label in page.select({"text": "show-name"}):
+        label.text = "name"
 
 
 def task_key(backlog: Backlog) -> str:
-    """Dask names a bar by its keys' text, which it cuts at these marks."""
+    """Return a new key for a Dask task that counts towards the bar of this backlog."""
+    # Dask names a bar by the text of its keys, which it cuts at these marks.
     lookalikes = str.maketrans("-<,", "\N{HYPHEN}‹‚")
     return f"{backlog.block.origin.name.translate(lookalikes)}-{uuid.uuid4().int}"
 
 
-class Bars:
-    """Dask's bars count the tasks that it holds, and it holds only the batches in flight.
+class ProgressBars:
+    """Makes the dashboard show one bar for each backlog.
 
-    So each block also gets inert markers, one for each hundredth of its tasks. They wait behind
-    one that no worker can run, and each is swapped for a stored value when its share is done.
+    Dask's bars count the tasks that it holds, and it holds only the batches in flight. So each
+    backlog also gets inert markers, one for each hundredth of its tasks. They wait behind one that
+    no worker can run, and each is swapped for a stored value when its share is done.
     """
 
     def __init__(self, client: Client, backlogs: list[Backlog]) -> None:
@@ -84,10 +81,8 @@ class Bars:
             return
         self._refreshed, reached = time.monotonic(), {}
         for backlog, markers in self._waiting.items():
-            left = (
-                min(backlog.total, self._steps) * (backlog.total - backlog.finished) / backlog.total
-            )
-            while len(markers) - 1 >= left:
+            left = min(backlog.total, self._steps) * (backlog.total - backlog.finished)
+            while len(markers) - 1 >= left / backlog.total:
                 markers.pop().release()
                 reached[task_key(backlog)] = 0
         if reached:

@@ -1,4 +1,4 @@
-"""Feeding batches to a Dask cluster until a stage's tasks are all recorded."""
+"""The Dask back end, which feeds batches to a cluster until a stage's tasks are all recorded."""
 
 import pickle
 import time
@@ -11,11 +11,11 @@ from typing import NamedTuple
 from distributed import Client, Future, KilledWorker
 
 from surrogate_core.core.errors import GO_ON, RunError
-from surrogate_core.execution.cluster.dashboard import task_key
+from surrogate_core.execution.cluster.dashboard import ProgressBars, task_key
 from surrogate_core.execution.cluster.worker import Batch, run_batch
-from surrogate_core.execution.isolation.messages import Limits
 from surrogate_core.execution.scheduling.backlog import Backlog, next_backlog
-from surrogate_core.execution.scheduling.batch import Done, make_request
+from surrogate_core.execution.scheduling.batch import BatchResult, make_request
+from surrogate_core.execution.scheduling.stage import Stage
 from surrogate_core.journal.journal import Journal
 from surrogate_core.study.planning.plan import Plan
 
@@ -24,42 +24,45 @@ MOST_LOSSES = 5  # in a row, of one block's batches; Dask has tried each on seve
 
 
 class _Running(NamedTuple):
-    future: Future[Done]
+    future: Future[BatchResult]
     backlog: Backlog
     indices: list[int]
 
 
-class Dispatcher:
+class DaskBackEnd:
     """Keeps one batch on each worker, so that none queues behind a slow trial."""
 
-    def __init__(self, client: Client, plan: Plan, journal: Journal, limits: Limits) -> None:
-        self._client, self._plan, self._journal, self._limits = client, plan, journal, limits
+    def __init__(self, client: Client, plan: Plan, journal: Journal, shows_bars: bool) -> None:
+        self._client, self._plan, self._journal = client, plan, journal
+        self._shows_bars, self._topic = shows_bars, f"surrogate-{uuid.uuid4().hex}"
         self._running: dict[str, _Running] = {}
-        # Keys of batches, each with None when it has ended, or else with how many tasks it keeps.
-        self._news: SimpleQueue[tuple[str, int | None]] = SimpleQueue()
-        self._topic = f"surrogate-{uuid.uuid4().hex}"
         self._losses: dict[Backlog, int] = {}
+        # Keys of batches, each with None when it has ended, or else with how many tasks it keeps.
+        self._events: SimpleQueue[tuple[str, int | None]] = SimpleQueue()
+        client.subscribe_topic(self._topic, lambda event: self._events.put(event[1]))
 
-    def work_off(self, backlogs: list[Backlog]) -> Iterator[int]:
-        """Yields the number of workers after each batch, and at least once a second."""
-        self._client.subscribe_topic(self._topic, lambda event: self._news.put(event[1]))
+    def run(self, stage: Stage) -> Iterator[int]:
+        """Run the stage, and yield the number of workers after each batch and once a second."""
+        bars = ProgressBars(self._client, stage.backlogs) if self._shows_bars else None
         counted, workers = time.monotonic(), self._count_workers()
         ended: _Running | None = None
         while True:
             # With no worker yet, one waiting batch tells an adaptive cluster to start some.
             latest, places = ended.backlog if ended else None, max(workers, 1)
-            while len(self._running) < places and (backlog := next_backlog(backlogs, latest)):
-                self._submit(backlog, places)
+            while len(self._running) < places and (backlog := next_backlog(stage.backlogs, latest)):
+                self._submit(backlog, places, stage)
                 latest = None
             # Only now, since Dask holds back a message that closely follows another.
             if ended:
                 ended.future.release()  # or the batch would run again if its worker died
+            if bars and workers:
+                bars.refresh()
             yield workers
             if not self._running:
                 return
             if time.monotonic() - counted >= RECOUNT_SECONDS:
                 counted, workers = time.monotonic(), self._count_workers()
-            ended = self._hear_news()
+            ended = self._await_event()
 
     def _count_workers(self) -> int:
         try:
@@ -67,41 +70,40 @@ class Dispatcher:
         except (OSError, RuntimeError):
             raise _lost_cluster() from None
 
-    def _submit(self, backlog: Backlog, workers: int) -> None:
+    def _submit(self, backlog: Backlog, workers: int, stage: Stage) -> None:
         indices, key = backlog.take_batch(workers), task_key(backlog)
-        request = make_request(backlog, indices, self._journal, self._limits)
+        request = make_request(backlog, indices, self._journal, stage.limits)
         folders = self._journal.folder, self._plan.study.folder
         batch = Batch(self._plan.name, *folders, self._topic, request)
         future = self._client.submit(run_batch, pickle.dumps(batch), key=key)
         self._running[key] = _Running(future, backlog, indices)
-        future.add_done_callback(lambda _: self._news.put((key, None)))
+        future.add_done_callback(lambda _: self._events.put((key, None)))
 
-    def _hear_news(self) -> _Running | None:
-        """The batch that has ended, if one has."""
+    def _await_event(self) -> _Running | None:
+        """Wait a moment for news of a batch, and return the batch if it has ended."""
         try:
-            key, kept = self._news.get(timeout=RECOUNT_SECONDS)
+            key, kept = self._events.get(timeout=RECOUNT_SECONDS)
         except Empty:
             return None
         if kept is None:
-            self._settle(ended := self._running.pop(key))
+            self._end_batch(ended := self._running.pop(key))
             return ended
         if running := self._running.get(key):
-            running.backlog.settle(running.indices[kept:], [])
+            running.backlog.end_batch(running.indices[kept:], [])
             del running.indices[kept:]
         return None
 
-    def _settle(self, ended: _Running) -> None:
+    def _end_batch(self, ended: _Running) -> None:
         future, backlog, indices = ended
         try:
-            done, self._losses[backlog] = future.result(), 0
+            result, self._losses[backlog] = future.result(), 0
         except KilledWorker:
             self._losses[backlog] = self._losses.get(backlog, 0) + 1
             hopeless = self._losses[backlog] >= MOST_LOSSES
-            done = Done([], "Its workers keep dying." if hopeless else None)
+            result = BatchResult([], "Its workers keep dying." if hopeless else None)
         except CancelledError:
             raise _lost_cluster() from None
-        backlog.settle(indices, done.seconds[: len(indices)])
-        backlog.halt = backlog.halt or done.halt
+        backlog.end_batch(indices, result.seconds[: len(indices)], result.halt)
 
 
 def _lost_cluster() -> RunError:

@@ -1,7 +1,9 @@
-"""Dask clusters that only their owner can use: without TLS, any user could run code as us."""
+"""A Dask cluster on this machine, and the configuration that all our clusters have.
+
+Each runs under TLS, since otherwise any user of the machine could run code as us.
+"""
 
 import logging
-import os
 import signal
 import tempfile
 from collections.abc import Iterator
@@ -12,11 +14,10 @@ from typing import Any
 import dask
 from distributed import Client, LocalCluster, Security
 
-from surrogate_core.execution.scheduling import allocation
+from surrogate_core.execution import allocation
 from surrogate_core.system.environment import ONE_THREAD
-from surrogate_core.system.processes import Pool
 
-SETTINGS = {
+DASK_CONFIG = {
     # Dask serves logs over plain HTTP even with the dashboard off. What is left is its own images.
     "distributed.scheduler.http.routes": ["distributed.http.statics"],
     "distributed.worker.http.routes": [],
@@ -32,21 +33,20 @@ ANY_LOOPBACK_PORT = f"{LOOPBACK}:0"
 
 
 def worker_options(workers: int, scratch: str, cores: int | None = None) -> dict[str, Any]:
-    """For each of `workers` that share this process's allocation, or some `cores` of it."""
-    pool = Pool(os.getpid(), allocation.memory(), workers, cores or allocation.cores())
+    """Return Dask's options for workers that share this allocation, or at most `cores` of it."""
     return {
-        "memory_limit": None,  # the guard minds the trials' memory, which Dask cannot see
-        "env": ONE_THREAD | pool.as_environment(),
+        "memory_limit": None,  # the supervisor limits the trials' memory, which Dask cannot see
+        "env": ONE_THREAD | allocation.pool(workers, cores).as_environment(),
         "local_directory": scratch,
     }
 
 
 @contextmanager
 def local_cluster(workers: int, cores: int | None = None) -> Iterator[Client]:
-    """One-thread workers on loopback. Its keys exist only in memory."""
-    with dask.config.set(SETTINGS), ExitStack() as running:
+    """Start one-thread workers on loopback, and give a client. The keys exist only in memory."""
+    with dask.config.set(DASK_CONFIG), ExitStack() as running:
         scratch = tempfile.TemporaryDirectory(prefix="surrogate-", ignore_cleanup_errors=True)
-        with _deaf_to_ctrl_c():
+        with _ctrl_c_blocked():
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -63,8 +63,8 @@ def local_cluster(workers: int, cores: int | None = None) -> Iterator[Client]:
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Processes started in here leave Ctrl-C to us, instead of each dying with a traceback."""
+def _ctrl_c_blocked() -> Iterator[None]:
+    """Make the processes started in the block leave Ctrl-C to us, and not print tracebacks."""
     resource_tracker.ensure_running()  # starting it later would lift the block
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import os
 import signal
 import socket
 import tempfile
@@ -19,11 +18,8 @@ from distributed.comm.addressing import get_address_host, get_address_host_port
 from distributed.utils import get_ip, silence_logging_cmgr
 
 from surrogate_core.core.errors import InputError, RunError
-from surrogate_core.execution.cluster.local import (
-    ANY_LOOPBACK_PORT,
-    SETTINGS,
-    worker_options,
-)
+from surrogate_core.execution.cluster.local import ANY_LOOPBACK_PORT, DASK_CONFIG, worker_options
+from surrogate_core.system.atomic import write_atomically
 
 STARTING_SECONDS = 60  # that workers wait for a scheduler which was started with them
 # Shards share the workers, so batches wait at the scheduler or soon move to an idle worker.
@@ -31,6 +27,7 @@ _SHARING = {
     "distributed.scheduler.worker-saturation": 1.0,
     "distributed.scheduler.work-stealing-interval": "100ms",
 }
+_PRIVATE = 0o600
 _ROLES = ("client", "scheduler", "worker")
 
 
@@ -40,6 +37,7 @@ def keys_file(scheduler_file: Path) -> Path:
 
 @contextmanager
 def connect(scheduler_file: Path) -> Iterator[Client]:
+    """Give a client of the cluster that the scheduler file names."""
     address, security = _address(scheduler_file), _security(scheduler_file)
     for name in ("distributed", "distributed.client"):  # we say what went wrong, and more briefly
         logging.getLogger(name).setLevel(logging.CRITICAL)
@@ -54,7 +52,7 @@ def connect(scheduler_file: Path) -> Iterator[Client]:
 
 
 def run_scheduler(scheduler_file: Path, host: str | None, ready: Callable[[str], None]) -> None:
-    """Serve until a signal. The scheduler file and the keys exist only meanwhile."""
+    """Run a scheduler until a signal. The scheduler file and the keys exist only meanwhile."""
     _refuse_to_replace(scheduler_file)
 
     async def serve() -> None:
@@ -66,14 +64,15 @@ def run_scheduler(scheduler_file: Path, host: str | None, ready: Callable[[str],
             dashboard=False,
             dashboard_address=ANY_LOOPBACK_PORT,
         ) as scheduler:
-            _write_privately(scheduler_file, json.dumps(scheduler.identity()))
+            write_atomically(scheduler_file, json.dumps(scheduler.identity()).encode(), _PRIVATE)
             ready(scheduler.address)
             await _until_signal(scheduler)
 
     fresh = Security.temporary()
+    keys = fresh.tls_client_key + fresh.tls_client_cert
     try:
-        _write_privately(keys_file(scheduler_file), fresh.tls_client_key + fresh.tls_client_cert)
-        with dask.config.set(SETTINGS | _SHARING), silence_logging_cmgr(logging.WARNING):
+        write_atomically(keys_file(scheduler_file), keys.encode(), _PRIVATE)
+        with dask.config.set(DASK_CONFIG | _SHARING), silence_logging_cmgr(logging.WARNING):
             asyncio.run(serve())
     finally:
         scheduler_file.unlink(missing_ok=True)
@@ -81,7 +80,7 @@ def run_scheduler(scheduler_file: Path, host: str | None, ready: Callable[[str],
 
 
 def run_workers(scheduler_file: Path, workers: int) -> None:
-    """Serve until a signal, or until the scheduler ends."""
+    """Run workers until a signal, or until the scheduler ends."""
     deadline = time.monotonic() + STARTING_SECONDS
     while not scheduler_file.exists() and time.monotonic() < deadline:
         time.sleep(0.2)
@@ -109,7 +108,7 @@ def run_workers(scheduler_file: Path, workers: int) -> None:
             await _until_signal(*nannies)
 
     with (
-        dask.config.set(SETTINGS),
+        dask.config.set(DASK_CONFIG),
         silence_logging_cmgr(logging.WARNING),
         tempfile.TemporaryDirectory(prefix="surrogate-") as scratch,
     ):
@@ -134,7 +133,7 @@ def _address(scheduler_file: Path) -> str:
 
 
 def _security(scheduler_file: Path) -> Security:
-    """From the keys beside the file or, for a cluster started otherwise, Dask's configuration."""
+    """Return the TLS keys from beside the scheduler file, or else from Dask's configuration."""
     keys = keys_file(scheduler_file).absolute()
     given = {f"tls_{role}_{part}": str(keys) for role in _ROLES for part in ("key", "cert")}
     settings = given | {"tls_ca_file": str(keys)} if keys.exists() else {}
@@ -148,7 +147,7 @@ def _security(scheduler_file: Path) -> Security:
 
 
 def _refuse_to_replace(scheduler_file: Path) -> None:
-    """A file that a killed scheduler left is ours to remove; any other is not."""
+    """Remove the file if a killed scheduler left it, and raise InputError if it is any other."""
     if not scheduler_file.exists():
         return
     place = get_address_host_port(_address(scheduler_file))
@@ -160,16 +159,8 @@ def _refuse_to_replace(scheduler_file: Path) -> None:
         raise InputError(f"{scheduler_file} belongs to a scheduler that is running.")
 
 
-def _write_privately(path: Path, text: str) -> None:
-    """Whole or not at all, and never readable by others."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}")
-    with os.fdopen(descriptor, "w") as stream:
-        stream.write(text)
-    Path(draft).replace(path)
-
-
 async def _until_signal(*servers: Scheduler | Nanny) -> None:
-    """Or until all the servers have closed by themselves."""
+    """Wait for a signal, or until all the servers have closed by themselves."""
     closing = [asyncio.create_task(server.finished()) for server in servers]
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, lambda: [t.cancel() for t in closing])

@@ -1,8 +1,11 @@
-"""The process that runners are forked from, so that a new one need not import the libraries again.
+"""The fork server: a process that has our libraries loaded, and from which runners are forked.
 
-Between it and each runner stands a keeper. That ends the runner and all that it started when
-the runner dies, or when the worker closes its end of the lifeline, if only by being killed.
-No plug-in's code runs in here, so there is no thread to make a fork unsafe.
+A new runner, such as one after a crash, therefore costs no imports. No plug-in's code runs in the
+server, so there is no thread to make a fork unsafe.
+
+Between the server and each runner stands a reaper. It ends the runner and all that the runner
+started, when the runner dies or when the worker closes its end of a socket, the lifeline, if only
+by being killed. It then sends the runner's exit code through the lifeline.
 """
 
 import os
@@ -13,20 +16,66 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
-import psutil
-
 from surrogate_core.execution.isolation.runner import Runner
-from surrogate_core.system.processes import CHILD_SUBREAPER, PARENT_DEATH_SIGNAL, set_process_option
+from surrogate_core.study.fingerprint import OURS
+from surrogate_core.study.planning.block import Origin
+from surrogate_core.system import processes
+from surrogate_core.system.environment import FIXED_HASHES, ONE_THREAD
 from surrogate_core.trials.plugins import load, look_beside
+
+COMPILED_CODE = "surrogate_core.models.compiled:"
+
+
+class ForkServer:
+    """A worker's handle on its fork server, which is started again if it dies.
+
+    It is a plain subprocess: Dask's workers are daemons, which multiprocessing allows no children.
+    """
+
+    def __init__(self, study_folder: str, pool: processes.ResourcePool | None) -> None:
+        self._study_folder = study_folder
+        self._variables = ONE_THREAD | FIXED_HASHES | (pool.as_environment() if pool else {})
+        self._start()
+
+    def start_runner(self, origin: Origin) -> tuple[Connection, socket.socket]:
+        """Fork a runner, and return the connection to it and its lifeline."""
+        if self._process.poll() is not None:
+            self.end()
+            self._start()
+        (ours, theirs), (lifeline, kept) = Pipe(), socket.socketpair()
+        with theirs, kept, suppress(ConnectionError):  # the supervisor then finds the runner dead
+            targets = " ".join([*own_code(origin), "\n"]).encode()
+            socket.send_fds(self._control, [targets], [theirs.fileno(), kept.fileno()])
+        return ours, lifeline
+
+    def end(self) -> None:
+        self._control.close()
+        self._process.kill()
+        self._process.wait()
+
+    def _start(self) -> None:
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            command = processes.module_command(__name__, theirs.fileno(), self._study_folder)
+            self._process = processes.start_process(
+                command, env=os.environ | self._variables, pass_fds=[theirs.fileno()]
+            )
+
+
+def own_code(origin: Origin) -> list[str]:
+    """Return the parts of surrogate-core to load before a block's tasks start."""
+    targets = [name for name in (origin.function, origin.plugin) if name and name.startswith(OURS)]
+    uses_models = any(module.startswith(f"{OURS}.models") for module in origin.code.sources)
+    return [*targets, COMPILED_CODE] if uses_models else targets
 
 
 def serve(control: socket.socket, study_folder: str) -> None:
-    """Each request is the targets to load first, with a runner's connection and its lifeline."""
+    """Fork a runner for each request: the targets to load, a connection and a lifeline."""
     signal.pthread_sigmask(signal.SIG_SETMASK, [])  # the worker's blocks are not for plug-ins
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no keeper stays as a zombie
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no reaper stays as a zombie
     look_beside(study_folder)
     while (request := socket.recv_fds(control, 10_000, 2))[1]:
         targets, descriptors = request[:2]
@@ -34,35 +83,31 @@ def serve(control: socket.socket, study_folder: str) -> None:
             load(target)
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
-        _fork(_keep, control, *descriptors, study_folder)
+        _fork(_reap, control, *descriptors, study_folder)
         for descriptor in descriptors:
             os.close(descriptor)
 
 
-def _keep(control: socket.socket, connection: int, lifeline: int, study_folder: str) -> None:
+def _reap(control: socket.socket, connection: int, lifeline: int, study_folder: str) -> None:
     control.close()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    set_process_option(CHILD_SUBREAPER, 1)  # even a daemon then stays our descendant
+    processes.set_process_option(
+        processes.CHILD_SUBREAPER, 1
+    )  # even a daemon then stays our descendant
     runner = _fork(_run, connection, lifeline, study_folder)
     os.close(connection)
-    signal.signal(signal.SIGTERM, lambda *_: _kill(runner))
+    signal.signal(signal.SIGTERM, lambda *_: processes.kill(runner))
 
     def end_with_the_worker() -> None:
         with suppress(OSError):
             os.read(lifeline, 1)
-        _kill(runner)
+        processes.kill(runner)
 
     threading.Thread(target=end_with_the_worker, daemon=True).start()
     while (ended := os.wait())[0] != runner:
         pass
-    with suppress(OSError):
-        os.killpg(runner, signal.SIGKILL)
-    with suppress(ChildProcessError):  # which says that none is left
-        while True:
-            if not os.waitpid(-1, os.WNOHANG)[0]:
-                for process in psutil.Process().children(recursive=True):
-                    _kill(process.pid)
-                os.wait()
+    processes.kill(-runner)
+    processes.end_descendants()
     with suppress(OSError):
         os.write(lifeline, str(os.waitstatus_to_exitcode(ended[1])).encode())
 
@@ -70,7 +115,7 @@ def _keep(control: socket.socket, connection: int, lifeline: int, study_folder: 
 def _run(connection: int, lifeline: int, study_folder: str) -> None:
     os.close(lifeline)
     os.setsid()
-    set_process_option(PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    processes.set_process_option(processes.PARENT_DEATH_SIGNAL, signal.SIGKILL)
     with suppress(OSError):  # short of memory, the kernel should take a trial and not a worker
         Path("/proc/self/oom_score_adj").write_text("1000")
     os.chdir(study_folder)
@@ -89,11 +134,6 @@ def _fork(function: Callable[..., None], *arguments: object) -> int:
         traceback.print_exc()
     finally:
         os._exit(1)
-
-
-def _kill(pid: int) -> None:
-    with suppress(OSError):
-        os.kill(pid, signal.SIGKILL)
 
 
 if __name__ == "__main__":

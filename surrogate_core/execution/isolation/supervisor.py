@@ -1,178 +1,212 @@
-"""Runs tasks in other processes, so that a hang or a crash costs only its own trial.
+"""The worker's side of running trials in other processes.
 
-Signals cannot stop native code, so a deadline needs a process to kill. Each plug-in has its own,
-which keeps one's global state from another and tells whose data a file is.
+Signals cannot stop native code, so a timeout needs a process to kill. Each plug-in has its own,
+which keeps one plug-in's global state from another, and tells whose data a file is.
 """
 
-import signal
+import select
+import socket
 import time
 from collections.abc import Callable, Generator
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any
 
-from surrogate_core.execution.isolation.handles import ForkServer, RunnerProcess
-from surrogate_core.execution.isolation.memory import MemoryRule, past_limit, pool_of_this_worker
+import psutil
+
+from surrogate_core.execution import allocation
+from surrogate_core.execution.isolation.dependency_tracker import DependencyTracker
+from surrogate_core.execution.isolation.fork_server import ForkServer
 from surrogate_core.execution.isolation.messages import (
     HEARTBEAT_SECONDS,
     LOADING_SECONDS,
     LONGEST_BATCH_SECONDS,
-    Halt,
-    Limits,
+    Halted,
     Request,
+    failure_record,
 )
 from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.record import Record, Status
 from surrogate_core.study.planning.block import Origin
-from surrogate_core.system.file_tracking import Event
-from surrogate_core.system.processes import Pool, ProcessTree
+from surrogate_core.system.file_tracking import FileEvent
+from surrogate_core.system.processes import (
+    CHECK_SECONDS,
+    ProcessFailure,
+    ProcessTree,
+    ResourcePool,
+    Supervisor,
+    size_text,
+)
 
-CHECK_SECONDS = 0.1
-STOPPED_SECONDS = 1.0  # a longer gap between two checks means that this process stood still
 MOST_RUNNERS = 8
-# What users and Slurm send. A whole job is ending then, or the kernel is short of memory.
-_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
-PAUSE_SECONDS = 0.5  # for the same signal to reach this worker
+PAUSE_SECONDS = 0.5  # for the signal that killed a runner to reach its worker too
+CLEANING_SECONDS = 10  # for a reaper to end all that its runner started
+FULL = 0.9  # of a pool, which leaves time to act before Slurm or the kernel ends the whole job
+RESERVE = 0.05  # of the machine's memory
 
-# Told whether the task that is running will be the batch's last. It may raise Halted.
-Attend = Callable[[bool], None]
-
-
-class Halted(Exception):
-    """The tasks that have no record yet stay pending, for the reason given."""
+# Is called often while a batch runs, and may raise Halted. Once it is certain that the running task
+# will be the batch's last, the argument is the number of tasks that the batch runs, and else 0.
+OnCheck = Callable[[int], None]
 
 
-class _Death(NamedTuple):
-    record: Record
-    doubtful: bool  # the task may not be to blame, so it gets another try in a new process
+class _RunnerProcess:
+    """A worker's handle on one runner."""
+
+    def __init__(self, server: ForkServer, origin: Origin, study_folder: str) -> None:
+        self.connection, self._lifeline = server.start_runner(origin)
+        self.files = DependencyTracker(origin, study_folder)
+        self.tree: ProcessTree | None = None  # known once it has started
+        self.has_served = False
+        self._poll = select.poll()
+        self._poll.register(self.connection, select.POLLIN)
+
+    def is_ready_within(self, seconds: float) -> bool:
+        """Return whether it has sent a message or has died, which always closes its socket."""
+        return bool(self._poll.poll(1000 * seconds))
+
+    def receive(self) -> Any:
+        try:
+            return self.connection.recv()
+        except (EOFError, OSError):
+            raise self._wait_for_reaper() from None
+
+    def end(self) -> None:
+        with self._lifeline, self.connection, suppress(OSError):
+            self._lifeline.shutdown(socket.SHUT_WR)
+            self._wait_for_reaper()
+
+    def _wait_for_reaper(self) -> ProcessFailure:
+        """Wait until all that the runner started has ended, and return how the runner did."""
+        self._lifeline.settimeout(CLEANING_SECONDS)
+        with suppress(OSError, ValueError):
+            return ProcessFailure.of_exit(int(self._lifeline.recv(100)))
+        return ProcessFailure("was lost", "killed")
 
 
 class TrialSupervisor:
-    def __init__(self, study_folder: str, pool: Pool | None = None) -> None:
-        """`pool` is for a process that has inherited none."""
-        self._study_folder, self._pool = study_folder, pool
-        self._nursery = ForkServer(study_folder, pool)
-        self._runners: dict[tuple[str | None, bytes], RunnerProcess] = {}  # latest used last
-        self._memory = MemoryRule(pool or pool_of_this_worker())
+    """Runs one worker's tasks in runners, and turns a hang or a crash into that task's record.
+
+    `pool` is for a worker that has inherited none.
+    """
+
+    def __init__(self, study_folder: str, pool: ResourcePool | None = None) -> None:
+        self._study_folder, self._server = study_folder, ForkServer(study_folder, pool)
+        self._runners: dict[tuple[str | None, bytes], _RunnerProcess] = {}  # latest used last
+        self._pool = pool or ResourcePool.inherited() or allocation.pool(allocation.cores())
+        self._all_workers = ProcessTree(self._pool.owner)
+        self._done = 0  # how many tasks of the current request have a record
 
     def run(
-        self, request: Request, attend: Attend = lambda _: None
+        self, request: Request, on_check: OnCheck = lambda _: None
     ) -> Generator[tuple[Record, Dependencies], None, None]:
-        """The records of the first tasks, in order: at least one, and not always all."""
+        """Yield the records of the first tasks, in order: at least one, and not always all.
+
+        A task that may not be to blame for the end of its process gets one more try in a new one.
+        """
         origin = request.origin
-        identity = (origin.plugin, origin.code.version)
+        identity, self._done = (origin.plugin, origin.code.version), 0
         for is_second_try in (False, True):
-            runner = self._take_runner(identity, origin)
-            before, alive = runner.tasks_done, False
+            runner, is_alive = self._take_runner(identity, origin), False
             try:
-                death = yield from self._converse(runner, request, attend)
-                alive = death is None
+                crash = yield from self._run_in(runner, request, on_check)
+                is_alive = crash is None
             finally:
-                if alive:
+                if is_alive:
                     self._runners[identity] = runner
                 else:
                     runner.end()
-            left = request.tasks[runner.tasks_done - before :]
-            if death is None or not left:
+            if crash is None or self._done == len(request.tasks):
                 return
-            if is_second_try and runner.family is None:
+            record, may_be_innocent = crash
+            if is_second_try and runner.tree is None:
                 raise Halted("A worker cannot start the process for its trials.")
-            if is_second_try or not death.doubtful:
-                yield death.record, runner.reads.basis(origin, left[0], failed=True)
+            if is_second_try or not may_be_innocent:
+                yield record, runner.files.dependencies(origin, request.tasks[self._done], True)
                 return
-            request = request._replace(tasks=left[:1])
+            request = request._replace(tasks=request.tasks[: self._done + 1])
 
     def close(self) -> None:
         while self._runners:
             self._runners.popitem()[1].end()
-        self._nursery.end()
+        self._server.end()
 
-    def _take_runner(self, identity: tuple[str | None, bytes], origin: Origin) -> RunnerProcess:
+    def _take_runner(self, identity: tuple[str | None, bytes], origin: Origin) -> _RunnerProcess:
         if runner := self._runners.pop(identity, None):
-            if not runner.speaks_within(0) and not runner.reads.is_outdated():
+            if not runner.is_ready_within(0) and not runner.files.is_outdated():
                 return runner
             runner.end()
         if len(self._runners) >= MOST_RUNNERS:
             self._runners.pop(next(iter(self._runners))).end()
-        if self._nursery.has_ended():
-            self._nursery.end()
-            self._nursery = ForkServer(self._study_folder, self._pool)
-        return self._nursery.start_runner(origin)
+        return _RunnerProcess(self._server, origin, self._study_folder)
 
-    def _converse(
-        self, runner: RunnerProcess, request: Request, attend: Attend
-    ) -> Generator[tuple[Record, Dependencies], None, _Death | None]:
-        timeout, tasks = request.limits.timeout, iter(request.tasks)
-        begun = started = heard = checked = time.monotonic()
-        grace = 0.0 if runner.family else LOADING_SECONDS
+    def _run_in(
+        self, runner: _RunnerProcess, request: Request, on_check: OnCheck
+    ) -> Generator[tuple[Record, Dependencies], None, tuple[Record, bool] | None]:
+        """Yield the records that one runner gives for the request's remaining tasks.
+
+        If the runner fails, return the record of that, and whether its task may be innocent.
+        """
+        begun = started = time.monotonic()
+
+        def check() -> None:
+            is_overdue = time.monotonic() - begun > LONGEST_BATCH_SECONDS + 2 * CHECK_SECONDS
+            is_last = is_overdue and runner.tree and not runner.is_ready_within(0)
+            on_check(self._done + 1 if is_last else 0)
+            if runner.tree:
+                self._require_room_for_others(runner.tree.memory())
+
+        supervisor = Supervisor(request.limits, check, 0 if runner.tree else LOADING_SECONDS)
+        with suppress(OSError):  # receiving then finds it dead
+            runner.connection.send(request._replace(tasks=request.tasks[self._done :]))
         while True:
-            if (now := time.monotonic()) - checked >= CHECK_SECONDS:
-                if now - checked > STOPPED_SECONDS:  # Slurm suspended the job: no trial's fault
-                    heard = min(heard + now - checked, now)
-                checked = now
-                overdue = now - begun > LONGEST_BATCH_SECONDS + 2 * CHECK_SECONDS
-                attend(overdue and runner.family is not None and not runner.speaks_within(0))
-                if death := self._check_memory(runner, request.limits, now - started):
-                    return death
-                late = now - heard > timeout + grace + HEARTBEAT_SECONDS
-                if late and not runner.speaks_within(0):
-                    message = f"No progress for {timeout:g} seconds."
-                    record = Record.of(
-                        Status.timeout, now - started, message=message, timeout=timeout
-                    )
-                    return _Death(record, doubtful=False)
             try:
-                if request.tasks:
-                    runner.connection.send(request)
-                    request = request._replace(tasks=[])
-                if not runner.speaks_within(CHECK_SECONDS):
-                    continue
-                reply = runner.connection.recv()
-            except (EOFError, OSError):
-                return _death_of(runner, now - started)
-
+                supervisor.wait(runner.is_ready_within, runner.tree)
+                reply = runner.receive()
+            except ProcessFailure as failure:
+                record = failure_record(failure, time.monotonic() - started)
+                return record, _may_be_innocent(failure, runner)
             if isinstance(reply, Record):
-                if reply.status is Status.crashed:  # for want of memory
-                    return _Death(reply, doubtful=runner.tasks_done > 0)
-                runner.tasks_done += 1
-                failed = reply.status is not Status.ok
-                yield reply, runner.reads.basis(request.origin, next(tasks), failed)
-                started = heard = time.monotonic()
+                if reply.status is Status.crashed:  # for want of memory, as below
+                    return reply, runner.has_served
+                task, failed = request.tasks[self._done], reply.status is not Status.ok
+                yield reply, runner.files.dependencies(request.origin, task, failed)
+                self._done, runner.has_served = self._done + 1, True
+                started = time.monotonic()
+                supervisor.restart_timeout(HEARTBEAT_SECONDS)
             elif isinstance(reply, float):
-                heard, grace = time.monotonic(), reply
-            elif isinstance(reply, Event):
-                runner.reads.note(reply)
+                supervisor.restart_timeout(reply + HEARTBEAT_SECONDS)
+            elif isinstance(reply, FileEvent):
+                runner.files.note(reply)
+                if runner.tree:
+                    runner.tree.has_children = runner.files.has_spawned
             elif isinstance(reply, int):
-                runner.family = ProcessTree(reply, has_children=False)
-                begun = started = heard = time.monotonic()
-            elif isinstance(reply, Halt):
-                raise Halted(reply.reason)
+                runner.tree = ProcessTree(reply, has_children=False)
+                begun = started = time.monotonic()
+                supervisor.restart_timeout(LOADING_SECONDS)
+            elif isinstance(reply, Halted):
+                raise reply
             else:
                 return None
 
-    def _check_memory(self, runner: RunnerProcess, limits: Limits, seconds: float) -> _Death | None:
-        if runner.family is None:
-            return None
-        runner.family.has_children = runner.reads.files.has_spawned
-        used = runner.family.memory()
-        if limits.memory and used > limits.memory:
-            facts = {"message": past_limit(limits.memory), "memory": limits.memory}
-        elif self._memory.crowds_out_others(used):
-            facts = {"message": self._memory.explain()}
-        else:
-            return None
-        # Earlier tasks may have leaked it.
-        return _Death(Record.of(Status.crashed, seconds, **facts), doubtful=runner.tasks_done > 0)
+    def _require_room_for_others(self, used: int) -> None:
+        """Let a trial pass its worker's share of the memory only while the others leave room."""
+        room = FULL * self._pool.size
+        share = room / self._pool.workers
+        if used < share / 2:  # the libraries and the idle processes take some of the share
+            return
+        machine = psutil.virtual_memory()
+        is_machine_full = machine.available < RESERVE * machine.total
+        if is_machine_full or (used > share and self._all_workers.memory() > room):
+            raise ProcessFailure(
+                f"ran out of memory: its workers have {size_text(self._pool.size)} in all. "
+                "Use fewer workers, or a larger allocation",
+                "memory",
+            )
 
 
-def _death_of(runner: RunnerProcess, seconds: float) -> _Death:
-    code = runner.exit_code()
-    if code is None:
-        cause = "was lost"
-    elif code < 0:
-        cause = f"was ended by signal {-code} ({signal.strsignal(-code)})"
-    else:
-        cause = f"exited with code {code}"
-    doubtful = code is None or -code in _FROM_OUTSIDE or runner.family is None
-    if doubtful:
+def _may_be_innocent(failure: ProcessFailure, runner: _RunnerProcess) -> bool:
+    if failure.kind == "memory":
+        return runner.has_served  # earlier tasks may have leaked it
+    if failure.kind == "killed" or (failure.kind == "exit" and runner.tree is None):
         time.sleep(PAUSE_SECONDS)
-    message = f"The trial's process {cause}."
-    return _Death(Record.of(Status.crashed, seconds, message=message), doubtful)
+        return True
+    return False

@@ -1,16 +1,16 @@
-"""The tasks that are still to run, and how to cut them into batches."""
+"""Finding the tasks that are still to run, and cutting them into batches."""
 
-import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.execution.isolation.messages import BATCH_SECONDS, Limits
+from surrogate_core.execution.isolation.messages import BATCH_SECONDS
 from surrogate_core.journal.journal import Journal, Rows
 from surrogate_core.journal.record import Status
 from surrogate_core.study.planning.block import Block, Keys
+from surrogate_core.system.processes import Limits
 
 LARGEST_BATCH = 3000
 LONGEST_LEAD = 0.1  # of one block over another, as a share of its tasks
@@ -50,7 +50,7 @@ class Backlog:
         return 1 - self.waiting / self.total
 
     def take_batch(self, workers: int) -> list[int]:
-        """About BATCH_SECONDS of work: less until the cost is known, and less near the end."""
+        """Return about BATCH_SECONDS of tasks: fewer until the cost is known, and near the end."""
         affordable = BATCH_SECONDS * self.finished / max(self.seconds, 1e-9)
         size = int(min(affordable, 8 * self.finished, self.waiting / workers, LARGEST_BATCH)) or 1
         batch, self._handed_back = self._handed_back[:size], self._handed_back[size:]
@@ -58,37 +58,37 @@ class Backlog:
         self._next += len(fresh)
         return batch + fresh
 
-    def settle(self, batch: list[int], seconds: list[float]) -> None:
-        """Note what a batch finished, and take back the rest."""
+    def end_batch(self, batch: list[int], seconds: list[float], halt: str | None = None) -> None:
+        """Note the times of a batch's first tasks, which have finished, and take back the rest."""
+        self.halt = self.halt or halt
         self.finished += len(seconds)
         self.seconds += sum(seconds)
         self._handed_back += batch[len(seconds) :]
 
 
 class RetryPolicy(NamedTuple):
-    """What tasks may take, and which recorded failures deserve another try."""
+    """Decides which tasks must run: pending ones, and failures that deserve another try."""
 
     limits: Limits
     retry_failed: bool = False
 
     def wants(self, rows: Rows, journal: Journal) -> NDArray[np.bool_]:
+        """Return a mask of the rows to run. A failure is one if its limit has been raised."""
         if self.retry_failed:
             return rows["status"] != Status.ok
         wanted = rows["status"] == Status.pending
         stopped = np.flatnonzero(np.isin(rows["status"], [Status.timeout, Status.crashed]))
         for index, record in journal.records(rows[stopped]):
             passed = record.result()
-            wanted[stopped[index]] = any(
-                passed.get(name, math.inf) < (limit or math.inf)
-                for name, limit in self.limits._asdict().items()
-            )
+            names = passed.keys() & Limits._fields
+            wanted[stopped[index]] = any(self.limits.exceeds(name, passed[name]) for name in names)
         return wanted
 
 
 def find_backlogs(
     blocks: Iterable[Block], journal: Journal, policy: RetryPolicy, shard: Shard
 ) -> list[Backlog]:
-    """The shard's tasks that must run. A task that several blocks share is listed once."""
+    """Return the shard's tasks that must run. A task that several blocks share is listed once."""
     backlogs: list[Backlog] = []
     for block in blocks:
         indices = np.flatnonzero(shard.owns(block.keys))
@@ -110,9 +110,10 @@ def find_backlogs(
 
 
 def next_backlog(backlogs: list[Backlog], latest: Backlog | None) -> Backlog | None:
-    """All blocks advance together, which makes the estimate of the time left good from early on.
+    """Return the backlog to take the next batch from, or None if no task is waiting.
 
-    The worker that has just come free keeps to its block for a while, and so to its process.
+    All blocks advance together, which makes the estimate of the time left good from early on. But a
+    worker keeps to its `latest` block for a while, and so to its process.
     """
     behind = min(
         (each for each in backlogs if each.waiting), key=lambda b: b.share_started, default=None
@@ -123,7 +124,7 @@ def next_backlog(backlogs: list[Backlog], latest: Backlog | None) -> Backlog | N
 
 
 def share_of_work_done(backlogs: list[Backlog]) -> float:
-    """By cost rather than count, since one method's trials can be far slower than another's."""
+    """Return the finished share of the expected cost. Counts mislead, as methods' costs differ."""
     spent = sum(backlog.seconds for backlog in backlogs)
     if not spent:
         return 0.0

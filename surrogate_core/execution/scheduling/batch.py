@@ -1,17 +1,20 @@
-"""Running one batch of tasks and writing its records, for any back end."""
+"""Running one batch of tasks and writing its records, which is the same for every back end."""
 
 from contextlib import closing
 from typing import NamedTuple
 
-from surrogate_core.execution.isolation.messages import Limits, Request
-from surrogate_core.execution.isolation.supervisor import Attend, Halted, TrialSupervisor
+from surrogate_core.execution.isolation.messages import Halted, Request
+from surrogate_core.execution.isolation.supervisor import OnCheck, TrialSupervisor
 from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.machines import note_this_machine
+from surrogate_core.system.processes import Limits
 
 
-class Done(NamedTuple):
+class BatchResult(NamedTuple):
+    """What the driver learns from a batch. The records themselves are in the journal."""
+
     seconds: list[float]  # of the batch's first tasks, which are recorded
     halt: str | None  # why the block's other tasks must wait for another run
 
@@ -23,22 +26,18 @@ def make_request(backlog: Backlog, indices: list[int], journal: Journal, limits:
 
 
 def run_and_record(
-    guard: TrialSupervisor,
-    writer: JournalWriter,
-    request: Request,
-    seconds: list[float],
-    attend: Attend,
-) -> Done:
-    """Each task's time is added to `seconds` once it is recorded, where `attend` can see it."""
-    records = guard.run(request, attend)
+    supervisor: TrialSupervisor, writer: JournalWriter, request: Request, on_check: OnCheck
+) -> BatchResult:
+    """Run the first tasks of a request, and append each record to the journal as it arrives."""
+    records, seconds = supervisor.run(request, on_check), []
     try:
         with writer.opened(), closing(records):
             note_this_machine(writer.folder)
-            for index, (record, basis) in enumerate(records):
-                writer.append(request.tasks[index].key, record, basis)
+            for index, (record, dependencies) in enumerate(records):
+                writer.append(request.tasks[index].key, record, dependencies)
                 seconds.append(record.seconds)
     except Halted as halt:
-        return Done(seconds, str(halt))
+        return BatchResult(seconds, str(halt))
     except OSError as error:
         raise OSError(error.errno, error.strerror, error.filename or str(writer.folder)) from None
-    return Done(seconds, None)
+    return BatchResult(seconds, None)

@@ -1,33 +1,35 @@
-"""What a caller says about a computation: its stages, its cluster, and who watches."""
+"""The arguments of a computation: its stages, its cluster, and the display of its progress."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from surrogate_core.execution.isolation.messages import Limits
 from surrogate_core.execution.scheduling.backlog import Backlog
+from surrogate_core.system.processes import Limits
 
 
 class Stage(NamedTuple):
-    """Tasks that are still to run, and that do not depend on each other."""
+    """A set of tasks that are still to run, and that do not depend on each other."""
 
     title: str
     backlogs: list[Backlog]
     limits: Limits
-    # More words for the progress line, given whether it is the last.
+    # Returns more words for the progress line, given whether that line is the last.
     detail: Callable[[bool], str] = lambda _: ""
 
 
 class ClusterOptions(NamedTuple):
-    """A new local cluster, unless there is a scheduler file."""
+    """The workers to use. They are started on this machine, unless there is a scheduler file."""
 
     workers: int | None = None  # by default, as many as fit the allocation
     scheduler_file: Path | None = None
     dashboard: bool = False
-    most_workers: int | None = None
+    most_workers: int | None = None  # also limits the cores that simulators may use
 
 
 class Watcher(Protocol):
+    """Shows the user how a computation is going."""
+
     def say(self, text: str) -> None: ...
 
     def follow(self, stage: Stage, steps: Iterator[int]) -> None:

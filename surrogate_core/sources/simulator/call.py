@@ -20,6 +20,8 @@ _CHECKSUM = b', "crc": '
 
 
 class Call(NamedTuple):
+    """One call as the ledger stores it. A new field needs a default, or old calls are lost."""
+
     x: dict[str, float]
     repeat: int  # how often the trial had asked for this point before
     outputs: dict[str, float]
@@ -38,23 +40,21 @@ class Call(NamedTuple):
         return digest(self.x, self.repeat, self.ended).hex()
 
     def value(self, output: str | None) -> tuple[float, str]:
-        """The output's value, or NaN and the reason why there is none."""
+        """Return the output's value and an empty text, or NaN and the reason why there is none."""
         if self.error:
             return math.nan, self.error
         # Strictly, or a last line such as "iterations: 12" would pass for the value.
         if (value := self.outputs.get(output or UNNAMED)) is None:
             names = [name for name in self.outputs if name != UNNAMED]
             if not output:
-                return (
-                    math.nan,
-                    f"It names its values: {', '.join(names)}. Pick one under 'output'.",
-                )
+                listed = ", ".join(names)
+                return math.nan, f"It names its values: {listed}. Pick one under 'output'."
             hint = suggest(output, names) or "For a plain number, leave out 'output'."
             return math.nan, f"It gives no output {output!r}. {hint}"
         return (value, "") if math.isfinite(value) else (math.nan, f"Its value is {value}.")
 
     def described(self, what: str, simulator: Simulator) -> str:
-        """`what` happened, with the point before it and the call's folder after it."""
+        """Return the sentence `what`, with the point before it and the call's folder after it."""
         place = ", ".join(f"{name} = {value:.6g}" for name, value in self.x.items())
         kept = f" Its output is in {simulator.out / self.folder}." if self.folder else ""
         return f"At {place}: {what}{kept}"
@@ -65,7 +65,7 @@ class Call(NamedTuple):
 
 
 def read_line(line: bytes) -> Call | None:
-    """None if the line is damaged."""
+    """Return the call on a line of the ledger, or None if the line is damaged."""
     text, _, checksum = line.rstrip().rpartition(_CHECKSUM)
     if not text or checksum != b"%d}" % zlib.crc32(text):
         return None

@@ -1,4 +1,4 @@
-"""Getting a simulator's value: from the ledger, or else by a call that then goes into it."""
+"""Getting a simulator's values: from the ledger, or else from new calls, which are added to it."""
 
 import math
 import os
@@ -16,26 +16,27 @@ from surrogate_core.sources.simulator.call import Call, call_key
 from surrogate_core.sources.simulator.command import Command
 from surrogate_core.sources.simulator.function import FunctionProcess
 from surrogate_core.sources.simulator.ledger import Ledger
-from surrogate_core.sources.simulator.simulator import CannotCall, Outcome, Simulator
-from surrogate_core.sources.simulator.supervision import Interrupted
-from surrogate_core.system.file_tracking import CHANGED, bookkeeping
+from surrogate_core.sources.simulator.simulator import CallResult, CannotCall, Simulator
+from surrogate_core.system.file_tracking import CHANGED, untracked
+from surrogate_core.system.processes import ProcessFailure
 
-HOPELESS = 8  # failures in one run, of a simulator that has never worked
+HOPELESS = 8  # failed calls in one run, after which a simulator that has never worked is given up
 # When a job is ended, its simulator may die a moment before we do. That is no failure to record.
 PAUSE_SECONDS = 0.3
 WATCHING_SHARE = 0.05  # of the time, at most, goes into looking for edits of many data files
 
 
 class _Session:
-    """What this process keeps of a simulator from task to task, since each takes time to make."""
+    """A simulator's ledger and program, kept from task to task since both are slow to load."""
 
     def __init__(self, simulator: Simulator) -> None:
         self.ledger = Ledger(simulator)
-        self.runner = FunctionProcess(simulator) if simulator.function else Command(simulator)
+        self.program = FunctionProcess(simulator) if simulator.function else Command(simulator)
         self.may_add_calls = False
         self._next_look = 0.0
 
     def edited_data(self) -> list[str]:
+        """Return the data files that have changed, or none if it is too soon to look again."""
         if (started := time.monotonic()) < self._next_look:
             return []
         edited = self.ledger.edited_data()
@@ -49,13 +50,16 @@ _one_thread_at_a_time = threading.RLock()
 
 
 class Caller:
-    """For one task. Its n-th call at a point is that point's n-th repeat, for every task."""
+    """Gives one task the values of a simulator.
+
+    A task's n-th request for a point gets that point's n-th repeat, which all tasks share.
+    """
 
     def __init__(
         self, simulator: Simulator, output: str | None, progress: Callable[[], None]
     ) -> None:
         self._simulator, self._output, self._progress = simulator, output, progress
-        with _one_thread_at_a_time, bookkeeping():
+        with _one_thread_at_a_time, untracked():
             self._session = _session_of(simulator)
         self._ledger = self._session.ledger
         self._repeats: Counter[bytes] = Counter()
@@ -67,6 +71,7 @@ class Caller:
         return self.value_of(self.next_call(x)) if all(map(math.isfinite, x)) else math.nan
 
     def next_call(self, x: Array) -> Call:
+        """Return the first repeat at `x` that this task has not had yet."""
         with _one_thread_at_a_time:
             self._repeats[place := (x + 0.0).tobytes()] += 1  # so that −0 is 0
             call = self.fetch(x, self._repeats[place] - 1)
@@ -77,7 +82,7 @@ class Caller:
         return (x + 0.0).tobytes() in self._repeats
 
     def value_of(self, call: Call) -> float:
-        """NaN if it failed. Raises CannotCall if the simulator seems never to work."""
+        """Return the call's value, or NaN. Raise CannotCall if the simulator never works."""
         value, error = call.value(self._output)
         self._has_worked |= not error
         if error and not self.first_error:
@@ -87,8 +92,9 @@ class Caller:
         return value
 
     def fetch(self, x: Array, repeat: int = 0) -> Call:
+        """Return the call from the ledger, after making it if it is not there."""
         named = self._named(x)
-        with _one_thread_at_a_time, bookkeeping():
+        with _one_thread_at_a_time, untracked():
             call = self._ledger.find(named, repeat) or self._add(named, repeat)
         self._progress()
         return call
@@ -96,17 +102,17 @@ class Caller:
     def try_out(self, x: Array) -> tuple[Call, str]:
         """Make one real call: the spot check if there is an earlier value, or else a call at x.
 
-        With it comes the check's verdict, which is empty unless the simulator has changed.
+        Returns the call and the check's verdict, which is empty unless the simulator has changed.
         """
-        with _one_thread_at_a_time, bookkeeping():
+        with _one_thread_at_a_time, untracked():
             if earlier := spot_check.reference_call(self._ledger):
                 return self._spot_check(earlier)
             named = self._named(x)
             return self._add(named, 0, instead_of=self._ledger.find(named, 0)), ""
 
     def stop_if_hopeless(self, error_of: Callable[[Call], str], least: int = 0) -> None:
-        """If no call has ever worked, and at least `least` have failed in this run."""
-        with _one_thread_at_a_time, bookkeeping():
+        """Raise CannotCall if no call has ever worked, and `least` have failed in this run."""
+        with _one_thread_at_a_time, untracked():
             self._ledger.refresh()
             self._has_worked = not all(map(error_of, self._ledger.standing()))
             calls = [] if self._has_worked else list(self._ledger.standing())
@@ -132,14 +138,14 @@ class Caller:
             self._require_spot_check()
             # Each version of a call has its own folder, as an earlier one may yet count again.
             name = digest(key, self._simulator.history.revision).hex()[:16]
-            call, data = self._make(x, repeat, name), self._session.runner.data
+            call, data = self._make(x, repeat, name), self._session.program.data
             if edited := self._simulator.edited_files():
                 # No one knows which version it used. It is recorded for --keep-calls to decide.
-                data.add(self._simulator.portable(self._simulator.paths[edited[0]]), CHANGED)
+                data.add(data.portable(self._simulator.paths[edited[0]]), CHANGED)
             self._ledger.add(call := data.record_in(call))
             self._ledger.refresh()
             if edited:
-                self._session.runner.end()
+                self._session.program.end()
             _refuse_edits(edited)
         return call
 
@@ -177,20 +183,25 @@ class Caller:
         whose = simulator.run, simulator.history.stream
         return Call(x, repeat, outputs, error, limit, {}, kept, seconds, time.time(), 0, *whose)
 
-    def _attempt(self, x: dict[str, float], folder: Path, is_last: bool = False) -> Outcome:
+    def _attempt(self, x: dict[str, float], folder: Path, is_last: bool = False) -> CallResult:
+        """Run the simulator once, and once more if it is killed from outside."""
         shutil.rmtree(folder, ignore_errors=True)  # what an interrupted call left
         try:
-            outcome = self._session.runner.call(x, folder, self._progress)
-        except Interrupted as interruption:
-            time.sleep(2 * PAUSE_SECONDS)
-            return Outcome({}, str(interruption)) if is_last else self._attempt(x, folder, True)
-        is_own_failure = outcome.error and not outcome.limit and not self._simulator.function
-        time.sleep(PAUSE_SECONDS if is_own_failure else 0)
-        return outcome
+            result = self._session.program.call(x, folder, self._progress)
+        except ProcessFailure as failure:
+            if failure.kind == "killed":
+                time.sleep(2 * PAUSE_SECONDS)
+                if not is_last:
+                    return self._attempt(x, folder, is_last=True)
+            limit = (failure.kind, failure.limit) if failure.limit else None
+            return CallResult({}, f"It {failure}.", limit)
+        if result.error and not self._simulator.function:
+            time.sleep(PAUSE_SECONDS)
+        return result
 
 
 def _refuse_edits(names: list[str]) -> None:
-    """A value must never count for other files than those that made it."""
+    """Raise CannotCall if a file was edited: a value counts only for the files that made it."""
     if names:
         raise CannotCall(f"{names[0]} is not what it was when the run started.")
 
@@ -198,9 +209,9 @@ def _refuse_edits(names: list[str]) -> None:
 def _session_of(simulator: Simulator) -> _Session:
     for key, session in list(_sessions.items()):
         if key[0] == simulator.out and session.ledger.simulator.run != simulator.run:
-            _sessions.pop(key).runner.end()
+            _sessions.pop(key).program.end()
     # Two entries of a study may give one simulator different limits.
-    key = simulator.out, simulator.key, (simulator.timeout, simulator.cores, simulator.memory)
+    key = simulator.out, simulator.key, (simulator.limits, simulator.cores)
     if key not in _sessions:
         _sessions[key] = _Session(simulator)
     return _sessions[key]
@@ -209,4 +220,4 @@ def _session_of(simulator: Simulator) -> _Session:
 def end_sessions() -> None:
     """End this process's simulators, and remove their working folders."""
     while _sessions:
-        _sessions.popitem()[1].runner.end()
+        _sessions.popitem()[1].program.end()

@@ -1,4 +1,4 @@
-"""Calls of an external command, each in a folder of its own."""
+"""Calling an external command, each time in a new folder, and reading what it prints."""
 
 import os
 import re
@@ -6,25 +6,28 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from surrogate_core.core.digests import signature
-from surrogate_core.sources.simulator.data_files import DataFiles
-from surrogate_core.sources.simulator.simulator import UNNAMED, CannotCall, Outcome, Simulator
-from surrogate_core.sources.simulator.supervision import Child
+from surrogate_core.sources.simulator.file_use import DataFiles
+from surrogate_core.sources.simulator.simulator import UNNAMED, CallResult, CannotCall, Simulator
 from surrogate_core.sources.simulator.workspace import Workspace
 from surrogate_core.sources.table.numbers import plain_number
-from surrogate_core.system.file_tracking import Act, Event
+from surrogate_core.system.file_tracking import Access, FileEvent
+from surrogate_core.system.processes import ChildProcess, ProcessFailure, Supervisor
 
 TAIL_BYTES = 100_000
 _FIELD = re.compile(rb"\{([^{}]+)\}")
+# `drag=0.1 lift=2`, with commas or semicolons if need be, with colons, or as a flat JSON object.
+_PAIR = re.compile(r"""[\s,;]*["']?([^\s=:,;"']+)["']?\s*[=:]\s*([^\s,;]+)[\s,;]*""")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
 def fill(text: bytes, values: Mapping[str, object]) -> bytes:
-    """Replace each `{name}`. Other braces stay: many input formats have their own."""
+    """Return the text with each `{name}` replaced. A format's own braces stay."""
     known = {name.encode(): repr(value).encode() for name, value in values.items()}
     return _FIELD.sub(lambda found: known.get(found[1], found[0]), text)
 
 
 def fields(text: bytes) -> set[str]:
+    """Return the names that stand in braces in the text."""
     return {name.decode(errors="replace") for name in _FIELD.findall(text)}
 
 
@@ -40,20 +43,20 @@ class Command:
         self._workspace: Workspace | None = None
         self.data = DataFiles(simulator, None)
 
-    def call(self, x: dict[str, float], folder: Path, progress: Callable[[], None]) -> Outcome:
+    def call(self, x: dict[str, float], folder: Path, progress: Callable[[], None]) -> CallResult:
         simulator, values = self._simulator, {"cores": self._simulator.cores or 1} | x
         if self._workspace is None and (simulator.linked or simulator.file_arguments):
             self._workspace = Workspace(simulator, progress)
             self.data = DataFiles(simulator, self._workspace)
         folder.mkdir(parents=True)
-        lent = {name: self._lend(name) for name in simulator.linked}
-        self._furnish(folder, lent, values)
+        given = {name: self._provide(name) for name in simulator.linked}
+        self._fill_folder(folder, given, values)
         arguments = []
         for word in simulator.command:
             if word in simulator.file_arguments:
                 start, name = simulator.file_arguments[word]
-                lent[name] = self._lend(name)
-                arguments.append(f"{start}{lent[name]}")
+                given[name] = self._provide(name)
+                arguments.append(f"{start}{given[name]}")
             elif word in simulator.paths and word not in simulator.templates:
                 arguments.append(simulator.paths[word])
             else:
@@ -62,15 +65,15 @@ class Command:
             return _run(simulator, arguments, folder, progress)
         finally:
             self.data.end_call()
-            self._take_back(folder, lent)
+            self._keep_changed_files(folder, given)
 
     def end(self) -> None:
         if self._workspace:
             self._workspace.close()
         self._workspace, self.data = None, DataFiles(self._simulator, None)
 
-    def _lend(self, name: str) -> Path:
-        """The path at which a call gets one of the user's files."""
+    def _provide(self, name: str) -> Path:
+        """Return the path at which a call gets one of the user's files, and track that file."""
         simulator, workspace = self._simulator, self._workspace
         path = Path(os.path.normpath(Path(simulator.study_folder, name)))
         # An option's file elsewhere may be a log. It counts as an input only if calls leave it be.
@@ -79,23 +82,28 @@ class Command:
             path = workspace.mirrored(path)
             if name not in simulator.linked:
                 workspace.make_private(path)
-        self.data.note(Event(Act.read if is_input else Act.mention, str(path), signature(path)))
+        self.data.note(
+            FileEvent(Access.read if is_input else Access.mention, str(path), signature(path))
+        )
         return path
 
-    def _furnish(self, folder: Path, lent: dict[str, Path], values: Mapping[str, object]) -> None:
+    def _fill_folder(
+        self, folder: Path, given: dict[str, Path], values: Mapping[str, object]
+    ) -> None:
+        """Put the filled templates, and links to the given files, in a call's folder."""
         simulator = self._simulator
-        for name in (*simulator.templates, *lent):
+        for name in (*simulator.templates, *given):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
         for name, template in simulator.templates.items():
             source = Path(simulator.paths[template])
             (folder / name).write_bytes(fill(source.read_bytes(), values))
             (folder / name).chmod(source.stat().st_mode | 0o200)
-        for name, path in lent.items():
+        for name, path in given.items():
             (folder / name).symlink_to(path)
 
-    def _take_back(self, folder: Path, lent: dict[str, Path]) -> None:
-        """What the call changed stays in its folder. Other links then lead to the originals."""
-        for name, path in lent.items():
+    def _keep_changed_files(self, folder: Path, given: dict[str, Path]) -> None:
+        """Move the copies that a call changed to its folder, and link the others' originals."""
+        for name, path in given.items():
             if (workspace := self._workspace) and workspace.holds(path):
                 link = folder / (name if name in self._simulator.linked else path.name)
                 if is_ours := link.is_symlink() and link.readlink() == path:
@@ -107,29 +115,30 @@ class Command:
 
 def _run(
     simulator: Simulator, arguments: list[str], folder: Path, progress: Callable[[], None]
-) -> Outcome:
-    printed, complaints = folder / "stdout.txt", folder / "stderr.txt"
-    with printed.open("wb") as stdout, complaints.open("wb") as stderr:
+) -> CallResult:
+    """Run the command and read its outputs. Raise ProcessFailure if something else ended it."""
+    printed, errors = folder / "stdout.txt", folder / "stderr.txt"
+    with printed.open("wb") as stdout, errors.open("wb") as stderr:
         try:
-            child = Child(simulator, arguments, cwd=folder, stdout=stdout, stderr=stderr)
+            variables = simulator.environment()
+            child = ChildProcess(arguments, env=variables, cwd=folder, stdout=stdout, stderr=stderr)
         except OSError as error:
             hint = " A script needs a #! line that names its interpreter, and Unix line ends."
             raise CannotCall(f"{arguments[0]} cannot be started: {error.strerror}.{hint}") from None
     try:
-        if stopped := child.watch(child.has_ended_within, progress):
-            return stopped
+        Supervisor(simulator.limits, progress).wait(child.has_ended_within, child.tree)
     finally:
         child.end()
-    if child.process.returncode:
-        said = _last_line(complaints) or _last_line(printed)
-        return Outcome(
-            {}, child.failure().error + (f" Its last words: {said[:300]}" if said else "")
-        )
+    if code := child.process.returncode:
+        if (failure := ProcessFailure.of_exit(code)).kind == "killed":
+            raise failure
+        said = _last_line(errors) or _last_line(printed)
+        return CallResult({}, f"It {failure}." + (said and f" Its last words: {said[:300]}"))
     line = _last_line(printed)
     if outputs := read_outputs(line):
-        return Outcome(outputs)
+        return CallResult(outputs)
     what = f"Its last line, {line[:200]!r}, is neither a number nor name=value pairs."
-    return Outcome({}, what if line else "It printed nothing.")
+    return CallResult({}, what if line else "It printed nothing.")
 
 
 def _last_line(path: Path) -> str:
@@ -140,12 +149,8 @@ def _last_line(path: Path) -> str:
     return lines[-1].strip() if lines else ""
 
 
-# `drag=0.1 lift=2`, with commas or semicolons if need be, with colons, or as a flat JSON object.
-_PAIR = re.compile(r"""[\s,;]*["']?([^\s=:,;"']+)["']?\s*[=:]\s*([^\s,;]+)[\s,;]*""")
-
-
 def read_outputs(line: str) -> dict[str, float]:
-    """Empty unless all of the line is understood."""
+    """Return the outputs on a line by name, or none unless all of the line is understood."""
     if (number := plain_number(line)) is not None:
         return {UNNAMED: number}
     line, outputs = line.removeprefix("{").removesuffix("}"), {}

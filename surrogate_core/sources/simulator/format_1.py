@@ -19,7 +19,7 @@ from surrogate_core.system.own_files import is_generated
 
 
 def copy_name(folder: Path) -> str:
-    """The name that the folder's calls get in the ledger that takes them over."""
+    """Return the name that the folder's calls get in the ledger that takes them over."""
     return f"from-{folder.name}"
 
 
@@ -28,7 +28,7 @@ def is_copied(folder: Path) -> bool:
 
 
 def holds_calls_of(simulator: Simulator, folder: Path, about: dict[str, Any] | None) -> bool:
-    """Whether the folder's calls counted for `simulator` under format 1.
+    """Return whether the folder's calls counted for `simulator` under format 1.
 
     `about` is its simulator.json, or None if that is damaged.
     """
@@ -56,7 +56,7 @@ def holds_calls_of(simulator: Simulator, folder: Path, about: dict[str, Any] | N
 
 
 def read_calls(folder: Path) -> list[Call]:
-    """The calls as the current format has them, less the failures that were to be retried."""
+    """Return the calls in the current format, less the failures that were to be retried."""
     retry_before = (read_json(folder / "retry.json") or {}).get("before", 0)
     calls, before = [], dict[str, str]()
     for call in _lines(folder):

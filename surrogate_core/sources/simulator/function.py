@@ -1,30 +1,63 @@
-"""Calls of a Python function, in a process and a folder of its own.
+"""Calling a user's Python function, in a process and a folder of its own.
 
 There it has its own threads, and a hang or a crash costs one call and not the solver's run.
 """
 
-import socket
-import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Pipe
 from pathlib import Path
-from typing import NamedTuple
 
-from surrogate_core.sources.simulator.data_files import DataFiles
-from surrogate_core.sources.simulator.function_files import FunctionFiles
-from surrogate_core.sources.simulator.simulator import Outcome, Simulator
-from surrogate_core.sources.simulator.supervision import Child
-from surrogate_core.system.file_tracking import Event
+from surrogate_core.sources.simulator.file_use import DataFiles, FunctionFiles
+from surrogate_core.sources.simulator.simulator import CallResult, Simulator
+from surrogate_core.system.file_tracking import FileEvent
+from surrogate_core.system.processes import ChildProcess, ProcessFailure, Supervisor, module_command
 
 IMPORT_SECONDS = 120.0  # on top of the first call's time
 
 
-class _Host(NamedTuple):
-    child: Child
-    connection: Connection
-    files: FunctionFiles
+class _Host(ChildProcess):
+    """One process that runs `function_host`, with its workspace."""
+
+    def __init__(self, simulator: Simulator, progress: Callable[[], None]) -> None:
+        self.files, self._limits = FunctionFiles(simulator, progress), simulator.limits
+        self._connection, theirs = Pipe()
+        with theirs:
+            command = module_command(f"{__package__}.function_host", theirs.fileno())
+            folder, variables = self.files.workspace.folder, simulator.environment()
+            super().__init__(command, env=variables, cwd=folder, pass_fds=[theirs.fileno()])
+        order = simulator.inputs if simulator.takes_array else None
+        with suppress(ConnectionError):  # the first call then finds it dead
+            native_data = self.files.native_data()
+            self._connection.send((simulator.program, order, simulator.study_folder, native_data))
+
+    def ask(
+        self, x: dict[str, float], progress: Callable[[], None], grace: float
+    ) -> tuple[dict[str, float], str]:
+        """Return the function's outputs and its traceback, or raise ProcessFailure."""
+
+        def check() -> None:
+            progress()
+            self.files.synchronise()
+            if self.has_ended_within(0) and not self._connection.poll():
+                raise EOFError  # a process that it forked keeps the connection open
+
+        with suppress(EOFError, ConnectionError):
+            self.files.synchronise()
+            self._connection.send(x)
+            supervisor = Supervisor(self._limits, check, grace)
+            while True:
+                supervisor.wait(self._connection.poll, self.tree)
+                if not isinstance(message := self._connection.recv(), FileEvent):
+                    return message
+                self.files.prepare_for(message, progress)
+                self._connection.send(None)
+        raise ProcessFailure.of_exit(self.process.wait())
+
+    def end(self) -> None:
+        self._connection.close()
+        super().end()
+        self.files.workspace.close()
 
 
 class FunctionProcess:
@@ -35,62 +68,27 @@ class FunctionProcess:
         self._host: _Host | None = None
         self.data = DataFiles(simulator, None)  # of its latest process
 
-    def call(self, x: dict[str, float], folder: Path, progress: Callable[[], None]) -> Outcome:
-        if self._host and self._host.child.has_ended_within(0):
+    def call(self, x: dict[str, float], folder: Path, progress: Callable[[], None]) -> CallResult:
+        if self._host and self._host.has_ended_within(0):
             self.end()
         grace = 0.0 if self._host else IMPORT_SECONDS
-        child, connection, files = self._host = self._host or self._start(progress)
-        answers: list[tuple[dict[str, float], str]] = []
-
-        def has_answered_within(seconds: float) -> bool:
-            files.keep_up()
-            deadline = time.monotonic() + seconds
-            while (left := deadline - time.monotonic()) > 0 and connection.poll(left):
-                if not isinstance(message := connection.recv(), Event):
-                    answers.append(message)
-                    return True
-                files.before(message, progress)
-                connection.send(None)
-            return child.has_ended_within(0)
-
+        host = self._host = self._host or _Host(self._simulator, progress)
+        self.data = host.files.data
         try:
-            stopped = None
-            with suppress(EOFError, ConnectionError):
-                files.keep_up()
-                connection.send(x)
-                stopped = child.watch(has_answered_within, progress, grace)
-            outcome = self._outcome(*answers[0], folder) if answers else stopped or child.failure()
-        finally:
-            doubt = files.end_call()
-            if not answers:
-                self.end()
-        return Outcome({}, doubt) if doubt and not outcome.error else outcome
+            outputs, traceback = host.ask(x, progress, grace)
+        except BaseException:
+            host.files.end_call()
+            self.end()
+            raise
+        doubt = host.files.end_call()
+        if not traceback:
+            return CallResult({}, doubt) if doubt else CallResult(outputs)
+        traceback = traceback.replace(str(host.files.workspace.folder), self.data.study_folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "traceback.txt").write_text(traceback, errors="backslashreplace")
+        return CallResult(outputs, traceback.partition("\n")[0])
 
     def end(self) -> None:
-        if self._host:
-            (child, connection, files), self._host = self._host, None
-            connection.close()
-            child.end()
-            files.workspace.close()
-
-    def _outcome(self, outputs: dict[str, float], traceback: str, folder: Path) -> Outcome:
-        if traceback and self._host:
-            private = str(self._host.files.workspace.folder)
-            traceback = traceback.replace(private, self._simulator.study_folder)
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / "traceback.txt").write_text(traceback, errors="backslashreplace")
-        return Outcome(outputs, traceback.partition("\n")[0])
-
-    def _start(self, progress: Callable[[], None]) -> _Host:
-        simulator, files = self._simulator, FunctionFiles(self._simulator, progress)
-        self.data = files.data
-        ours, theirs = socket.socketpair()
-        program = [sys.executable, "-P", "-B", "-u", "-m", f"{__package__}.function_host"]
-        with theirs:
-            arguments, folder = [*program, str(theirs.fileno())], files.workspace.folder
-            child = Child(simulator, arguments, cwd=folder, pass_fds=[theirs.fileno()])
-        connection = Connection(ours.detach())
-        order = simulator.inputs if simulator.takes_array else None
-        with suppress(ConnectionError):  # the first call then finds it dead
-            connection.send((simulator.program, order, simulator.study_folder, files.native_data()))
-        return _Host(child, connection, files)
+        host, self._host = self._host, None
+        if host:
+            host.end()

@@ -1,7 +1,7 @@
 """The process in which a user's function runs.
 
-It answers each x with outputs, or a traceback. Before the function uses a file, it sends an Event
-and waits for the go-ahead.
+It answers each point with the outputs, or with a traceback. Before the function uses a file, it
+sends a FileEvent and waits for the go-ahead.
 """
 
 import os
@@ -17,22 +17,23 @@ from pathlib import Path
 import numpy as np
 
 from surrogate_core.sources.simulator.simulator import UNNAMED
-from surrogate_core.system.file_tracking import Event, Listener
+from surrogate_core.system.file_tracking import FileEvent, FileListener
 
 
 def serve(connection: Connection) -> None:
     target, order, study_folder, native_data = connection.recv()
+    sys.dont_write_bytecode = True  # bytecode can outlive a quick edit of its source
     sys.path.append(folder := str(Path.cwd()))
-    speaking = threading.RLock()  # the function's threads open files too
+    sending = threading.RLock()  # the function's threads open files too
     is_calling = False
 
-    def announce(event: Event) -> None:
-        with speaking:
+    def announce(event: FileEvent) -> None:
+        with sending:
             if is_calling:
                 connection.send(event)
                 connection.recv()
 
-    listener = Listener(announce, study_folder, folder)
+    listener = FileListener(announce, study_folder, folder)
     while True:
         x, outputs, failure = connection.recv(), {}, ""
         is_calling = True
@@ -48,7 +49,7 @@ def serve(connection: Connection) -> None:
             cause = f"{type(error).__name__}: {error}".splitlines()[0][:300]
             failure = f"{cause}\n\n{traceback.format_exc()}"
         listener.stop()
-        with speaking:
+        with sending:
             is_calling = False
             connection.send((outputs, failure))
 

@@ -1,8 +1,9 @@
-"""Every call of one version of a simulator, found by its inputs and its repeat number.
+"""The ledger: every call of one version of a simulator, found by its inputs and repeat number.
 
 `ledger/<simulator's key>/` holds these:
 
-- `*.jsonl`: a line for each call, in one file for each writing process. See `call`.
+- `*.jsonl`: a line for each call, in one file for each writing process. See `call` for a line, and
+  `system.append_only` for the rules of these files.
 - `*.discarded`: such files, after `--discard-calls`.
 - `begun-*`: an empty file, whose name tells this ledger from one that was here and was deleted.
 - `retried.json`: the ids of the failed calls that `--retry-failed` has set aside.
@@ -10,144 +11,125 @@
 """
 
 import math
-import os
-import uuid
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from surrogate_core.core.digests import digest, file_digest
 from surrogate_core.sources.simulator.call import Call, call_key, read_line
 from surrogate_core.sources.simulator.simulator import Simulator
+from surrogate_core.system.append_only import AppendOnlyWriter, unread_parts
 from surrogate_core.system.atomic import read_json, sync_folder, write_atomically, write_json
 
-WORTH_SYNCING = 0.05  # seconds of a call
-
-
-class _Process:
-    """The data files that one process has read, in order."""
-
-    def __init__(self) -> None:
-        self.files: dict[str, str] = {}
-        self.unchanged = 0  # how many of the first ones are as it read them
+WORTH_SYNCING = 0.05  # a call that took fewer seconds is cheaper to repeat than to flush
 
 
 class _Entry(NamedTuple):
     call: Call
-    process: _Process
-
-    @property
-    def is_current(self) -> bool:
-        return self.call.files_read <= self.process.unchanged
+    process: int  # the number of the process that made it
 
 
 class Ledger:
-    """The calls on disk as of the last `refresh`. A call *stands* while its value still counts.
+    """An index of the calls on disk, as of the last `refresh`.
 
-    `inherit`, `discard` and `retry_failures` change only this object, until `save`. For another
-    version of the simulator, give its `folder`, and the digests that its `data` files had.
+    A call is *valid* while its value still counts. `inherit`, `discard` and `retry_failures` change
+    only this object, until `save`. For another version of the simulator, give its `folder`.
     """
 
-    def __init__(
-        self, simulator: Simulator, folder: Path | None = None, data: Mapping[str, str] = {}
-    ) -> None:
+    def __init__(self, simulator: Simulator, folder: Path | None = None) -> None:
         self.simulator = simulator
         self.folder = folder or simulator.out / "ledger" / simulator.key
-        self.data = dict(data)  # each data file of the calls -> its digest when first looked at
+        self.data: dict[str, str] = {}  # each data file of the calls -> its digest when first seen
         self.damaged: set[Path] = set()
+        self._writer = AppendOnlyWriter(self.folder, ".jsonl")
         self._entries: dict[tuple[float, ...], list[_Entry]] = {}
-        self._read_to: dict[str, tuple[int, _Process]] = {}
+        self._read_to: dict[str, int] = {}  # by the stem of a file
+        self._last_process: dict[str, int] = {}  # by the stem of a file
+        self._files_read: list[dict[str, str]] = []  # by process, in the order of reading
+        self._unchanged: list[int] = []  # by process: how many of its first files still are so
         self._retried: set[str] = set(read_json(self.folder / "retried.json") or ())
         self._inherited: dict[str, list[Call]] = {}
         self._to_discard: list[str] = []
         self._has_retried = False
-        self._own: Path | None = None
         self.refresh()
 
     def refresh(self) -> list[Call]:
         """Read the lines that were added since last time, and return their calls."""
         new: list[Call] = []
-        for path in sorted(self.folder.glob("*.jsonl")):
-            start, process = self._read_to.get(path.stem, (0, _Process()))
-            if path.stem in self._to_discard or path.stat().st_size <= start:
-                continue
-            with path.open("rb") as stream:
-                stream.seek(start)
+        for path, stream in unread_parts(self.folder, ".jsonl", self._read_to, trust_sizes=True):
+            if path.stem not in self._to_discard:
                 *lines, unfinished = stream.read().split(b"\n")
-                end = stream.tell() - len(unfinished)
-            calls = list(filter(None, map(read_line, lines)))
-            if len(calls) < len(lines):
-                self.damaged.add(path)
-            self._read_to[path.stem] = end, self._enter(calls, process)
-            new += calls
+                calls = list(filter(None, map(read_line, lines)))
+                if len(calls) < len(lines):
+                    self.damaged.add(path)
+                self._enter(path.stem, calls, end=stream.tell() - len(unfinished))
+                new += calls
         return new
 
+    def with_data(self, data: Mapping[str, str]) -> Self:
+        """Return a copy to read from, which takes the data files to have the given digests."""
+        other = copy(self)
+        other.data = {**self.data, **data}
+        other._entries = {key: list(entries) for key, entries in self._entries.items()}
+        other._unchanged = [
+            next((n for n, name in enumerate(files) if other.data[name] != files[name]), len(files))
+            for files in self._files_read
+        ]
+        return other
+
     def find(self, x: dict[str, float], repeat: int) -> Call | None:
-        return self._standing(self._entries.get(call_key(x, repeat), []))
+        """Return the valid call with these inputs and this repeat number, if there is one."""
+        return self._valid(self._entries.get(call_key(x, repeat), []))
 
     def standing(self) -> Iterator[Call]:
-        return filter(None, map(self._standing, self._entries.values()))
+        """Yield the valid calls."""
+        return filter(None, map(self._valid, self._entries.values()))
 
     def first_call(self) -> Call | None:
-        """The earliest, whether or not it stands."""
+        """Return the earliest call, whether or not it is valid."""
         return min((entry.call for entry in self._all()), key=lambda c: c.ended, default=None)
 
     def data_as_read(self) -> dict[str, str]:
-        """Each data file's digest, as the latest process that read it found it."""
+        """Return each data file's digest, as the latest process that read it found it."""
         entries = sorted(self._all(), key=lambda entry: entry.call.ended)
         return {name: was for entry in entries for name, was in entry.call.files.items()}
 
-    def data_of_standing_calls(self) -> dict[str, str]:
-        processes = {entry.process for entry in self._all() if entry.is_current}
-        return {
-            name: was
-            for each in processes
-            for name, was in islice(each.files.items(), each.unchanged)
-        }
+    def data_of_valid_calls(self) -> dict[str, str]:
+        """Return the digests of the unchanged data files that the valid calls' processes read."""
+        processes = {entry.process for entry in self._all() if self._has_current_data(entry)}
+        unchanged = (islice(self._files_read[n].items(), self._unchanged[n]) for n in processes)
+        return {name: was for files in unchanged for name, was in files}
 
     def edited_data(self) -> list[str]:
-        """The data files that have changed since this object first looked at them."""
+        """Return the data files that have changed since this object first looked at them."""
         return [name for name, was in self.data.items() if self.digest_now(name) != was]
 
     def digest_now(self, name: str) -> str:
         return file_digest(Path(self.simulator.study_folder, name))
 
     def revision(self) -> str:
-        """A digest of the calls that have stopped counting. Adding calls does not change it."""
-        fallen = [
+        """Return a digest of the calls that are no longer valid, which new calls do not change."""
+        invalid = [
             entry.call.id
             for entries in self._entries.values()
             for entry in entries
             if not self._counts(entry) or (entry.call.error and not self._is_failure(entries))
         ]
         discarded = [*self._to_discard, *(path.stem for path in self.folder.glob("*.discarded"))]
-        return digest(sorted(fallen), sorted(set(discarded)), self._mark.name).hex()
+        return digest(sorted(invalid), sorted(set(discarded)), self._mark.name).hex()
 
     def add(self, call: Call) -> None:
         """Append a call that was just made."""
-        is_new = self._own is None
-        if is_new:
-            self.folder.mkdir(parents=True, exist_ok=True)
-        # A failed write may leave half a line, so the next goes to a new file.
-        path, self._own = self._own or self.folder / f"{uuid.uuid4().hex[:12]}.jsonl", None
-        with path.open("ab") as stream:
-            stream.write(call.line())
-            stream.flush()
-            if call.seconds > WORTH_SYNCING:
-                os.fsync(stream.fileno())
-        if is_new:
-            sync_folder(self.folder)
-        self._own = path
+        with self._writer.appending(sync=call.seconds > WORTH_SYNCING):
+            self._writer.write(call.line())
 
     def inherit(self, name: str, calls: list[Call]) -> None:
         """Take over calls of another version, as the file `name`."""
         self._inherited[name] = calls
-        self._read_to[name] = (
-            sum(len(call.line()) for call in calls),
-            self._enter(calls, _Process()),
-        )
+        self._enter(name, calls, end=sum(len(call.line()) for call in calls))
 
     def discard(self) -> None:
         """Make every call so far stop counting. None is deleted."""
@@ -168,6 +150,7 @@ class Ledger:
         self._has_retried |= bool(failed)
 
     def save(self) -> None:
+        """Write what `inherit`, `discard` and `retry_failures` have changed."""
         if not self._mark.exists():
             write_atomically(self._mark, b"")
         for name, calls in self._inherited.items():
@@ -182,34 +165,36 @@ class Ledger:
 
     @cached_property
     def _mark(self) -> Path:
-        """Trials that came from a deleted ledger cannot be checked, so they must not count."""
+        """The file that tells this ledger from a deleted one, whose trials must not count."""
         journal = sorted(path.name for path in self.simulator.out.glob("journal/*"))
         new = self.folder / f"begun-{digest(journal).hex()}"
         return min(self.folder.glob("begun-*"), default=new)
 
-    def _enter(self, calls: Iterable[Call], process: _Process) -> _Process:
-        """Index the calls of one file. Returns the process that made the last."""
+    def _enter(self, stem: str, calls: Iterable[Call], end: int) -> None:
+        """Index the next calls of one file, which reach to the offset `end`."""
+        self._read_to[stem] = end
         for call in calls:
-            if call.files_read == len(call.files):
-                process = _Process()
-            # Otherwise a damaged line has named files, and without them no later call can stand.
-            if call.files_read == len(process.files) + len(call.files):
+            if call.files_read == len(call.files) or stem not in self._last_process:
+                self._last_process[stem] = len(self._files_read)
+                self._files_read.append({})
+                self._unchanged.append(0)
+            files = self._files_read[process := self._last_process[stem]]
+            # Otherwise a damaged line has named files, and without them no later call is valid.
+            if call.files_read == len(files) + len(call.files):
                 for name, was in call.files.items():
                     if name not in self.data:
                         self.data[name] = self.digest_now(name)
-                    if process.unchanged == len(process.files) and self.data[name] == was:
-                        process.unchanged += 1
-                    process.files[name] = was
-            self._entries.setdefault(call_key(call.x, call.repeat), []).append(
-                _Entry(call, process)
-            )
-        return process
+                    if self._unchanged[process] == len(files) and self.data[name] == was:
+                        self._unchanged[process] += 1
+                    files[name] = was
+            key = call_key(call.x, call.repeat)
+            self._entries.setdefault(key, []).append(_Entry(call, process))
 
     def _all(self) -> Iterator[_Entry]:
         return (entry for entries in self._entries.values() for entry in entries)
 
-    def _standing(self, entries: list[_Entry]) -> Call | None:
-        """The first success, or else the last failure."""
+    def _valid(self, entries: list[_Entry]) -> Call | None:
+        """Return the first success that counts, or else the last failure that does."""
         calls = [entry.call for entry in entries if self._counts(entry)]
         return min(
             calls, key=lambda c: (True, -c.ended) if c.error else (False, c.ended), default=None
@@ -218,8 +203,10 @@ class Ledger:
     def _is_failure(self, entries: list[_Entry]) -> bool:
         return all(entry.call.error for entry in entries if self._counts(entry))
 
+    def _has_current_data(self, entry: _Entry) -> bool:
+        return entry.call.files_read <= self._unchanged[entry.process]
+
     def _counts(self, entry: _Entry) -> bool:
-        limit = entry.call.limit
-        has_more_room = limit is not None and self.simulator.limits[limit[0]] > limit[1]
-        is_retried = bool(self._retried) and entry.call.id in self._retried
-        return entry.is_current and not has_more_room and not is_retried
+        has_more_room = entry.call.limit and self.simulator.limits.exceeds(*entry.call.limit)
+        is_retried = self._retried and entry.call.id in self._retried
+        return self._has_current_data(entry) and not has_more_room and not is_retried

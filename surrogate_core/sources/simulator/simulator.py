@@ -1,5 +1,6 @@
-"""What a simulator is, and what one call of it gives."""
+"""The description of a simulator, and the result of one call of it."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,6 +8,8 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from surrogate_core.core.digests import digest, file_digest
+from surrogate_core.system.environment import ONE_THREAD
+from surrogate_core.system.processes import Limits
 
 UNNAMED = ""  # the name of an output that is only a number
 FIRST_STREAM = "simulator"
@@ -14,17 +17,22 @@ _PYTHON = re.compile(r"(python|pypy)[\d.]*")
 
 
 class CannotCall(BaseException):
-    """Leaves the trial pending. Not an Exception, so that no solver can swallow it."""
+    """No call can be made now, so the trial stays pending.
+
+    This is not an Exception, so that no solver can swallow it.
+    """
 
 
-class Outcome(NamedTuple):
+class CallResult(NamedTuple):
+    """The outputs of one call by name, or else the reason why it failed."""
+
     outputs: dict[str, float]
     error: str = ""
-    limit: tuple[str, float] | None = None  # the one that the call passed, and its size
+    limit: tuple[str, float] | None = None  # the limit that the call passed, and its size
 
 
 class LedgerState(NamedTuple):
-    """What a simulator's ledger says about it when a run starts, as far as trials depend on it."""
+    """The facts from a simulator's ledger that trials depend on, as of the start of a run."""
 
     revision: str = ""  # changes whenever a recorded call stops counting
     stream: str = FIRST_STREAM  # names the random numbers of its designs, starts and folds
@@ -37,7 +45,7 @@ def is_python(program: str) -> bool:
 
 @dataclass(frozen=True)
 class Simulator:
-    """A Python function or a command. Only the fields up to `files` determine its values."""
+    """A user's Python function or command. Only the fields up to `files` determine its values."""
 
     inputs: tuple[str, ...]
     takes_array: bool  # a function f(x), for which the order of the inputs matters
@@ -63,14 +71,14 @@ class Simulator:
 
     @cached_property
     def key(self) -> str:
-        """The name of its ledger's folder."""
+        """A digest of what determines the values, which names the folder of the ledger."""
         inputs = self.inputs if self.takes_array else sorted(self.inputs)
         command = self.command and (self.program, *self.command[1:])
         return digest("ledger 2", inputs, self.function, command, self.templates, self.files).hex()
 
     @property
     def identity(self) -> bytes:
-        """A digest of all that determines the values that its trials get."""
+        """A digest of everything that determines the values that trials get."""
         return digest(self.key, self.history)
 
     @property
@@ -78,14 +86,15 @@ class Simulator:
         return self.function or ("python" if is_python(self.command[0]) else self.command[0])
 
     @property
-    def limits(self) -> dict[str, float]:
-        return {"timeout": self.timeout, "memory": self.memory or float("inf")}
+    def limits(self) -> Limits:
+        return Limits(self.timeout, self.memory)
+
+    def environment(self) -> dict[str, str]:
+        """Return the variables for its process, in which `cores` replaces our limit on threads."""
+        inherited = {name: value for name, value in os.environ.items() if name not in ONE_THREAD}
+        return inherited | dict.fromkeys(ONE_THREAD if self.cores else (), str(self.cores))
 
     def edited_files(self) -> list[str]:
-        """Those of `files` that are no longer what they were when the study was read."""
+        """Return the names in `files` whose content has changed since the study was read."""
         now = {name: file_digest(Path(self.paths[name])) for name in self.files}
         return [name for name, was in self.files.items() if now[name] != was]
-
-    def portable(self, path: str) -> str:
-        """The path as the ledger names it: from the study's folder, if it is inside."""
-        return path.removeprefix(f"{self.study_folder}/")

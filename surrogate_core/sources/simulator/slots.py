@@ -1,40 +1,35 @@
-"""Waiting for a turn: at a call that another trial is making, and for licences, cores and memory.
+"""The locks that a call waits for: the call itself, shared files, licences, cores and memory."""
 
-Each is a lock on a range of bytes in a file, so it holds across nodes and dies with its process.
-"""
-
-import fcntl
 import socket
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from surrogate_core.core.digests import digest
 from surrogate_core.sources.simulator.simulator import CannotCall, Simulator
-from surrogate_core.system.processes import Pool, size_text
+from surrogate_core.system.locks import locked
+from surrogate_core.system.own_files import SCRATCH
+from surrogate_core.system.processes import ResourcePool, size_text
 
-LONGEST_PAUSE = 0.5
 _MEGABYTE, _ROOM_FOR_A_POOL = 10**6, 2**32
+Lock = AbstractContextManager[None]
 
 
-@contextmanager
-def claim(simulator: Simulator, call: bytes, progress: Callable[[], None]) -> Iterator[None]:
-    with _share(simulator, "calls", 1, 1, int.from_bytes(call[:7]), progress, is_vital=False):
-        yield
+def claim(simulator: Simulator, call: bytes, progress: Callable[[], None]) -> Lock:
+    """Return the lock on one call, which keeps two trials from both paying for it."""
+    return _slot(simulator, "calls", progress, [int.from_bytes(call[:7])], is_vital=False)
 
 
-@contextmanager
-def spot_checking(simulator: Simulator, progress: Callable[[], None]) -> Iterator[None]:
-    with _share(simulator, f"check-{simulator.key}", 1, 1, 0, progress, is_vital=False):
-        yield
+def spot_checking(simulator: Simulator, progress: Callable[[], None]) -> Lock:
+    """Return the lock on the simulator's spot check, which one worker makes for all."""
+    return _slot(simulator, f"check-{simulator.key}", progress, [0], is_vital=False)
 
 
-@contextmanager
 def shared_file(
     simulator: Simulator, path: Path, progress: Callable[[], None], holds_others: bool
-) -> Iterator[None]:
-    """Held by a call that writes a file which all calls can reach."""
+) -> Lock:
+    """Return the lock that a call holds to write a file which all calls can reach."""
     deadline = time.monotonic() + simulator.timeout
 
     def wait() -> None:
@@ -42,20 +37,20 @@ def shared_file(
         if holds_others and time.monotonic() > deadline:  # two calls may each wait for the other
             raise CannotCall(f"Calls of '{simulator.label}' wait for each other to write {path}.")
 
-    with _share(simulator, "files", 1, 1, int.from_bytes(digest(str(path.resolve()))[:7]), wait):
-        yield
+    return _slot(simulator, "files", wait, [int.from_bytes(digest(str(path.resolve()))[:7])])
 
 
 @contextmanager
 def resources(simulator: Simulator, progress: Callable[[], None]) -> Iterator[None]:
-    """Always taken in one order, so that no two calls wait for each other."""
-    pool, host = Pool.inherited(), socket.gethostname()
+    """Hold one call's licence, cores and memory. The fixed order rules out a deadlock."""
+    pool, host = ResourcePool.inherited(), socket.gethostname()
     with ExitStack() as held:
         if simulator.max_parallel:  # by program, since a licence covers all its input files
             name = f"licences-{digest(simulator.program).hex()}"
-            held.enter_context(_share(simulator, name, 1, simulator.max_parallel, 0, progress))
+            held.enter_context(_slot(simulator, name, progress, range(simulator.max_parallel)))
         if pool and (simulator.cores or simulator.memory):
             cores, memory = simulator.cores or 1, simulator.memory or 0
+            first = pool.owner * _ROOM_FOR_A_POOL
             if cores > pool.cores or memory > pool.size:
                 raise CannotCall(
                     f"A call of '{simulator.label}' needs cores: {cores}"
@@ -68,40 +63,23 @@ def resources(simulator: Simulator, progress: Callable[[], None]) -> Iterator[No
             }
             for kind, (need, size) in wanted.items():
                 if need:
-                    place = (need, size, pool.owner * _ROOM_FOR_A_POOL)
-                    held.enter_context(_share(simulator, f"{kind}-{host}", *place, progress))
+                    starts = range(first, first + size - need + 1, need)
+                    held.enter_context(_slot(simulator, f"{kind}-{host}", progress, starts, need))
         yield
 
 
 @contextmanager
-def _share(
+def _slot(
     simulator: Simulator,
     name: str,
-    need: int,
-    size: int,
-    start: int,
-    progress: Callable[[], None],
+    on_wait: Callable[[], None],
+    starts: Sequence[int],
+    length: int = 1,
     is_vital: bool = True,
 ) -> Iterator[None]:
-    """Hold `need` of the `size` bytes from `start` on."""
-    path = Path(simulator.out, ".surrogate", "slots", name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as lock:
-        pause, places = 0.002, range(start, start + size - need + 1, need)
-        try:
-            while not any(try_lock(lock.fileno(), need, place) for place in places):
-                progress()
-                time.sleep(pause := min(1.2 * pause, LONGEST_PAUSE, simulator.timeout / 4))
-        except OSError as error:
-            if is_vital:
-                raise CannotCall(f"{path} cannot be locked: {error.strerror}.") from None
+    """Hold `length` bytes of a lock file, from any of `starts`. A vital lock must be supported."""
+    path = Path(simulator.out, SCRATCH, "slots", name)
+    with locked(path, on_wait, length, starts, longest_pause=simulator.timeout / 4) as failure:
+        if failure and is_vital:
+            raise CannotCall(f"{path} cannot be locked: {failure.strerror}.")
         yield
-
-
-def try_lock(descriptor: int, length: int = 0, start: int = 0) -> bool:
-    """Lock a range of bytes, by default the whole file. False if another process holds it."""
-    try:
-        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, length, start)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True

@@ -1,4 +1,4 @@
-"""Repeating one earlier call before a run adds more, to notice changes that no file shows.
+"""The spot check: repeating an earlier call before adding more, to notice untracked changes.
 
 `checks/<run>.json` in the ledger's folder holds the repeats that a run made, and its verdict.
 """
@@ -27,7 +27,7 @@ ADVICE = (
 
 
 def reference_call(ledger: Ledger) -> Call | None:
-    """The call to repeat, or None if no earlier run has left a value.
+    """Return the call to repeat, or None if no earlier run has left a value.
 
     It is from the latest such run, whose own check ties it to those before. A run's first calls
     suit best: near a minimum, or at a value of 0, many changes have no effect.
@@ -44,12 +44,12 @@ def reference_call(ledger: Ledger) -> Call | None:
 
 
 def verdict_of_this_run(ledger: Ledger) -> str | None:
-    """Why this run may not add calls, which is empty if it may. None until it has checked."""
+    """Return why this run may not add calls: empty if it may, and None until it has checked."""
     return (read_json(_file(ledger)) or {}).get("verdict")
 
 
 def has_failed_check(ledger: Ledger) -> bool:
-    """Whether the latest check found a change."""
+    """Return whether the latest check found a change."""
     checks = list(filter(None, map(read_json, ledger.folder.glob("checks/*.json"))))
     return bool(checks and max(checks, key=lambda check: check["at"])["verdict"])
 
@@ -91,7 +91,7 @@ def spot_check(ledger: Ledger, earlier: Call, repeat: Callable[[int], Call]) -> 
 
 
 def _has_changed(old: list[float], new: list[float], rounding: float, is_last: bool) -> bool | None:
-    """Whether new values at one point differ from the old ones there. None asks for another."""
+    """Return whether new values at a point differ from the old ones, or None to ask for more."""
     if not new:  # some simulators fail now and then
         return True if is_last else None
     if any(abs(a - b) <= rounding for a in old for b in new):
@@ -110,7 +110,7 @@ def _has_changed(old: list[float], new: list[float], rounding: float, is_last: b
 
 
 def _values(call: Call, ledger: Ledger) -> dict[str, float]:
-    """Those that the study uses. Others, such as a run time, may well differ."""
+    """Return the finite outputs that the study uses. Others, such as a run time, may differ."""
     names = [name for name in ledger.simulator.outputs if name in call.outputs] or call.outputs
     return {name: call.outputs[name] for name in names if math.isfinite(call.outputs[name])}
 
@@ -124,7 +124,5 @@ def _file(ledger: Ledger) -> Path:
 
 
 def _record(ledger: Ledger, verdict: str, calls: list[Call]) -> None:
-    write_json(
-        _file(ledger),
-        {"verdict": verdict, "at": time.time(), "calls": [c._asdict() for c in calls]},
-    )
+    repeats = [call._asdict() for call in calls]
+    write_json(_file(ledger), {"verdict": verdict, "at": time.time(), "calls": repeats})

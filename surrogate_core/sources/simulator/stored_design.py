@@ -1,4 +1,4 @@
-"""A simulator's design points. Once stored they stay, whatever a later version would draw.
+"""The stored points of a simulator's designs, which stay whatever a later version would draw.
 
 `ledger/designs/<family>-<box>.npz` holds a design's `points`, in the problem's own units, and its
 `box`. A family is the designs of one simulator, seed and purpose, under whatever bounds.
@@ -25,16 +25,16 @@ from surrogate_core.designs.growing import GROWING_DESIGNS
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.sources.simulator.simulator import FIRST_STREAM, Simulator
 from surrogate_core.system.atomic import read_json, write_atomically
-from surrogate_core.system.file_tracking import bookkeeping
+from surrogate_core.system.file_tracking import untracked
 
 MOST_DISTANCES = 4_000_000  # beyond so many, earlier calls replace points in turn, not the nearest
 
 
 @dataclass(frozen=True)
 class StoredDesign:
-    """A design that can grow. Its columns are in the alphabetical order of the inputs.
+    """A design of a simulator, which can grow to any number of points.
 
-    So reordering the bounds costs no calls.
+    Its columns are in the alphabetical order of the inputs, so reordering bounds costs no calls.
     """
 
     simulator: Simulator
@@ -45,8 +45,8 @@ class StoredDesign:
     rng: Callable[[], Generator]
 
     def points(self, count: int, ledger: Ledger | None = None) -> Array:
-        """The first `count` points. Those that are not stored are drawn, for `save` to keep."""
-        with bookkeeping():
+        """Return the first `count` points. Those not stored yet are drawn, for `save` to keep."""
+        with untracked():
             stored = self._stored(self.path)[0]
             if len(stored) >= count:
                 return stored[:count]
@@ -57,7 +57,7 @@ class StoredDesign:
             return np.vstack([stored, drawn])
 
     def save(self, points: Array) -> None:
-        with bookkeeping():
+        with untracked():
             if len(points) > len(self._stored(self.path)[0]):
                 np.savez(content := io.BytesIO(), points=points, box=self._box)
                 write_atomically(self.path, content.getvalue())
@@ -84,7 +84,7 @@ class StoredDesign:
         return Path(f"{self._family}-{digest(self._box.tolist()).hex()[:12]}.npz")
 
     def _stored(self, path: Path) -> tuple[Array, Array]:
-        """Its points and box. A damaged file has no points, and the same ones are drawn again."""
+        """Return a file's points and box. A damaged one has no points, which are drawn again."""
         nothing = np.empty((0, len(self.bounds))), self._box
         return (_load(path, found) if (found := signature(path)) else None) or nothing
 

@@ -25,13 +25,15 @@ _ABOUT = "simulator.json"
 
 
 class EarlierVersion(NamedTuple):
-    ledger: Ledger  # in which its calls stand
+    """A version of a simulator from before an edit, whose calls `--keep-calls` can take over."""
+
+    ledger: Ledger  # in which its calls are valid
     changes: list[str]  # the files that differ from the current version's
     is_latest: bool  # no run has used the current version since
 
 
 def open_ledger(simulator: Simulator) -> Ledger:
-    """The simulator's ledger, with the calls of format 1 that no run has copied into one yet."""
+    """Return the simulator's ledger, with the calls of format 1 that no run has copied yet."""
     folders = dict(_folders(simulator))
     ledger = Ledger(simulator)
     for folder, about in folders.items():
@@ -41,7 +43,7 @@ def open_ledger(simulator: Simulator) -> Ledger:
 
 
 def unidentified(ledgers: Collection[Ledger]) -> Iterator[Path]:
-    """The damaged simulator.json files of the ledgers that none of these is, or has taken over."""
+    """Yield each damaged simulator.json of a ledger that is neither one of these nor copied."""
     if not ledgers:
         return
     for folder, about in _folders(next(iter(ledgers)).simulator):  # all share one output folder
@@ -65,8 +67,8 @@ def note_use(ledger: Ledger) -> None:
 
 
 def earlier_version(ledger: Ledger, current_keys: Collection[str]) -> EarlierVersion | None:
-    """The latest version with calls that is not the current one, nor another simulator's."""
-    simulator, is_latest = ledger.simulator, True
+    """Return the simulator's latest version that has calls and is not the current one."""
+    simulator, is_latest, opened = ledger.simulator, True, {ledger.folder: ledger}
     uses = [
         (use["at"], folder, about, use["data"])
         for folder, about in _folders(simulator)
@@ -77,8 +79,8 @@ def earlier_version(ledger: Ledger, current_keys: Collection[str]) -> EarlierVer
         is_same_code = folder == ledger.folder or (
             about["format"] == 1 and format_1.holds_calls_of(simulator, folder, about)
         )
-        as_read = ledger if folder == ledger.folder else _opened(simulator, folder, about, {})
-        data = as_read.data_as_read() | data
+        opened[folder] = opened.get(folder) or _opened(simulator, folder, about)
+        data = opened[folder].data_as_read() | data
         changes = _differences(data, {name: ledger.digest_now(name) for name in data})
         if not is_same_code:
             files = {name: was for name, was in about["files"].items() if not is_python(name)}
@@ -86,21 +88,21 @@ def earlier_version(ledger: Ledger, current_keys: Collection[str]) -> EarlierVer
             changes = changes or {"its command or function"}
         if not changes:
             is_latest = False
-        elif any((earlier := _opened(simulator, folder, about, data)).standing()):
+        elif any((earlier := opened[folder].with_data(data)).standing()):
             return EarlierVersion(earlier, sorted(changes), is_latest)
     return None
 
 
 def keep_calls(ledger: Ledger, earlier: EarlierVersion) -> int:
-    """Make the earlier version's calls count for the current one. Returns how many were added.
+    """Make the earlier version's calls count for the current one. Return how many were added.
 
-    None are where the two have given different values: the user then means a later change.
+    None are added if the two have given different values: the user then means a later change.
     """
     calls = list(earlier.ledger.standing())
     twins = [ledger.find(call.x, call.repeat) for call in calls]
     if not all(_agree(call, twin) for call, twin in zip(calls, twins, strict=True) if twin):
         return 0
-    read = earlier.ledger.data_of_standing_calls()
+    read = earlier.ledger.data_of_valid_calls()
     data = {name: ledger.digest_now(name) for name, was in read.items() if was != CHANGED}
     new = [
         call._replace(files={}, files_read=len(data))
@@ -113,7 +115,7 @@ def keep_calls(ledger: Ledger, earlier: EarlierVersion) -> int:
 
 
 def _folders(simulator: Simulator) -> Iterator[tuple[Path, dict[str, Any] | None]]:
-    """Every ledger in the output folder, with its simulator.json if that is whole."""
+    """Yield the folder of every ledger, with its simulator.json if that is whole."""
     for folder in sorted(simulator.out.glob("ledger/" + "[0-9a-f]" * 24)):
         about = read_json(folder / _ABOUT)
         if about and about["format"] > FORMAT:
@@ -141,12 +143,10 @@ def _is_version_of(
     return is_same_program and has_same_files and not format_1.is_copied(folder)
 
 
-def _opened(
-    simulator: Simulator, folder: Path, about: dict[str, Any], data: dict[str, str]
-) -> Ledger:
+def _opened(simulator: Simulator, folder: Path, about: dict[str, Any]) -> Ledger:
     if about["format"] > 1:
-        return Ledger(simulator, folder, data)
-    ledger = Ledger(simulator, folder / "none", data)
+        return Ledger(simulator, folder)
+    ledger = Ledger(simulator, folder / "none")
     ledger.inherit(folder.name, format_1.read_calls(folder))
     return ledger
 

@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from surrogate_core.sources.simulator.simulator import Simulator
-from surrogate_core.sources.simulator.slots import try_lock
+from surrogate_core.system.locks import try_lock
 from surrogate_core.system.own_files import SCRATCH, is_generated
 
 MOST_FILES, MOST_BYTES = 2000, 100_000_000  # of a folder, that are copied without being asked for
@@ -24,7 +24,7 @@ _LOCK, _FILES = "lock", "files"
 
 
 class Workspace:
-    """The mirror of one worker. Its `folder` stands for the study's."""
+    """One worker's mirror of the user's files. Its `folder` stands for the study's folder."""
 
     def __init__(self, simulator: Simulator, progress: Callable[[], None]) -> None:
         study, self._out = Path(simulator.study_folder), simulator.out.resolve()
@@ -32,7 +32,7 @@ class Workspace:
         self._root.mkdir(parents=True)
         self._lock = (self._root / _LOCK).open("wb")
         with suppress(OSError):
-            try_lock(self._lock.fileno())
+            try_lock(self._lock)
         self._top, self._base = self._root / _FILES, Path(study.anchor)
         self._study, self._progress = study, progress
         self._copies: dict[Path, tuple[int, int]] = {}  # -> size and time, which a write changes
@@ -57,14 +57,14 @@ class Workspace:
         return path.is_relative_to(self._top)
 
     def original(self, path: Path) -> Path:
-        """The user's file that a path in the mirror stands for."""
+        """Return the user's file that a path in the mirror stands for."""
         return self._base / path.relative_to(self._top)
 
     def mirrored(self, original: Path) -> Path:
         return self._top / original.relative_to(self._base)
 
     def is_shared(self, path: Path) -> bool:
-        """Whether the path leads out of the mirror, if only through a link."""
+        """Return whether the path leads out of the mirror, if only through a link."""
         return not self.holds(path.resolve())
 
     def is_untouched_copy(self, path: Path) -> bool:
@@ -81,7 +81,7 @@ class Workspace:
             if (
                 link.is_symlink()
                 and link.readlink() == self._target(original)
-                and not _is_safe(original)
+                and not _needs_no_copy(original)
             ):
                 link.unlink()
                 if original.is_dir():
@@ -90,15 +90,12 @@ class Workspace:
                     self._copy(link)
 
     def copy_small_files(self, top: Path) -> None:
-        """Prepare a folder for a program: level by level, and the smallest files first."""
+        """Replace a folder's links by copies as far as the limits allow, smallest first."""
         if top in self._filled or not self.original(top).is_dir():
             return
         self.make_private(top)
-        files, folders, room = (
-            list[tuple[int, Path]](),
-            deque([top] if top.is_dir() else []),
-            MOST_FILES,
-        )
+        files: list[tuple[int, Path]] = []
+        folders, room = deque([top] if top.is_dir() else []), MOST_FILES
         while folders:
             self._filled.add(folder := folders.popleft())
             for path in sorted(filter(Path.is_symlink, folder.iterdir())):
@@ -158,8 +155,9 @@ class Workspace:
                 (folder / name).symlink_to(self._target(original / name))
 
     def _target(self, original: Path) -> Path:
-        """A link to anything outside the study dies with this process, where the system allows.
+        """Return what the link to a user's file points at.
 
+        A link to anything outside the study dies with this process, where the system allows.
         Otherwise `scp -r` of a killed run's output folder would take the user's other files along.
         """
         if original.is_relative_to(self._study):
@@ -178,7 +176,7 @@ class Workspace:
         self._progress()
 
     def _may_be_written(self, folder: Path) -> bool:
-        """Not so a repository's own files, an environment, or a study's results."""
+        """Return whether this is a plain folder: not hidden, an environment, or our own output."""
         is_environment = any(map(os.path.lexists, (folder / "pyvenv.cfg", folder / "conda-meta")))
         is_other = is_environment or folder.name.startswith(".") or is_generated(folder)
         return folder.is_dir() and not (folder.is_symlink() or is_other)
@@ -190,7 +188,7 @@ def remove_idle_workspaces(out: Path) -> None:
         with suppress(OSError), (root / _LOCK).open("ab") as lock:
             is_idle = True  # on a file system without locks
             with suppress(OSError):
-                is_idle = try_lock(lock.fileno())
+                is_idle = try_lock(lock)
             if is_idle:
                 _remove(root)
 
@@ -208,7 +206,7 @@ def _remove(root: Path) -> None:
 
 
 def _written_files(root: Path) -> Iterator[Path]:
-    """Copies keep the times of their originals, which are older than the mirror."""
+    """Yield the files that are newer than the mirror. Copies keep their originals' times."""
     made = _stamp(root / _LOCK)[1]
     for folder, _, names in os.walk(root / _FILES):
         paths = (Path(folder, name) for name in names if not folder.endswith("__pycache__"))
@@ -228,8 +226,8 @@ def _names_in(folder: Path) -> list[str]:
         return []
 
 
-def _is_safe(path: Path) -> bool:
-    """A large file that cannot be written needs no copy."""
+def _needs_no_copy(path: Path) -> bool:
+    """Return whether this is a large file that cannot be written, and so needs no copy."""
     return (
         not os.access(path, os.W_OK) and path.is_file() and path.stat().st_size > MOST_BYTES / 100
     )

@@ -1,9 +1,11 @@
-"""The cores and memory that this process may use: its allocation's, not the node's."""
+"""The cores and memory that this process may use, which under Slurm are not the whole node's."""
 
 import os
 
 from dask.system import cpu_count
 from distributed.system import memory_limit
+
+from surrogate_core.system.processes import ResourcePool
 
 
 def cores() -> int:
@@ -12,14 +14,19 @@ def cores() -> int:
 
 
 def memory() -> int:
-    """In bytes."""
+    """Return the allocation's memory in bytes."""
     megabytes = _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm_cores()
     return min(memory_limit(), megabytes * 2**20 or memory_limit())
 
 
 def worker_count(asked: int | None, memory_per_trial: int | None = None) -> int:
-    """As many as were asked for, or else as many as fit."""
+    """Return the number of workers that was asked for, or else the number that fits."""
     return asked or max(min(cores(), memory() // (memory_per_trial or 1)), 1)
+
+
+def pool(workers: int, most_cores: int | None = None) -> ResourcePool:
+    """Return the allocation as a pool for the workers under this process."""
+    return ResourcePool(os.getpid(), memory(), workers, min(cores(), most_cores or cores()))
 
 
 def _slurm_cores() -> int:

@@ -1,4 +1,4 @@
-"""Keeping a function's files apart from those of other calls, as it announces each use of one."""
+"""What a simulator's process does to files: which are its data, and how calls are kept apart."""
 
 import os
 from collections import Counter, defaultdict
@@ -9,17 +9,71 @@ from pathlib import Path, PurePath
 
 from surrogate_core.core.digests import Signature, signature
 from surrogate_core.sources.simulator import slots
-from surrogate_core.sources.simulator.data_files import DataFiles
+from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.simulator.workspace import Workspace
-from surrogate_core.system.file_tracking import NATIVE_FORMAT, Act, Event, texts_in_source
+from surrogate_core.system.file_tracking import (
+    NATIVE_FORMAT,
+    Access,
+    FileEvent,
+    FileTracker,
+    texts_in_source,
+)
+
+
+class DataFiles(FileTracker):
+    """Collects the data files that one process of a simulator reads, for the ledger.
+
+    Each is named by the user's original, and not by its copy in the workspace.
+    """
+
+    def __init__(self, simulator: Simulator, workspace: Workspace | None) -> None:
+        super().__init__(simulator.study_folder, simulator.paths.values())
+        self._workspace = workspace
+        self._read: dict[str, str] = {}  # by the ledger's name -> digest
+        self._unrecorded: dict[str, str] = {}
+
+    def note(self, event: FileEvent) -> None:
+        path, workspace = Path(event.path), self._workspace
+        if self._original(path) in self.in_key:
+            return
+        always_counts = event.access in (Access.spawn, Access.append)
+        if always_counts or not workspace or workspace.is_shared(path):
+            super().note(event)
+        elif event.access is not Access.write and workspace.is_untouched_copy(path):
+            super().note(event._replace(fresh=False))  # it is new only as a copy
+
+    def is_input(self, path: Path) -> bool:
+        original = self._original(path)
+        return original in self.in_key or self.portable(original) in self._read
+
+    def end_call(self) -> None:
+        for event, digest in self.take_inputs():
+            if (name := self.portable(self._original(Path(event.path)))) not in self._read:
+                self.add(name, digest)
+
+    def add(self, name: str, digest: str) -> None:
+        self._read[name] = self._unrecorded[name] = digest
+
+    def record_in(self, call: Call) -> Call:
+        """Return the call with the files that no earlier line of the ledger has listed."""
+        new, self._unrecorded = self._unrecorded, {}
+        return call._replace(files=new, files_read=len(self._read))
+
+    def _original(self, path: Path) -> str:
+        workspace = self._workspace
+        return str(workspace.original(path) if workspace and workspace.holds(path) else path)
+
 
 MOST_LOCKS = 64  # of one call, since each is an open file
-_CHANGING = (Act.write, Act.append, Act.update, Act.make_folder)
+_CHANGING = (Access.write, Access.append, Access.update, Access.make_folder)
 
 
 class FunctionFiles:
-    """The working folder of one function process, and what its calls do to files."""
+    """Keeps one function process's files apart from those of other calls.
+
+    The process reports each use of a file beforehand, and waits until its workspace is ready.
+    """
 
     def __init__(self, simulator: Simulator, progress: Callable[[], None]) -> None:
         self._simulator, self.workspace = simulator, Workspace(simulator, progress)
@@ -36,7 +90,7 @@ class FunctionFiles:
         self._lock_count, self._has_spawned, self._stale = 0, False, ""
 
     def native_data(self) -> list[str]:
-        """The files in HDF5 and its like that the source names, since no one hears them opened."""
+        """Return the HDF5 and similar files that the source names. Opening one raises no event."""
         workspace, named = self.workspace, set(filter(NATIVE_FORMAT.fullmatch, self._texts))
         folders = [workspace.folder]
         for path in map(Path, self._simulator.paths.values()):
@@ -57,33 +111,35 @@ class FunctionFiles:
                 found.add(str(path))
         return sorted(found)
 
-    def before(self, event: Event, progress: Callable[[], None]) -> None:
+    def prepare_for(self, event: FileEvent, progress: Callable[[], None]) -> None:
         """Prepare for what the function is about to do."""
         path, workspace = Path(event.path), self.workspace
-        if event.act in _CHANGING and workspace.holds(path):
+        if event.access in _CHANGING and workspace.holds(path):
             is_as_original = (
                 not event.found or workspace.is_shared(path) or workspace.is_untouched_copy(path)
             )
             workspace.make_private(path)
             event = event._replace(found=signature(path))
-            if event.act is Act.write:
+            if event.access is Access.write:
                 self._written.add(path)
                 self._written_in.add(path.parent)
                 self._logs.pop(path, None)
-            elif event.act is Act.append and path not in self._written and is_as_original:
+            elif event.access is Access.append and path not in self._written and is_as_original:
                 self._logs.setdefault(path, event.found.size if event.found else 0)
-        elif event.act in (Act.write, Act.update, Act.spawn) and workspace.is_shared(path):
+        elif event.access in (Access.write, Access.update, Access.spawn) and workspace.is_shared(
+            path
+        ):
             self._take_turns_at(path, progress)
 
-        if event.act is Act.spawn or (event.act is Act.mention and self._has_spawned):
+        if event.access is Access.spawn or (event.access is Access.mention and self._has_spawned):
             self._has_spawned = True
             self._prepare_for_a_program(path)
             event = event._replace(found=signature(path))
-        elif event.act is Act.read and self._has_spawned and event.found:
+        elif event.access is Access.read and self._has_spawned and event.found:
             self._check_result(path, event.found)
         self.data.note(event)
 
-    def keep_up(self) -> None:
+    def synchronise(self) -> None:
         """Exchange with the study's folder what both must see: new files, and lines of logs."""
         self.workspace.follow_study_folder()
         for path, start in self._logs.items():
@@ -96,22 +152,22 @@ class FunctionFiles:
                         original.write(added)
 
     def end_call(self) -> str:
-        """Returns why the call's value cannot be trusted, or nothing."""
+        """Release the call's locks, and return why its value cannot be trusted, if it cannot."""
         self.data.end_call()
         self._locks.close()
-        self.keep_up()
+        self.synchronise()
         stale, self._lock_count, self._has_spawned, self._stale = self._stale, 0, False, ""
         return stale and f"It read {stale} as an earlier call left it: its program wrote no result."
 
     def _take_turns_at(self, path: Path, progress: Callable[[], None]) -> None:
-        """A fixed path outside the folder is the same for all calls, so one at a time has it."""
+        """Lock a path outside the workspace until the call ends, since all calls share it."""
         if self._lock_count < MOST_LOCKS:
             turn = slots.shared_file(self._simulator, path, progress, self._lock_count > 0)
             self._locks.enter_context(turn)
             self._lock_count += 1
 
     def _prepare_for_a_program(self, named: Path) -> None:
-        """Another program writes unannounced, so whatever it may come to use must be a copy.
+        """Copy whatever another program may come to use, since its writes raise no event.
 
         That is what lies where it starts or where the function has written, and any larger file
         that its arguments or the function's source name.
@@ -129,7 +185,7 @@ class FunctionFiles:
             workspace.make_private(path)
 
     def _check_result(self, path: Path, found: Signature) -> None:
-        """A file that a program has written anew for every call so far is that call's result."""
+        """Note if a file that a program has rewritten for every call so far is now an old one."""
         if path in self._written or self.workspace.is_untouched_copy(path):
             return
         if self._results.get(path) != found:
