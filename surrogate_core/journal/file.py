@@ -18,8 +18,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from surrogate_core.core.errors import InputError
-from surrogate_core.journal.dependencies import Dependencies
-from surrogate_core.journal.record import Record
+from surrogate_core.journal.record import Dependencies, Record
 from surrogate_core.system.append_only import AppendOnlyWriter
 
 SUFFIX = ".journal"

@@ -11,11 +11,11 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.file import DEPENDENCIES, SUFFIX, read_frames
-from surrogate_core.journal.record import Record, Status
+from surrogate_core.journal.record import Dependencies, Record, Status
 from surrogate_core.study.planning.block import KEY, Keys, Origin
 from surrogate_core.system.append_only import unread_parts
+from surrogate_core.system.file_tracking import changed_files
 
 # Rows in arrays rather than objects in a dict, which would take ten times the memory.
 ROW = np.dtype(
@@ -158,7 +158,8 @@ class Journal:
         changed: dict[Dependencies | None, frozenset[str]] = {None: frozenset()}
         for link in self._links.values():
             # The first change in a chain is reason enough.
-            changed[link] = changed[link.parent] or link.changed_files(self._study_folder)
+            own = changed[link.parent] or changed_files(self._study_folder, link.files)
+            changed[link] = frozenset(own)
         return list(changed.values())[1:]
 
     def _index(self, which: _Which) -> "_Index":

@@ -12,7 +12,7 @@ import sys
 import sysconfig
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from glob import escape
@@ -68,7 +68,7 @@ def untracked() -> Iterator[None]:
 
 
 class FileListener:
-    """Reports each kind of use of each file once between `start` and `stop`, before it happens.
+    """Reports each kind of use of each file before it happens, once in each `with` block.
 
     Files of the system and of installed packages are ignored, unless they lie in one of
     `own_folders`. `read_source` becomes True whenever a Python source file is opened.
@@ -81,10 +81,10 @@ class FileListener:
         self.read_source = False
         sys.addaudithook(self._audit)
 
-    def start(self) -> None:
+    def __enter__(self) -> None:
         self._seen, self._since = set(), time.time_ns() - _CLOCK_TICK_NS
 
-    def stop(self) -> None:
+    def __exit__(self, *_: object) -> None:
         self._seen = None
 
     def mention(self, paths: Iterable[str]) -> None:
@@ -253,6 +253,11 @@ def texts_in_source(path: Path) -> Iterator[str]:
             yield node.value
         elif isinstance(node, ast.JoinedStr):
             yield "".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in node.values)
+
+
+def changed_files(folder: str, digests: Mapping[str, str]) -> list[str]:
+    """Return the names of the files that no longer have these digests. They start from `folder`."""
+    return [name for name, was in digests.items() if file_digest(Path(folder, name)) != was]
 
 
 def remove_stale_bytecode(source: Path) -> None:

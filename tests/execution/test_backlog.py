@@ -8,10 +8,9 @@ from surrogate_core.execution.scheduling.backlog import (
     find_backlogs,
     share_of_work_done,
 )
-from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
-from surrogate_core.journal.record import Record, Status
+from surrogate_core.journal.record import Dependencies, Record, Status
 from surrogate_core.study.fingerprint import Fingerprint
 from surrogate_core.study.planning.block import Block, Case, Origin, Product
 from surrogate_core.system.processes import Limits

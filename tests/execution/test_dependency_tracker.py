@@ -5,7 +5,7 @@ import py_compile
 import numpy as np
 import pytest
 
-from surrogate_core.execution.isolation.messages import Request
+from surrogate_core.execution.isolation.runner import Request
 from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal

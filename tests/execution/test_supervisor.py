@@ -5,7 +5,7 @@ import os
 import psutil
 import pytest
 
-from surrogate_core.execution.isolation.messages import Halted, Request
+from surrogate_core.execution.isolation.runner import Halted, Request
 from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.journal.record import Status
 from surrogate_core.study.fingerprint import fingerprint

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from surrogate_core.core.errors import InputError
-from surrogate_core.journal.dependencies import Dependencies
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
-from surrogate_core.journal.record import Record, Status
+from surrogate_core.journal.record import Dependencies, Record, Status
 from surrogate_core.study.fingerprint import Fingerprint
 from surrogate_core.study.planning.block import KEY, Origin
 

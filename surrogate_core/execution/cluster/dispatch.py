@@ -12,7 +12,7 @@ from distributed import Client, Future, KilledWorker
 
 from surrogate_core.core.errors import GO_ON, RunError
 from surrogate_core.execution.cluster.dashboard import ProgressBars, task_key
-from surrogate_core.execution.cluster.worker import Batch, run_batch
+from surrogate_core.execution.cluster.worker import run_batch
 from surrogate_core.execution.scheduling.backlog import Backlog, next_backlog
 from surrogate_core.execution.scheduling.batch import BatchResult, make_request
 from surrogate_core.execution.scheduling.stage import Stage
@@ -73,9 +73,8 @@ class DaskBackEnd:
     def _submit(self, backlog: Backlog, workers: int, stage: Stage) -> None:
         indices, key = backlog.take_batch(workers), task_key(backlog)
         request = make_request(backlog, indices, self._journal, stage.limits)
-        folders = self._journal.folder, self._plan.study.folder
-        batch = Batch(self._plan.name, *folders, self._topic, request)
-        future = self._client.submit(run_batch, pickle.dumps(batch), key=key)
+        run = self._plan.name, self._plan.study.folder, self._journal.folder, self._topic
+        future = self._client.submit(run_batch, pickle.dumps(request), *run, key=key)
         self._running[key] = _Running(future, backlog, indices)
         future.add_done_callback(lambda _: self._events.put((key, None)))
 

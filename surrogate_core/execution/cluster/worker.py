@@ -3,11 +3,10 @@
 import pickle
 import threading
 from pathlib import Path
-from typing import NamedTuple
 
 from distributed import get_worker
 
-from surrogate_core.execution.isolation.messages import Halted, Request
+from surrogate_core.execution.isolation.runner import Halted, Request
 from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.execution.scheduling.batch import BatchResult, run_and_record
 from surrogate_core.journal.file import JournalWriter
@@ -22,21 +21,16 @@ _idle: dict[tuple[str, str, int], tuple[TrialSupervisor, threading.Timer]] = {}
 _writers: dict[tuple[Path, int], JournalWriter] = {}
 
 
-class Batch(NamedTuple):
-    """A request, with all else that a worker needs to run and record it."""
+def run_batch(
+    packed: bytes, plan: str, study_folder: str, journal: Path, topic: str
+) -> BatchResult:
+    """Run and record a pickled Request. Dask would search an unpickled one for futures.
 
-    plan: str
-    journal: Path
-    study_folder: str
-    topic: str  # of the Dask events that hand tasks back
-    request: Request
-
-
-def run_batch(packed: bytes) -> BatchResult:
-    """Run and record a pickled Batch. Dask would search an unpickled one for futures."""
-    batch: Batch = pickle.loads(packed)
+    Tasks that the batch will not reach are handed back early, in a Dask event under `topic`.
+    """
+    request: Request = pickle.loads(packed)
     worker, thread = get_worker(), threading.get_ident()
-    key, held = worker.get_current_task(), len(batch.request.tasks)
+    key, held = worker.get_current_task(), len(request.tasks)
 
     def tell_driver(kept: int) -> None:
         nonlocal held
@@ -44,13 +38,13 @@ def run_batch(packed: bytes) -> BatchResult:
         if state is None or state.state == "cancelled":
             raise Halted("The run was interrupted.")
         if 0 < kept < held:  # a slow trial must not keep the rest of its batch from idle workers
-            worker.log_event(batch.topic, (key, held := kept))
+            worker.log_event(topic, (key, held := kept))
 
-    owner = (batch.plan, batch.study_folder, thread)
-    supervisor = _take(owner) or TrialSupervisor(batch.study_folder)
-    writer = _writers.setdefault((batch.journal, thread), JournalWriter(batch.journal))
+    owner = (plan, study_folder, thread)
+    supervisor = _take(owner) or TrialSupervisor(study_folder)
+    writer = _writers.setdefault((journal, thread), JournalWriter(journal))
     try:
-        return run_and_record(supervisor, writer, batch.request, tell_driver)
+        return run_and_record(supervisor, writer, request, tell_driver)
     finally:
         timer = threading.Timer(IDLE_SECONDS, close_supervisors, [owner])
         timer.daemon, _idle[owner] = True, (supervisor, timer)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from surrogate_core.core.digests import ABSENT, Signature, signature
-from surrogate_core.journal.dependencies import Dependencies
+from surrogate_core.journal.record import Dependencies
 from surrogate_core.study.planning.block import Origin
 from surrogate_core.system.file_tracking import Access, FileTracker, texts_in
 from surrogate_core.trials.task import Task

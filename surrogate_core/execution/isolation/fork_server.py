@@ -91,9 +91,8 @@ def serve(control: socket.socket, study_folder: str) -> None:
 def _reap(control: socket.socket, connection: int, lifeline: int, study_folder: str) -> None:
     control.close()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    processes.set_process_option(
-        processes.CHILD_SUBREAPER, 1
-    )  # even a daemon then stays our descendant
+    # Even a daemon then stays our descendant.
+    processes.set_process_option(processes.CHILD_SUBREAPER, 1)
     runner = _fork(_run, connection, lifeline, study_folder)
     os.close(connection)
     signal.signal(signal.SIGTERM, lambda *_: processes.kill(runner))

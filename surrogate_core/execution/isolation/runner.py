@@ -1,4 +1,10 @@
-"""The runner: the process in which the tasks of one plug-in run, one at a time."""
+"""The runner: the process in which the tasks of one plug-in run, one at a time.
+
+Its supervisor sends a Request. The runner answers with its process id once. For each task it then
+sends any number of FileEvents and of floats, and last a Record. A float restarts the timeout, and
+allows that many seconds on top. The answer ends with None, which may come before the last task, or
+with a Halted.
+"""
 
 import errno
 import os
@@ -12,16 +18,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from surrogate_core.execution.isolation.messages import (
-    HEARTBEAT_SECONDS,
-    LOADING_SECONDS,
-    LONGEST_BATCH_SECONDS,
-    Halted,
-    Request,
-    failure_record,
-)
 from surrogate_core.journal.journal import Location
 from surrogate_core.journal.record import Record, Status
 from surrogate_core.sources.simulator.simulator import CannotCall
@@ -33,16 +31,44 @@ from surrogate_core.system.file_tracking import (
     texts_in,
     texts_in_source,
 )
-from surrogate_core.system.processes import ProcessFailure
+from surrogate_core.system.processes import Limits, ProcessFailure
 from surrogate_core.trials.plugins import load
 from surrogate_core.trials.task import Progress, Result, Task
 
+LONGEST_BATCH_SECONDS = 1.5  # after this, a batch starts no further task
+LOADING_SECONDS = 600.0  # imports do not count against a trial's timeout
+HEARTBEAT_SECONDS = 0.02  # a runner reports progress no more often than this
 LONGEST_TEXT = 4000
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
+class Request(NamedTuple):
+    """A batch of tasks from one block, with the locations of the designs that they take."""
+
+    origin: Origin
+    tasks: list[Task]
+    inputs: dict[bytes, Location]
+    limits: Limits
+
+
+class Halted(Exception):
+    """A block cannot go on, through no fault of its trials. Those without a record stay pending."""
+
+
+def failure_record(failure: ProcessFailure, seconds: float) -> Record:
+    """Return the record of a task whose process failed.
+
+    It holds the limit that was passed, so that raising the limit makes the task run again.
+    """
+    status, message = Status.crashed, f"The trial's process {failure}."
+    if failure.kind == "timeout":
+        status, message = Status.timeout, f"No progress for {failure.limit:g} seconds."
+    limit = {str(failure.kind): failure.limit} if failure.limit else {}
+    return Record.of(status, seconds, message=message, **limit)
+
+
 class Runner:
-    """Answers a supervisor's requests, in the way that `messages` describes."""
+    """Answers a supervisor's requests, and reports the files that the tasks open."""
 
     def __init__(self, connection: Connection, study_folder: str) -> None:
         self._connection, self._sending = connection, threading.RLock()
@@ -81,24 +107,21 @@ class Runner:
         except OSError as error:
             raise Halted(f"{error.filename} cannot be read: {error.strerror}.") from None
         started = time.perf_counter()
-        self._listener.start()
         try:
-            self._load(request.origin)
-            self._mention_native_files(texts_in(task.arguments.get("settings")))
-            with warnings.catch_warnings(record=True) as raised:
-                started = time.perf_counter()
-                result = run_task(request.origin, task, inputs, self._beat)
-                seconds = time.perf_counter() - started
+            with self._listener:
+                self._load(request.origin)
+                self._mention_native_files(texts_in(task.arguments.get("settings")))
+                with warnings.catch_warnings(record=True) as raised:
+                    started = time.perf_counter()
+                    result = run_task(request.origin, task, inputs, self._beat)
+                    seconds = time.perf_counter() - started
         except BaseException as error:  # a plug-in's sys.exit() is its failure, not ours
-            self._listener.stop()
             if isinstance(error, CannotCall | Halted):
                 raise Halted(str(error)) from None
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise Halted(f"A trial could not write its files: {error.strerror}.") from None
             status = Status.crashed if isinstance(error, MemoryError) else Status.error
             return Record.of(status, time.perf_counter() - started, message=_explain(error))
-        finally:
-            self._listener.stop()
         distinct = dict.fromkeys(f"{each.category.__name__}: {each.message}" for each in raised)
         return Record.of(Status.ok, seconds, **result, warnings="\n".join(distinct)[:LONGEST_TEXT])
 

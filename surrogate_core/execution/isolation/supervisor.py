@@ -16,7 +16,7 @@ import psutil
 from surrogate_core.execution import allocation
 from surrogate_core.execution.isolation.dependency_tracker import DependencyTracker
 from surrogate_core.execution.isolation.fork_server import ForkServer
-from surrogate_core.execution.isolation.messages import (
+from surrogate_core.execution.isolation.runner import (
     HEARTBEAT_SECONDS,
     LOADING_SECONDS,
     LONGEST_BATCH_SECONDS,
@@ -24,8 +24,7 @@ from surrogate_core.execution.isolation.messages import (
     Request,
     failure_record,
 )
-from surrogate_core.journal.dependencies import Dependencies
-from surrogate_core.journal.record import Record, Status
+from surrogate_core.journal.record import Dependencies, Record, Status
 from surrogate_core.study.planning.block import Origin
 from surrogate_core.system.file_tracking import FileEvent
 from surrogate_core.system.processes import (

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate_core.execution.isolation.messages import BATCH_SECONDS
 from surrogate_core.journal.journal import Journal, Rows
 from surrogate_core.journal.record import Status
 from surrogate_core.study.planning.block import Block, Keys
 from surrogate_core.system.processes import Limits
 
+BATCH_SECONDS = 1.0  # between two batches a worker waits about 15 ms for the driver
 LARGEST_BATCH = 3000
 LONGEST_LEAD = 0.1  # of one block over another, as a share of its tasks
 _PLACES = 2**24  # a key's first three bytes are its place among the shards

@@ -3,7 +3,7 @@
 from contextlib import closing
 from typing import NamedTuple
 
-from surrogate_core.execution.isolation.messages import Halted, Request
+from surrogate_core.execution.isolation.runner import Halted, Request
 from surrogate_core.execution.isolation.supervisor import OnCheck, TrialSupervisor
 from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.journal.file import JournalWriter

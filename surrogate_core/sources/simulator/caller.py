@@ -17,7 +17,7 @@ from surrogate_core.sources.simulator.command import Command
 from surrogate_core.sources.simulator.function import FunctionProcess
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.sources.simulator.simulator import CallResult, CannotCall, Simulator
-from surrogate_core.system.file_tracking import CHANGED, untracked
+from surrogate_core.system.file_tracking import CHANGED, changed_files, untracked
 from surrogate_core.system.processes import ProcessFailure
 
 HOPELESS = 8  # failed calls in one run, after which a simulator that has never worked is given up
@@ -39,7 +39,7 @@ class _Session:
         """Return the data files that have changed, or none if it is too soon to look again."""
         if (started := time.monotonic()) < self._next_look:
             return []
-        edited = self.ledger.edited_data()
+        edited = changed_files(self.ledger.simulator.study_folder, self.ledger.data)
         self._next_look = 0 if edited else started + (time.monotonic() - started) / WATCHING_SHARE
         return edited
 

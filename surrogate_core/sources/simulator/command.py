@@ -40,14 +40,12 @@ class Command:
 
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
-        self._workspace: Workspace | None = None
         self.data = DataFiles(simulator, None)
 
     def call(self, x: dict[str, float], folder: Path, progress: Callable[[], None]) -> CallResult:
         simulator, values = self._simulator, {"cores": self._simulator.cores or 1} | x
-        if self._workspace is None and (simulator.linked or simulator.file_arguments):
-            self._workspace = Workspace(simulator, progress)
-            self.data = DataFiles(simulator, self._workspace)
+        if self.data.workspace is None and (simulator.linked or simulator.file_arguments):
+            self.data = DataFiles(simulator, Workspace(simulator, progress))
         folder.mkdir(parents=True)
         given = {name: self._provide(name) for name in simulator.linked}
         self._fill_folder(folder, given, values)
@@ -68,13 +66,13 @@ class Command:
             self._keep_changed_files(folder, given)
 
     def end(self) -> None:
-        if self._workspace:
-            self._workspace.close()
-        self._workspace, self.data = None, DataFiles(self._simulator, None)
+        if self.data.workspace:
+            self.data.workspace.close()
+        self.data = DataFiles(self._simulator, None)
 
     def _provide(self, name: str) -> Path:
         """Return the path at which a call gets one of the user's files, and track that file."""
-        simulator, workspace = self._simulator, self._workspace
+        simulator, workspace = self._simulator, self.data.workspace
         path = Path(os.path.normpath(Path(simulator.study_folder, name)))
         # An option's file elsewhere may be a log. It counts as an input only if calls leave it be.
         is_input = name in simulator.files or path.is_relative_to(simulator.study_folder)
@@ -104,7 +102,7 @@ class Command:
     def _keep_changed_files(self, folder: Path, given: dict[str, Path]) -> None:
         """Move the copies that a call changed to its folder, and link the others' originals."""
         for name, path in given.items():
-            if (workspace := self._workspace) and workspace.holds(path):
+            if (workspace := self.data.workspace) and workspace.holds(path):
                 link = folder / (name if name in self._simulator.linked else path.name)
                 if is_ours := link.is_symlink() and link.readlink() == path:
                     link.unlink()

@@ -29,12 +29,12 @@ class DataFiles(FileTracker):
 
     def __init__(self, simulator: Simulator, workspace: Workspace | None) -> None:
         super().__init__(simulator.study_folder, simulator.paths.values())
-        self._workspace = workspace
+        self.workspace = workspace
         self._read: dict[str, str] = {}  # by the ledger's name -> digest
         self._unrecorded: dict[str, str] = {}
 
     def note(self, event: FileEvent) -> None:
-        path, workspace = Path(event.path), self._workspace
+        path, workspace = Path(event.path), self.workspace
         if self._original(path) in self.in_key:
             return
         always_counts = event.access in (Access.spawn, Access.append)
@@ -61,7 +61,7 @@ class DataFiles(FileTracker):
         return call._replace(files=new, files_read=len(self._read))
 
     def _original(self, path: Path) -> str:
-        workspace = self._workspace
+        workspace = self.workspace
         return str(workspace.original(path) if workspace and workspace.holds(path) else path)
 
 

@@ -14,6 +14,7 @@ from typing import Any
 from surrogate_core.core.digests import digest, file_digest, source_digest
 from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.simulator import Simulator, is_python
+from surrogate_core.system.append_only import unread_parts
 from surrogate_core.system.atomic import read_json
 from surrogate_core.system.own_files import is_generated
 
@@ -69,14 +70,10 @@ def read_calls(folder: Path) -> list[Call]:
 
 
 def _lines(folder: Path) -> Iterator[Call]:
-    for path in sorted(folder.glob("*.jsonl")):
-        with path.open("rb") as stream:
-            for line in stream:
-                call = None
-                with suppress(ValueError, TypeError):  # cut short by a kill, or of a later format
-                    call = Call(**json.loads(line))
-                if call:
-                    yield call
+    for _, stream in unread_parts(folder, ".jsonl", {}):
+        for line in stream:
+            with suppress(ValueError, TypeError):  # cut short by a kill, or of a later format
+                yield Call(**json.loads(line))
 
 
 def _has_changed(simulator: Simulator, name: str, was: str) -> bool:

@@ -37,18 +37,16 @@ def serve(connection: Connection) -> None:
     while True:
         x, outputs, failure = connection.recv(), {}, ""
         is_calling = True
-        listener.start()
         try:
-            listener.mention(native_data)
-            native_data, function = [], pkgutil.resolve_name(target)
-            value = function(np.array([x[name] for name in order])) if order else function(**x)
-            named = value if isinstance(value, Mapping) else {UNNAMED: value}
-            outputs = {str(name): float(np.asarray(each).item()) for name, each in named.items()}
+            with listener:  # ends before a traceback reads the source of every frame
+                listener.mention(native_data)
+                native_data, function = [], pkgutil.resolve_name(target)
+                value = function(np.array([x[name] for name in order])) if order else function(**x)
+                named = value if isinstance(value, Mapping) else {UNNAMED: value}
+                outputs = {str(name): float(np.asarray(y).item()) for name, y in named.items()}
         except (Exception, SystemExit) as error:
-            listener.stop()  # a traceback reads the source of every frame
             cause = f"{type(error).__name__}: {error}".splitlines()[0][:300]
             failure = f"{cause}\n\n{traceback.format_exc()}"
-        listener.stop()
         with sending:
             is_calling = False
             connection.send((outputs, failure))

@@ -103,10 +103,6 @@ class Ledger:
         unchanged = (islice(self._files_read[n].items(), self._unchanged[n]) for n in processes)
         return {name: was for files in unchanged for name, was in files}
 
-    def edited_data(self) -> list[str]:
-        """Return the data files that have changed since this object first looked at them."""
-        return [name for name, was in self.data.items() if self.digest_now(name) != was]
-
     def digest_now(self, name: str) -> str:
         return file_digest(Path(self.simulator.study_folder, name))
 

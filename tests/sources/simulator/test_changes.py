@@ -10,6 +10,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from surrogate_core.sources.simulator import ledger
+from surrogate_core.sources.simulator.call import read_line
 from surrogate_core.sources.simulator.caller import Caller
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.sources.simulator.simulator import CannotCall
@@ -268,3 +270,15 @@ def test_a_grid_keeps_to_its_levels_when_its_bounds_change(rig):
         rig.bounds = f"{{a: [0, {upper}]}}"
         design = make_design(rig.begin(), 0, "train", "factorial", 3, {}, lambda: None)
         assert sorted(design["y"]) == [0, upper / 2, upper]
+
+
+@pytest.mark.parametrize("edited", ["k.txt", "fn.py"])
+def test_finding_the_version_before_an_edit_reads_each_call_once(rig, monkeypatch, edited):
+    rig.function("return a * float(Path('k.txt').read_text())")
+    rig.write("k.txt", "2")
+    rig.values(1, 2, 3)
+    rig.write("k.txt", "3") if edited == "k.txt" else rig.function("return a")
+    lines = []
+    monkeypatch.setattr(ledger, "read_line", lambda line: lines.append(line) or read_line(line))
+    assert list(rig.pipeline().ledgers.changes.values()) == [[edited]]
+    assert len(lines) == 3
