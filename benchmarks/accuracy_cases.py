@@ -47,7 +47,7 @@ def _cases(name: str, inputs: int, run: Callable[[Array], dict[str, float]]) -> 
 
 def _built_in(name: str) -> Iterator[Case]:
     problem = PROBLEMS[name]
-    return _cases(name, problem.inputs, lambda u: {"": problem(problem.from_unit_cube(u))})
+    return _cases(name, problem.inputs, lambda u: {"": problem(problem.space.from_unit_cube(u))})
 
 
 def _simulated(name: str) -> Iterator[Case]:

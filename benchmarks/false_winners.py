@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.scores import LOG_NRMSE
 from surrogate_core.analysis.verdict import Verdict, verdict
+from surrogate_core.results.view import StoredExperiment
 
 STUDIES = 1000
 # Problems, methods, seeds and, for tables, folds.
@@ -35,15 +36,16 @@ def compare(scores: ArrayLike, varies: bool = True) -> Comparison:
         {"problem": problems, "label": labels},
     )
     facts = {"kind": "table" if has_folds else "built-in", "test_points": int(not has_folds)}
+    facts |= {"inputs": ["x"], "rows": 100 * has_folds}
     attributes = {"kind": "fit", "methods": labels, "train_is_default": True}
     attributes["problems"] = json.dumps(dict.fromkeys(problems, facts))
     groups = {label: summary[["status"]].sel(label=label, drop=True) for label in labels}
     children = {name: xr.DataTree(each) for name, each in (groups | {"summary": summary}).items()}
-    return Comparison(xr.DataTree(xr.Dataset(attrs=attributes), children))
+    return Comparison(StoredExperiment(xr.DataTree(xr.Dataset(attrs=attributes), children)))
 
 
 def identical_methods(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    """Heavy tails, luck that all methods share, ties on the floor, and 3% failures."""
+    """Heavy tails, noise that all methods share, ties on the floor, and 3% failures."""
     shared = rng.normal(-5, 2, (shape[0], 1, *shape[2:]))
     scores = (shared + rng.standard_t(4, shape)).clip(min=-8)
     scores[rng.random(shape[:3]) < 0.03] = np.inf

@@ -19,7 +19,7 @@ from surrogate_core.cli import app
 from surrogate_core.designs.fixed import maximin_lhs
 from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.sources.simulator.caller import end_sessions
-from surrogate_core.trials.design import make_call
+from surrogate_core.trials.call import make_call
 
 Job = Callable[[], object]
 LINEAR = {"line": {"use": "sklearn.linear_model:LinearRegression"}}
@@ -44,9 +44,9 @@ def function_calls(name: str, source: str, inputs: int, calls: int) -> Job:
 
     def job() -> None:
         (pipeline := Pipeline(Path("s.yaml"), None)).ledgers.save_designs()
-        posed = pipeline.plan.study.experiments[0].simulated["p"]
+        problem = pipeline.plan.study.experiments[0].simulated["p"]
         for point in range(calls):
-            make_call(posed, 0, "train", "random", point, lambda: None)
+            make_call(problem, 0, "train", "random", point, lambda: None)
         end_sessions()
         command("plan", "s.yaml")
 

@@ -31,7 +31,7 @@ FITS: dict[str, Callable[[Array, Array], Any]] = {
 def cpu_seconds(name: str) -> dict[str, float]:
     problem = PROBLEMS[name]
     X = maximin_lhs(10 * problem.inputs, problem.inputs, np.random.default_rng(0))
-    y, seconds = np.array([problem(x) for x in problem.from_unit_cube(X)]), {}
+    y, seconds = np.array([problem(x) for x in problem.space.from_unit_cube(X)]), {}
     for label, fit in FITS.items():
         started = time.process_time()
         fit(X, y)

@@ -12,7 +12,7 @@ import xarray as xr
 from surrogate_core import open_results
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.streams import stream
-from surrogate_core.problems.noise import Flaws, Noise
+from surrogate_core.problems.noise import Noise, NoisePlacement
 from surrogate_core.problems.registry import PROBLEMS
 
 OURS, TAUS = "svr_trust_region", (1e-3, 1e-5)
@@ -35,8 +35,8 @@ def gaps_left(runs: xr.Dataset, noise: Noise) -> Array:
     for row, column in np.ndindex(values.shape if noise.ripple else (0, 0)):
         name, seed = str(runs.problem.values[row]), int(runs.seed[column])
         x = runs.x_final.values[row, column, : PROBLEMS[name].inputs]
-        flaws = Flaws.between(x, x, 0.0, stream(name, seed, "flaws"))
-        values[row, column] = noise.distort(values[row, column], x, flaws)
+        placement = NoisePlacement.between(x, x, 0.0, stream(name, seed, "flaws"))
+        values[row, column] = noise.distort(values[row, column], x, placement)
     minima = runs.f_reference.values[:, None]
     return (values - minima) / (runs.f_start.values - minima)
 

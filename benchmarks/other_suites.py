@@ -16,8 +16,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.study.registry import SOLVERS
-from surrogate_core.trials.plugins import load
+from surrogate_core.core.targets import load
+from surrogate_core.study.registry import registered
 
 DEFAULT_SOLVERS = ("svr_trust_region", "cobyqa", "bobyqa", "nelder_mead")
 BBOB_INSTANCES = range(71, 81)  # constants were tuned on instances below 60
@@ -28,7 +28,7 @@ LEFT_OUT |= {"DJTL", "ENSOLS", "HELIX", "ROSZMAN1LS"}
 
 
 def solve(solver: str, function: Callable[[Array], float], x0: Array, **options: Any) -> Any:
-    return load(SOLVERS[solver].target)(function, x0, **options)
+    return load(registered("solver")[solver].target)(function, x0, **options)
 
 
 def bbob(solvers: tuple[str, ...]) -> None:

@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from surrogate_core import svr_trust_region
 from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.peers import cobyqa
-from surrogate_core.problems.problem import Problem
 from surrogate_core.problems.registry import PROBLEMS
+from surrogate_core.sources.formula import Formula
 
 CASES = {
     "2 inputs": ["mw07_rosenbrock", "mw13_freudenstein_roth", "mw26_jennrich_sampson"],
@@ -24,7 +24,7 @@ CASES = {
 }
 
 
-def own_times(solver: Callable[..., Any], problem: Problem, noise: float, budget: int) -> Array:
+def own_times(solver: Callable[..., Any], problem: Formula, noise: float, budget: int) -> Array:
     """The seconds between each call's end and the next one's start."""
     rng, marks = np.random.default_rng(0), []
 
@@ -54,7 +54,7 @@ def main() -> None:
 
     # A level that keeps falling keeps the solver going.
     calls = count(100)
-    drifting = Problem(
+    drifting = Formula(
         lambda x: 1 + np.sum((x - 1) ** 2) + 1e4 / next(calls), 6, 1, start=(0.0,) * 6
     )
     times = own_times(svr_trust_region, drifting, 0.01, 20_000)

@@ -76,7 +76,7 @@ def _own_bases(item: Any) -> list[type]:
 
 def _signature(name: str, item: Any) -> Iterator[str]:
     """Yield how an item is called. Annotations are left out, as they name internal types."""
-    if not callable(item):
+    if not callable(item) or Exception in getattr(item, "__mro__", ()):
         return
     parameters = [
         each.replace(annotation=each.empty)

@@ -79,7 +79,7 @@ def snakemake():
 @pytest.fixture
 def write(tmp_path, monkeypatch):
     """Writes files for a study that is loaded in this process, and forgets its plug-ins after."""
-    from surrogate_core.trials import plugins
+    from surrogate_core.core import method, targets
 
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
 
@@ -94,8 +94,8 @@ def write(tmp_path, monkeypatch):
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__")).startswith(str(tmp_path)):
             del sys.modules[name]
-    plugins.load.cache_clear()
-    plugins.settings_of.cache_clear()
+    targets.load.cache_clear()
+    method.interface_of.cache_clear()
 
 
 @pytest.fixture
@@ -149,8 +149,8 @@ class Rig:
         """As a new run gets them."""
         from surrogate_core.sources.simulator.caller import Caller
 
-        posed = self.begin(**options)
-        caller = Caller(posed.simulator, posed.output, lambda: None)
+        problem = self.begin(**options)
+        caller = Caller(problem.source.simulator, problem.output, lambda: None)
         return [caller(np.array(point, float, ndmin=1)) for point in points]
 
     def design(self, points, **options):

@@ -104,7 +104,7 @@ def test_predict_refuses_a_missing_study_a_corrected_table_and_a_wild_input(meta
 
 
 def test_a_table_past_a_model_s_limit_is_refused_or_sampled(metals, monkeypatch):
-    monkeypatch.setitem(registry.MODELS, "rbf", registry.MODELS["rbf"]._replace(most_rows=20))
+    monkeypatch.setitem(registry.BUILT_IN, "rbf", registry.BUILT_IN["rbf"]._replace(most_rows=20))
     monkeypatch.setattr(model_selection, "SAMPLE_ROWS", 10)
     model = open_results(metals / "results/study").best_model(model="rbf")
     assert "fitted to 10 of 30 points" in repr(model)

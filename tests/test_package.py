@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from surrogate_core.study.registry import MODELS, SOLVERS
+from surrogate_core.study.registry import BUILT_IN
 
 
 def test_importing_and_help_load_nothing_heavy():
@@ -18,9 +18,7 @@ assert not {"numpy", "dask", "xarray", "numba", "pydantic"} & set(sys.modules)
 
 
 def test_list_names_the_catalogue(surrogate, tmp_path):
-    assert {*MODELS, *SOLVERS, "branin", "more_wild"} <= set(
-        surrogate("list", cwd=tmp_path).split()
-    )
+    assert {*BUILT_IN, "branin", "more_wild"} <= set(surrogate("list", cwd=tmp_path).split())
 
 
 @pytest.mark.slow

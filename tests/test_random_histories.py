@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from surrogate_core import open_results
+from surrogate_core.core.errors import CannotCall
 from surrogate_core.sources.simulator.caller import end_sessions
-from surrogate_core.sources.simulator.simulator import CannotCall
 
 WRAPPER = """
 import os, subprocess

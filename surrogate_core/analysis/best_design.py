@@ -1,15 +1,16 @@
 """The best point that a study has found for a problem."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from surrogate_core.analysis.contenders import method_groups, problem_facts, setting_label
-from surrogate_core.analysis.model_selection import known_points
+from surrogate_core.analysis.contenders import setting_label
+from surrogate_core.analysis.model_selection import ModelSelector
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import InputError
+from surrogate_core.results.view import StoredExperiment, swept
+from surrogate_core.sources.facts import ProblemFacts
 
 
 class BestDesign(dict[str, float]):
@@ -17,10 +18,22 @@ class BestDesign(dict[str, float]):
 
     Attributes
     ----------
-    value : the value there.
-    found_by : the solver that returned it, with its swept settings, or "the design".
-    outputs : all the simulator's named outputs there, where a solver returned it.
-    seed, calls : the seed of that run, and the number of calls that it made.
+    value : float
+        The value there.
+    found_by : str
+        The solver that returned it, with its swept settings, or "the design".
+    outputs : dict
+        All the simulator's named outputs there, where a solver returned it.
+    seed, calls : int or None
+        The seed of that run, and the number of calls that it made.
+
+    Examples
+    --------
+    >>> best = open_results("results/spring").best_design()
+    >>> list(best)
+    ['wire_mm', 'coil_mm', 'turns']
+    >>> best.found_by in ("svr_trust_region", "cobyqa")
+    True
     """
 
     def __init__(
@@ -41,13 +54,11 @@ class BestDesign(dict[str, float]):
         return f"{super().__repr__()} gives {self.value:.6g} (found by {self.found_by})"
 
 
-def best_design(experiment: xr.DataTree, problem: str) -> BestDesign:
-    """The lowest returned point of any run or, where models were fitted, the lowest in the data."""
-    if experiment.attrs["kind"] == "fit":
-        names, (x, y) = (
-            problem_facts(experiment)[problem]["inputs"],
-            known_points(experiment, problem),
-        )
+def best_design(experiment: StoredExperiment, problem: str) -> BestDesign:
+    """Return the lowest point that any run returned or, for fits, the lowest in the data."""
+    if experiment.is_fit:
+        names = experiment.problems[problem].inputs
+        x, y = ModelSelector(experiment).known_points(problem)
         found = BestDesign(names, x[y.argmin()], y.min(), "the design") if len(y) else None
     else:
         found = best_returned(experiment, [problem]).get(problem)
@@ -56,10 +67,10 @@ def best_design(experiment: xr.DataTree, problem: str) -> BestDesign:
     return found
 
 
-def best_returned(experiment: xr.DataTree, problems: list[str]) -> dict[str, BestDesign]:
-    """The lowest point that any run returned, for each of `problems` that has one."""
-    facts, best = problem_facts(experiment), dict[str, BestDesign]()
-    for label, group in method_groups(experiment).items():
+def best_returned(experiment: StoredExperiment, problems: list[str]) -> dict[str, BestDesign]:
+    """Return the lowest point that any run returned, for each of `problems` that has one."""
+    facts, best = experiment.problems, dict[str, BestDesign]()
+    for label, group in experiment.trials.items():
         for problem, design in _lowest_runs(label, group.sel(problem=problems), facts):
             if problem not in best or design.value < best[problem].value:
                 best[problem] = design
@@ -67,13 +78,13 @@ def best_returned(experiment: xr.DataTree, problems: list[str]) -> dict[str, Bes
 
 
 def _lowest_runs(
-    label: str, group: xr.Dataset, facts: dict[str, dict[str, Any]]
+    label: str, group: xr.Dataset, facts: dict[str, ProblemFacts]
 ) -> Iterator[tuple[str, BestDesign]]:
-    """One solver's best design on each problem, from a single read of the store."""
-    swept = list(group.attrs["swept"])
+    """Yield one solver's best design on each problem, from a single read of the store."""
+    dimensions = swept(group)
     kept = {"f_final", "x_final", "evaluations", "outputs_final"}.intersection(map(str, group))
     runs = group[sorted(kept)].load()
-    runs = runs.isel(runs.f_final.fillna(np.inf).argmin(["seed", *swept]))
+    runs = runs.isel(runs.f_final.fillna(np.inf).argmin(["seed", *dimensions]))
     names = runs.output.values.tolist() if "outputs_final" in runs else []
     for row in np.flatnonzero(np.isfinite(runs.f_final.values)):
         run = runs.isel(problem=row)
@@ -81,10 +92,10 @@ def _lowest_runs(
         yield (
             problem := run.problem.item(),
             BestDesign(
-                facts[problem]["inputs"],
+                facts[problem].inputs,
                 run.x_final.values,
                 run.f_final.item(),
-                setting_label(label, swept, (run[name].values[()] for name in swept)),
+                setting_label(label, dimensions, (run[name].values[()] for name in dimensions)),
                 {name: v for name, v in zip(names, values, strict=True) if not np.isnan(v)},
                 int(run.seed),
                 int(run.evaluations),

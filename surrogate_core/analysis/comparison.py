@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from surrogate_core.analysis import paired
-from surrogate_core.analysis.contenders import at_largest_size, leading_contenders, problem_facts
+from surrogate_core.analysis.contenders import at_largest_size, leading_contenders
 from surrogate_core.analysis.counts import Counts, count_trials
 from surrogate_core.analysis.measures import GAP, NRMSE, Measure, log_ratios, value_differences
 from surrogate_core.analysis.ranking import (
@@ -24,6 +24,8 @@ from surrogate_core.analysis.ranking import (
 )
 from surrogate_core.analysis.scores import VALUE, quantile, summary_of
 from surrogate_core.core.arrays import Array
+from surrogate_core.results.view import StoredExperiment
+from surrogate_core.sources.facts import ProblemFacts
 
 MOST_CONTENDERS = 24  # if sweeps of solvers make more, each solver's best are compared
 SEEDS_OVER_FOLDS = 8  # from so many independent designs on, their folds are not needed
@@ -49,15 +51,19 @@ class Comparison:
     every method has finished it.
     """
 
-    experiment: xr.DataTree
+    experiment: StoredExperiment
 
     @cached_property
-    def facts(self) -> dict[str, dict[str, Any]]:
-        return problem_facts(self.experiment)
+    def facts(self) -> dict[str, ProblemFacts]:
+        return self.experiment.problems
 
     @property
     def is_fit(self) -> bool:
-        return self.experiment.attrs["kind"] == "fit"
+        return self.experiment.is_fit
+
+    @property
+    def has_own_problems(self) -> bool:
+        return any(each.is_own for each in self.facts.values())
 
     @cached_property
     def _summary(self) -> xr.Dataset:
@@ -66,7 +72,7 @@ class Comparison:
     @cached_property
     def contenders(self) -> dict[str, xr.Dataset]:
         """The trials of the methods that are shown, by label."""
-        each = max(MOST_CONTENDERS // len(self.experiment.attrs["methods"]), 1)
+        each = max(MOST_CONTENDERS // len(self.experiment.methods), 1)
         most = MOST_CONTENDERS if self._summary.sizes["label"] <= MOST_CONTENDERS else each
         return leading_contenders(self.experiment, self._summary.score, most)
 
@@ -115,7 +121,7 @@ class Comparison:
         lowest = self.shown.score.fillna(np.inf).min(["label", "seed"]).values[is_value]
         measures = dict.fromkeys(self.facts, GAP)
         for row, name in enumerate(compress(self.facts, is_value)):
-            best, output = np.vstack([each[row] for each in curves]), self.facts[name]["output"]
+            best, output = np.vstack([each[row] for each in curves]), self.facts[name].output
             measures[name] = Measure.of_values(output or "value", best, lowest[row])
         return measures
 
@@ -242,18 +248,16 @@ class Comparison:
     def _cases(self, problem: str, row: int) -> Cases:
         facts, measure, done = self.facts[problem], self.measures[problem], self.is_compared.values
         varies = self._begun.varies.values[row]
-        has_one_design = facts["kind"] == "table" or facts.get("scored_on_grid")
+        has_one_design = facts.rows or facts.scored_on_grid
         is_independent = not has_one_design and done[row].sum() >= SEEDS_OVER_FOLDS
-        if facts.get("test_points", 1) or is_independent:
+        if facts.test_points != 0 or is_independent:
             return Cases(self.scores.values[row, done[row]], measure, varies, 0.0, 1)
 
         folds = self._begun.fold_score[row].transpose("seed", "fold", "label").values[done[row]]
         folds = folds[:, np.isfinite(folds).any(axis=(0, 2)) | ~np.isfinite(folds).any()]
-        count, attributes = folds.shape[1], self.experiment.attrs
-        overlap = 1 / (count - 1)
-        if facts["kind"] == "table" and not attributes["train_is_default"]:
-            factor = len(facts["inputs"]) if "per input" in attributes["train_units"] else 1
-            overlap = max(overlap, facts["rows"] / count / (factor * max(attributes["train"])))
+        overlap = 1 / ((count := folds.shape[1]) - 1)
+        if self.experiment.is_subsampled(problem):
+            overlap = max(overlap, facts.rows / count / self.experiment.training_rows(problem))
         errors = 10 ** folds.reshape(-1, folds.shape[2]).round(FOLD_DIGITS)
         return Cases(errors, measure, varies, overlap, count)
 

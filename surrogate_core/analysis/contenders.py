@@ -1,6 +1,5 @@
 """What is compared: each method with its sweep resolved, fairly."""
 
-import json
 import math
 from collections.abc import Iterable
 from itertools import product
@@ -10,60 +9,53 @@ import numpy as np
 import xarray as xr
 from scipy.stats import rankdata
 
+from surrogate_core.results.view import StoredExperiment, swept
+
 MOST_BYTES_AT_ONCE = 200e6
-
-
-def method_groups(experiment: xr.DataTree) -> dict[str, xr.Dataset]:
-    """In the study's order."""
-    return {label: experiment.children[label].to_dataset() for label in experiment.attrs["methods"]}
-
-
-def problem_facts(experiment: xr.DataTree) -> dict[str, dict[str, Any]]:
-    return json.loads(experiment.attrs["problems"])
 
 
 def at_largest_size(group: xr.Dataset) -> xr.Dataset:
     return group.isel(train=int(group.train.values.argmax())) if "train" in group.dims else group
 
 
-def contenders(experiment: xr.DataTree, variables: list[str]) -> dict[str, xr.Dataset]:
+def contenders(experiment: StoredExperiment, variables: list[str]) -> dict[str, xr.Dataset]:
     """For each method, `variables` and `status` with the dimension `label` in place of its sweep.
 
     A swept model competes at the setting that cross-validation picks, because picking on the test
     points would flatter it. A solver has no such data, so each of its settings competes alone.
     """
     found = {}
-    for label, group in method_groups(experiment).items():
-        swept = list(group.attrs["swept"])
-        if experiment.attrs["kind"] == "fit" or not swept:
-            picked = pick_by_cross_validation(group, swept, variables)
+    for label, group in experiment.trials.items():
+        dimensions = swept(group)
+        if experiment.is_fit or not dimensions:
+            picked = pick_by_cross_validation(group, dimensions, variables)
             found[label] = picked.expand_dims(label=np.array([label]))
             continue
-        settings = product(*(group[name].values for name in swept))
-        names = np.array([setting_label(label, swept, setting) for setting in settings])
-        runs = group[[*variables, "status"]].load().drop_vars(swept)
-        found[label] = runs.stack(label=swept, create_index=False).assign_coords(label=names)
+        settings = product(*(group[name].values for name in dimensions))
+        names = np.array([setting_label(label, dimensions, setting) for setting in settings])
+        runs = group[[*variables, "status"]].load().drop_vars(dimensions)
+        found[label] = runs.stack(label=dimensions, create_index=False).assign_coords(label=names)
     return found
 
 
-def setting_label(solver: str, swept: list[str], values: Iterable[Any]) -> str:
+def setting_label(solver: str, dimensions: list[str], values: Iterable[Any]) -> str:
     """The name under which one setting of a solver competes."""
-    setting = ", ".join(f"{name}={value}" for name, value in zip(swept, values, strict=True))
-    return f"{solver} ({setting})" if swept else solver
+    setting = ", ".join(f"{name}={value}" for name, value in zip(dimensions, values, strict=True))
+    return f"{solver} ({setting})" if dimensions else solver
 
 
 def leading_contenders(
-    experiment: xr.DataTree, scores: xr.DataArray, most: int
+    experiment: StoredExperiment, scores: xr.DataArray, most: int
 ) -> dict[str, xr.Dataset]:
     """By label, in the study's order: each model's group, or each solver's `most` best settings."""
-    if experiment.attrs["kind"] == "fit":
-        return method_groups(experiment)
+    if experiment.is_fit:
+        return experiment.trials
     # Ranks, since scores may be in each problem's own units. Pending trials rank with failures.
     table = scores.fillna(np.inf).transpose("problem", "seed", "label").values
     means = rankdata(table, axis=2).mean(axis=(0, 1))
     found, first = dict[str, xr.Dataset](), 0
-    for group in method_groups(experiment).values():
-        sizes = {name: group.sizes[name] for name in group.attrs["swept"]}
+    for group in experiment.trials.values():
+        sizes = {name: group.sizes[name] for name in swept(group)}
         count = math.prod(sizes.values())
         best = np.sort(np.argsort(means[first : first + count], kind="stable")[:most])
         labels = scores.label.values[first + best].tolist()

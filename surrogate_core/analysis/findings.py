@@ -1,17 +1,18 @@
-"""The answer to each of a user's own problems: the best design, or the chosen model's error."""
+"""The finding for each of a user's own problems: the best design, or the best model's error."""
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from surrogate_core.analysis.best_design import BestDesign, best_returned
 from surrogate_core.analysis.comparison import Comparison
-from surrogate_core.analysis.contenders import at_largest_size, method_groups
+from surrogate_core.analysis.contenders import at_largest_size
 from surrogate_core.analysis.measures import Measure, precisely
 from surrogate_core.analysis.picked_fits import PickedFit, picked_fits
 from surrogate_core.analysis.wording import counted, percentage, rounded, three_digits
+from surrogate_core.sources.facts import ProblemFacts
 
 ON_A_BOUND = 1e-9  # of the input's range
 BELOW_MINIMUM = 1e-5  # of the starting gap; the finest share that counts as solved
@@ -19,48 +20,45 @@ MOST_OUTPUTS = 20
 LOW_COVERAGE = 0.85
 
 
-class Answer(NamedTuple):
+class Finding(NamedTuple):
+    """What the report says first about one problem."""
+
     problem: str
     headline: str
     values: dict[str, dict[str, str]]  # under a heading such as "Inputs", each name's value
     notes: list[str]
 
 
-def is_own(facts: dict[str, Any]) -> bool:
-    """Whether a problem is one to solve, rather than a benchmark whose answer is known."""
-    return facts["kind"] != "built-in" or not (facts["has_known_minimum"] or "test_points" in facts)
-
-
-def answers(comparison: Comparison) -> list[Answer]:
-    problems = [name for name, facts in comparison.facts.items() if is_own(facts)]
+def findings(comparison: Comparison) -> list[Finding]:
+    problems = [name for name, facts in comparison.facts.items() if facts.is_own]
     if not problems:
         return []
     return list((_chosen_models if comparison.is_fit else _best_designs)(comparison, problems))
 
 
-def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Answer]:
-    runs = next(iter(method_groups(comparison.experiment).values()))
+def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Finding]:
+    runs = next(iter(comparison.experiment.trials.values()))
     budgets, references = runs.budget.to_series(), runs.f_reference.to_series()
     starts = runs.f_start.to_series().groupby("problem").min()
     for problem, design in best_returned(comparison.experiment, problems).items():
         facts, measure = comparison.facts[problem], comparison.measures[problem]
-        output, value = facts["output"] or "value", precisely(design.value, measure.descent)
-        others = [name for name in design.outputs if name != facts["output"]]
+        output, value = facts.output or "value", precisely(design.value, measure.descent)
+        others = [name for name in design.outputs if name != facts.output]
         values = {
-            "Inputs": dict(_inputs(design, facts["bounds"])),
+            "Inputs": dict(_inputs(design, facts.bounds)),
             "Other outputs": {n: precisely(design.outputs[n]) for n in others[:MOST_OUTPUTS]},
         }
         seed = f" with seed {design.seed}" * (runs.sizes["seed"] > 1)
         notes = [f"{design.found_by} found it{seed}, {_spending(design, budgets[problem])}."]
-        notes += _doubts(design.value, measure, references[problem], starts[problem])
+        notes += _caveats(design.value, measure, references[problem], starts[problem])
         if (more := len(others) - MOST_OUTPUTS) > 0:
             notes.append(f"trials.csv has {counted(more, 'more output')}.")
         headline = f"The best design found for {problem} has {output} = {value}."
-        yield Answer(problem, headline, {key: each for key, each in values.items() if each}, notes)
+        yield Finding(problem, headline, {key: each for key, each in values.items() if each}, notes)
 
 
-def _doubts(value: float, measure: Measure, reference: float, start: float) -> Iterator[str]:
-    """What a reader must know of the best value. `reference` is the minimum, or the lowest call."""
+def _caveats(value: float, measure: Measure, reference: float, start: float) -> Iterator[str]:
+    """Yield caveats on the best value. `reference` is the minimum, or else the lowest call."""
     if not measure.is_error:
         yield "No minimum is known, so lower values may exist."
         if measure.differences(np.array([value]), np.array([reference])).any():
@@ -89,7 +87,7 @@ def _spending(design: BestDesign, budget: int) -> str:
     return f"and its budget of {counted(budget, 'call')} ran out"
 
 
-def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Answer]:
+def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Finding]:
     fits = {
         label: picked_fits(at_largest_size(comparison.contenders[label]), comparison.is_compared)
         for label in comparison.labels
@@ -99,24 +97,23 @@ def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Answ
         fit, nrmse = fits[label][problem,], comparison.medians.loc[problem, label]
         if not math.isfinite(fit.rmse):
             continue
-        where = "separate test points" if facts["test_points"] else "held-out folds"
+        where = "separate test points" if facts.test_points else "held-out folds"
         share = f"{rounded(100 * nrmse)}%" if nrmse >= 1e-4 else "under 0.01%"
         notes = [
             f"That is in the output's units, on {where}, and is {share} of the output's standard "
             f"deviation. The largest error is {three_digits(fit.max_error)}."
         ]
         notes += ["It predicts no better than the output's mean would."] * bool(nrmse >= 1)
-        notes += _doubts_of_a_fit(fit, facts)
-        is_limited = not comparison.experiment.attrs["train_is_default"]
-        if facts["kind"] in ("function", "command") or (facts["kind"] == "table" and is_limited):
+        notes += _fit_caveats(fit, facts)
+        if facts.is_costly or comparison.experiment.is_subsampled(problem):
             notes.append("Predictions come from a refit to all the data, with its own RMSE.")
         headline = f"The chosen model for {problem} is {label}, with an RMSE of "
-        yield Answer(problem, f"{headline}{three_digits(fit.rmse)}.", {}, notes)
+        yield Finding(problem, f"{headline}{three_digits(fit.rmse)}.", {}, notes)
 
 
-def _doubts_of_a_fit(fit: PickedFit, facts: dict[str, Any]) -> Iterator[str]:
-    """What a reader must know before trusting the chosen model's error."""
-    if facts.get("scored_on_grid"):
+def _fit_caveats(fit: PickedFit, facts: ProblemFacts) -> Iterator[str]:
+    """Yield caveats on the chosen model's error."""
+    if facts.scored_on_grid:
         yield (
             "The points lie on a grid, so the error between its levels is unknown: the RMSE "
             "includes only a guess at it. A few points between the levels would measure it."

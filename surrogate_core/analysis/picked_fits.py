@@ -10,6 +10,7 @@ import xarray as xr
 from surrogate_core.analysis.contenders import pick_by_cross_validation
 from surrogate_core.analysis.scores import failures_last, quantile
 from surrogate_core.results.fit_results import INTERVAL_SCORES
+from surrogate_core.results.view import swept
 
 
 class PickedFit(NamedTuple):
@@ -27,9 +28,9 @@ class PickedFit(NamedTuple):
 
 def picked_fits(group: xr.Dataset, is_compared: xr.DataArray) -> dict[tuple[Any, ...], PickedFit]:
     """A model's fits by (problem,) or, where there are several sizes, by (problem, size)."""
-    swept, variables = list(group.attrs["swept"]), ["rmse", "max_error", "seconds"]
+    dimensions, variables = swept(group), ["rmse", "max_error", "seconds"]
     stored = [name for name in INTERVAL_SCORES if name in group]  # earlier stores have none
-    fits = pick_by_cross_validation(group, swept, variables + stored)
+    fits = pick_by_cross_validation(group, dimensions, variables + stored)
     status = fits.status.where(is_compared, "pending")
     places = [str(name) for name in status.dims if name != "seed"]
     medians = [quantile(failures_last(fits[name], status), 0.5, ["seed"]) for name in variables]
@@ -39,14 +40,14 @@ def picked_fits(group: xr.Dataset, is_compared: xr.DataArray) -> dict[tuple[Any,
     numbers = np.column_stack([each.transpose(*places).values.ravel() for each in medians])
     worked, *settings = (
         each.broadcast_like(status).transpose(*places, "seed").values.reshape(len(numbers), -1)
-        for each in (status == "ok", *(fits[name] for name in swept))
+        for each in (status == "ok", *(fits[name] for name in dimensions))
     )
     found = {}
     for row, place in enumerate(product(*(fits[name].values.tolist() for name in places))):
         picks = Counter(zip(*(each[row, worked[row]].tolist() for each in settings), strict=True))
         values, count = picks.most_common(1)[0] if picks else ((), 0)
         rmse, max_error, seconds, coverage, crps = numbers[row].tolist()
-        setting = dict(zip(swept, values, strict=False))
+        setting = dict(zip(dimensions, values, strict=False))
         seeds = int(worked[row].sum())
         found[place] = PickedFit(rmse, max_error, seconds, coverage, crps, setting, count, seeds)
     return found

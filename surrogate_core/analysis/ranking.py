@@ -43,19 +43,33 @@ class Friedman(NamedTuple):
 class Ranking:
     """The order of some methods, and the tests between them.
 
-    `pairs` has a row for each two methods; docs/statistics.md gives its columns.
+    Attributes
+    ----------
+    mean_ranks : Series
+        Each method's mean rank, where 1 is the best.
+    friedman : (statistic, pvalue) or None
+        Friedman's test across problems. Within one problem it is None.
+    pairs : DataFrame
+        A row for each two methods. The manual's page on statistics gives its columns.
+
+    Examples
+    --------
+    >>> ranking = rank_methods({"ours": range(1, 9), "theirs": range(11, 19)})
+    >>> ranking.order, ranking.beaten_by("ours")
+    (['ours', 'theirs'], ['theirs'])
     """
 
     mean_ranks: pd.Series
-    friedman: Friedman | None  # None within one problem
+    friedman: Friedman | None
     pairs: pd.DataFrame
 
     @cached_property
     def order(self) -> list[Any]:
+        """The methods from the best mean rank to the worst."""
         return self.mean_ranks.sort_values(kind="stable").index.tolist()
 
     def pair(self, first: Any, second: Any) -> pd.Series:
-        """Their row, turned so that `first` is first."""
+        """Return two methods' row of `pairs`, turned so that `first` is first."""
         a, b = self.pairs["first"], self.pairs["second"]
         row = self.pairs[((a == first) & (b == second)) | ((a == second) & (b == first))].iloc[0]
         if row["first"] == first:
@@ -68,6 +82,7 @@ class Ranking:
         return pd.Series(dict(row) | turned)
 
     def beaten_by(self, method: Any) -> list[Any]:
+        """Return the methods that the tests put behind this one."""
         return [other for other in self.order if (method, other) in self._wins]
 
     @cached_property
@@ -87,7 +102,7 @@ class Ranking:
         return next((m for m in self.order if others and len(self.beaten_by(m)) == others), None)
 
     def cliques(self) -> list[Sequence[Any]]:
-        """The longest runs of the order in which no two methods are separated."""
+        """Return the longest runs of the order in which no two methods are separated."""
         apart = set(map(frozenset, self._wins))
         order, found, reached = self.order, list[Sequence[Any]](), 0
         for start in range(len(order)):
@@ -103,13 +118,25 @@ class Ranking:
 def rank_methods(
     scores: pd.DataFrame, higher_is_better: bool = False, *, logs: bool = False, pool: int = 0
 ) -> Ranking:
-    """Mean ranks, Friedman's test, and Wilcoxon's for each pair with Holm's correction.
+    """Rank methods across problems, by Friedman's test and Wilcoxon's with Holm's correction.
 
     Parameters
     ----------
-    scores : a row for each problem and a column for each method. NaN is a failure, and ranks last.
-    logs : the scores are log₁₀ of errors. The tests then do not depend on a problem's units.
-    pool : how many methods these were picked from by their scores, which the correction allows for.
+    scores : DataFrame
+        A row for each problem and a column for each method. NaN is a failure, and ranks last.
+    higher_is_better : bool
+        Whether the scores are to be maximised.
+    logs : bool
+        Whether the scores are log₁₀ of errors. The tests then do not depend on a problem's units.
+    pool : int
+        The number of methods that these were picked from by their scores, which the correction
+        allows for.
+
+    Examples
+    --------
+    >>> ranking = rank_methods({"ours": range(1, 9), "theirs": range(11, 19)})
+    >>> ranking.winner, float(ranking.pair("ours", "theirs").p_holm)
+    ('ours', 0.0078125)
     """
     scores = pd.DataFrame(scores).astype(float)
     if scores.empty or not scores.columns.is_unique:

@@ -5,9 +5,10 @@ import warnings
 import numpy as np
 import xarray as xr
 
-from surrogate_core.analysis.contenders import contenders, problem_facts
+from surrogate_core.analysis.contenders import contenders
 from surrogate_core.analysis.measures import FLOOR
 from surrogate_core.results.variables import NUMBER, OUTPUT, described
+from surrogate_core.results.view import StoredExperiment
 
 # What `summary.measure` may say that a problem's score is.
 LOG_NRMSE, LOG_GAP, VALUE = "log10 of NRMSE", "log10 of the gap left", "value"
@@ -40,24 +41,24 @@ def quantile(values: xr.DataArray, level: float, dimensions: list[str]) -> xr.Da
 
 def with_summaries(tree: xr.DataTree) -> xr.DataTree:
     for experiment in tree.children.values():
-        experiment["summary"] = xr.DataTree(_summary(experiment))
+        experiment["summary"] = xr.DataTree(_summary(StoredExperiment(experiment)))
     return tree
 
 
-def summary_of(experiment: xr.DataTree) -> xr.Dataset:
+def summary_of(experiment: StoredExperiment) -> xr.Dataset:
     """The stored summary or, for a store that graded runs against the best of them, a new one."""
-    stored = experiment.children["summary"].to_dataset()
+    stored = experiment.group("summary")
     return stored if "measure" in stored else _summary(experiment)
 
 
-def _summary(experiment: xr.DataTree) -> xr.Dataset:
+def _summary(experiment: StoredExperiment) -> xr.Dataset:
     """One score per problem, contender and seed."""
-    is_fit = experiment.attrs["kind"] == "fit"
-    has_folds = "fold_nrmse" in experiment.children[experiment.attrs["methods"][0]]
+    is_fit = experiment.is_fit
+    has_folds = "fold_nrmse" in experiment.trials[experiment.methods[0]]
     variables = ["nrmse", *["fold_nrmse"] * has_folds] if is_fit else GAP_VARIABLES
     names = [
-        LOG_NRMSE if is_fit else LOG_GAP if facts["has_known_minimum"] else VALUE
-        for facts in problem_facts(experiment).values()
+        LOG_NRMSE if is_fit else LOG_GAP if facts.has_known_minimum else VALUE
+        for facts in experiment.problems.values()
     ]
     measure, rows = xr.DataArray(np.array(names), dims="problem"), []
     for each in contenders(experiment, variables).values():

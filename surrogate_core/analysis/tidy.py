@@ -2,33 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from surrogate_core.analysis.contenders import method_groups, problem_facts
 from surrogate_core.core.arrays import Array
 from surrogate_core.results.variables import free_names
+from surrogate_core.results.view import StoredExperiment
+from surrogate_core.sources.facts import ProblemFacts
 
 LEADING = ["experiment", "method", "problem", "seed"]
 ROWS_AT_ONCE = 100_000
 
 
-def tidy_columns(tree: xr.DataTree, experiments: list[str]) -> list[str]:
+def tidy_columns(experiments: list[StoredExperiment]) -> list[str]:
     """The trial's place, its numbers, a run's returned point and its outputs, then its texts."""
-    places, numbers, texts = _own_columns(tree, experiments)
-    inputs, outputs = _named_columns(tree, experiments)
+    places, numbers, texts = _own_columns(experiments)
+    inputs, outputs = _named_columns(experiments)
     return [*places, *numbers, *inputs.values(), *outputs.values(), *texts]
 
 
-def tidy_parts(tree: xr.DataTree, experiments: list[str]) -> Iterator[pd.DataFrame]:
+def tidy_parts(experiments: list[StoredExperiment]) -> Iterator[pd.DataFrame]:
     """The table in pieces, so that a million trials need not be in memory at once."""
-    inputs, outputs = _named_columns(tree, experiments)
+    inputs, outputs = _named_columns(experiments)
     for experiment in experiments:
-        facts = problem_facts(tree.children[experiment])
-        for label, group in method_groups(tree.children[experiment]).items():
+        facts = experiment.problems
+        for label, group in experiment.trials.items():
             dimensions = list(group.status.dims)
             longest = max(dimensions, key=lambda name: group.sizes[name])
             step = max(ROWS_AT_ONCE * group.sizes[longest] // group.status.size, 1)
@@ -37,39 +37,39 @@ def tidy_parts(tree: xr.DataTree, experiments: list[str]) -> Iterator[pd.DataFra
                 part = trials[_flat(group)].to_dataframe(dimensions).reset_index()
                 named = {inputs[name]: column for name, column in _inputs(trials, facts).items()}
                 named |= {outputs[name]: column for name, column in _outputs(trials).items()}
-                part = part.assign(experiment=experiment, method=label)
+                part = part.assign(experiment=experiment.name, method=label)
                 yield pd.concat([part, pd.DataFrame(named, part.index)], axis=1)
 
 
-def _own_columns(tree: xr.DataTree, experiments: list[str]) -> tuple[list[str], ...]:
+def _own_columns(experiments: list[StoredExperiment]) -> tuple[list[str], ...]:
     """The columns that the results name: places, numbers and texts."""
-    groups = [g for name in experiments for g in method_groups(tree.children[name]).values()]
+    groups = [g for experiment in experiments for g in experiment.trials.values()]
     places = [*LEADING, *(str(name) for group in groups for name in group.status.dims)]
     is_number = {name: g[name].dtype.kind in "fi" for g in groups for name in _flat(g)}
     numbers = [name for name in is_number if is_number[name]]
     return list(dict.fromkeys(places)), numbers, [n for n in is_number if not is_number[n]]
 
 
-def _named_columns(tree: xr.DataTree, experiments: list[str]) -> tuple[dict[str, str], ...]:
+def _named_columns(experiments: list[StoredExperiment]) -> tuple[dict[str, str], ...]:
     """The columns that the study names: that of each input of a run, and that of each output."""
     inputs, outputs = dict[str, None](), dict[str, None]()
-    for part in (tree.children[name] for name in experiments):
-        if part.attrs["kind"] == "run":
-            inputs |= {name: None for f in problem_facts(part).values() for name in f["inputs"]}
-            outputs |= dict.fromkeys(_output_names(next(iter(method_groups(part).values()))))
-    taken = [name for names in _own_columns(tree, experiments) for name in names]
+    for part in experiments:
+        if not part.is_fit:
+            inputs |= {name: None for f in part.problems.values() for name in f.inputs}
+            outputs |= dict.fromkeys(_output_names(next(iter(part.trials.values()))))
+    taken = [name for names in _own_columns(experiments) for name in names]
     columns = iter(free_names([*inputs, *outputs], taken))
     return tuple({name: next(columns) for name in names} for names in (inputs, outputs))
 
 
-def _inputs(trials: xr.Dataset, facts: dict[str, dict[str, Any]]) -> dict[str, Array]:
+def _inputs(trials: xr.Dataset, facts: dict[str, ProblemFacts]) -> dict[str, Array]:
     """The returned points, by input name. A name is NaN on the problems that do not have it."""
     if "x_final" not in trials:
         return {}
     points = trials.x_final.values.reshape(trials.sizes["problem"], -1, trials.sizes["input"])
     columns = defaultdict[str, Array](lambda: np.full(points.shape[:2], np.nan))
     for row, problem in enumerate(trials.problem.values.tolist()):
-        for position, name in enumerate(facts[problem]["inputs"]):
+        for position, name in enumerate(facts[problem].inputs):
             columns[name][row] = points[row, :, position]
     return {name: column.ravel() for name, column in columns.items()}
 

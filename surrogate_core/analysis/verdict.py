@@ -14,9 +14,27 @@ from surrogate_core.analysis.wording import counted, listed, rounded, three_digi
 
 
 class Verdict(NamedTuple):
+    """What the tests say about one experiment, in plain words. Printing it gives all its lines.
+
+    Attributes
+    ----------
+    headline : str
+        One sentence that names the winner, or says that there is none.
+    details : list of str
+        The sentences that give the evidence.
+    winners : dict
+        The winning method by problem or, if one wins across the problems, under None.
+
+    Examples
+    --------
+    >>> verdict = open_results("results/spring").verdict()
+    >>> str(verdict).startswith(verdict.headline)
+    True
+    """
+
     headline: str
     details: list[str]
-    winners: dict[str | None, str]  # by problem, or under None for all of them
+    winners: dict[str | None, str]
 
     def __str__(self) -> str:
         return "\n".join([self.headline, *self.details])
@@ -115,7 +133,7 @@ def _on_one_problem(comparison: Comparison, problem: str) -> str:
 
 
 def _too_few_seeds(comparison: Comparison) -> Iterator[str]:
-    """The number of seeds below which no test can pass.
+    """Yield a sentence on the number of seeds below which no test can pass.
 
     That is arithmetic. How many more would separate two methods is a forecast, and a few seeds are
     too little to make it from: benchmarks/seeds_needed.py shows how far off it is.
@@ -141,7 +159,7 @@ def _closest_rival(others: list[str], beaten: list[str]) -> str:
 
 
 def _scores(pair: pd.Series, measure: Measure, scores: pd.Series, average: str) -> str:
-    """The two methods' scores, just as the tables write them."""
+    """Return a sentence with the two methods' scores, just as the tables write them."""
     first, second = (
         f"{measure.written(scores[m]) if np.isfinite(scores[m]) else 'a failure'} for {m}"
         for m in (pair["first"], pair["second"])
@@ -150,7 +168,7 @@ def _scores(pair: pd.Series, measure: Measure, scores: pd.Series, average: str) 
 
 
 def _record(pair: pd.Series, case: str) -> str:
-    """How often the first method's score is the lower one and, if it wins, by how much."""
+    """Return a sentence on how often the first method is lower and, if it wins, by how much."""
     if pair.ties == pair.cases:
         return f"{pair['first']} and {pair['second']} tie on every {case}."
     lower = round(pair.p_beats * pair.cases - pair.ties / 2)

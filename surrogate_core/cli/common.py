@@ -89,23 +89,26 @@ def open_pipeline(
 
 def announce(pipeline: "Pipeline", say: Callable[[str], None] = print) -> None:
     from surrogate_core.cli.terminal import notices
+    from surrogate_core.pipeline import stages
 
     for notice in (
         *pipeline.ledgers.notices,
-        *notices(pipeline.plan.study, pipeline.forecast_calls()),
+        *notices(pipeline.plan.study, stages.calls_to_come(pipeline)),
     ):
         say(printable(notice))
 
 
-def show_fates(pipeline: "Pipeline", fates: list["StatusCounts"]) -> None:
+def show_counts(pipeline: "Pipeline", counts: list["StatusCounts"]) -> None:
     from surrogate_core.cli.terminal import show_calls, show_outcome
 
     show_calls(pipeline.call_accounts())
-    show_outcome(fates, pipeline.replay_command)
+    show_outcome(counts, pipeline.replay_command)
 
 
 def show_results(pipeline: "Pipeline") -> list["StatusCounts"]:
-    show_fates(pipeline, fates := pipeline.fates())
+    from surrogate_core.pipeline import publishing
+
+    show_counts(pipeline, counts := pipeline.status_counts())
     print(f"Results: {pipeline.folder.store}\nReport:  {pipeline.folder.report}")
-    print(f"\n{pipeline.verdicts()}")
-    return fates
+    print(f"\n{publishing.verdicts(pipeline)}")
+    return counts

@@ -8,58 +8,55 @@ from pathlib import Path
 
 import numpy as np
 
-from surrogate_core.analysis.contenders import problem_facts
-from surrogate_core.analysis.model_selection import ChosenModel, ModelChooser
+from surrogate_core.analysis.model_selection import ModelSelector
 from surrogate_core.core.errors import InputError
-from surrogate_core.notebook import open_results
 from surrogate_core.pipeline.staleness import StudyNow
 from surrogate_core.report.spreadsheet import as_text
 from surrogate_core.results.folder import OutputFolder
+from surrogate_core.results.store import open_tree
+from surrogate_core.results.view import StoredStudy
 from surrogate_core.sources.table.artefacts import refuse_totals
 from surrogate_core.sources.table.columns import Columns
 from surrogate_core.sources.table.files import read_sheet
 from surrogate_core.sources.table.numbers import number
 from surrogate_core.study.study import plugin_folder
+from surrogate_core.trials.final_model import Surrogate
 
 FARTHEST = 1e12  # from the data, in widths of its range; further out, models overflow
 
 
 def chosen_models(
     study: Path, out: Path | None, experiment: str | None, problem: str | None, model: str | None
-) -> list[ChosenModel]:
-    """For one problem or, unless one is named, for all the outputs of one table or simulator."""
+) -> list[Surrogate]:
+    """Return the model of one problem, or those of all the outputs of one table or simulator."""
     folder = OutputFolder.for_study(study, out)
     now = StudyNow(study, folder.root)
     folder.require_free_for(study)
-    results = open_results(folder.root)
-    fits = [name for name, part in results.children.items() if part.attrs["kind"] == "fit"]
+    stored = StoredStudy(open_tree(folder.root))
+    fits = [name for name, part in stored.experiments.items() if part.is_fit]
     problems = []
     if problem is None and (name := experiment or (len(fits) == 1 and fits[0])) in fits:
-        facts = problem_facts(results.children[str(name)])
-        inputs, outputs = (
-            {str(each[key]) for each in facts.values()} for key in ("inputs", "output")
-        )
+        facts = stored.experiments[str(name)].problems
+        inputs, outputs = {(*f.inputs,) for f in facts.values()}, {f.output for f in facts.values()}
         problems = list(facts) if len(inputs) == 1 and len(outputs) == len(facts) else []
-    part, first = results.problem_named(experiment, problems[0] if problems else problem, "fit")
-    chooser = ModelChooser(part, Path(plugin_folder(study)))
-    now.require_current(chooser, problems or [first])
-    return [chooser.model(each, model) for each in problems or [first]]
+    part, first = stored.problem_named(experiment, problems[0] if problems else problem, "fit")
+    selector = ModelSelector(part, Path(plugin_folder(study)))
+    now.require_current(selector, problems or [first])
+    return [selector.model(each, model) for each in problems or [first]]
 
 
-def filled_table(path: Path, models: Sequence[ChosenModel], decimal: str | None) -> str:
-    """CSV, in the file's own separator and decimal mark: its columns, then each model's."""
+def filled_table(path: Path, models: Sequence[Surrogate], decimal: str | None) -> str:
+    """Return the table with each model's columns, in its own separator and decimal mark."""
     inputs = models[0].inputs
     sheet = read_sheet(path, inputs)
     if not sheet.rows:
         raise InputError(f"{sheet.name}: There are no rows under the header.")
     columns = Columns(sheet, inputs, decimal)
     points = {name: columns.values(name) for name in inputs}
-    refuse_totals(sheet, np.column_stack(list(points.values())), has_outputs=False)
-    for (name, values), origin, side in zip(
-        points.items(), models[0].origin, models[0].sides, strict=True
-    ):
-        columns.require(name, (~np.isnan(values)).tolist())
-        for row in compress(sheet.rows, np.abs(values - origin) > FARTHEST * side):
+    refuse_totals(sheet, x := np.column_stack(list(points.values())), has_outputs=False)
+    for name, unit in zip(inputs, models[0].space.to_unit_cube(x).T, strict=True):
+        columns.require(name, (~np.isnan(unit)).tolist())
+        for row in compress(sheet.rows, np.abs(unit) > FARTHEST):
             raise sheet.error(row, name, "This is too far outside the data to predict for.")
 
     def written(values: Sequence[float]) -> list[str]:

@@ -19,7 +19,7 @@ from surrogate_core.cli.common import (
     Workers,
     announce,
     open_pipeline,
-    show_fates,
+    show_counts,
     show_results,
 )
 from surrogate_core.core.errors import InputError, RunError
@@ -45,6 +45,7 @@ def run(
     with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
         from surrogate_core.cli.terminal import TerminalWatcher
         from surrogate_core.execution.scheduling.stage import ClusterOptions
+        from surrogate_core.pipeline import publishing, stages
 
         if workers and scheduler_file:
             raise InputError("A running cluster has its own workers. Leave out --workers.")
@@ -52,15 +53,17 @@ def run(
         announce(pipeline, TerminalWatcher().say)
         pipeline.begin()
         pipeline.ledgers.save_designs()
-        if not pipeline.compute(pipeline.stages, where, TerminalWatcher()):
+        if not stages.compute(pipeline, stages.all_stages, where, TerminalWatcher()):
             print(NOTHING_TO_RUN)
-        pipeline.collect()
-        pipeline.report()
-        fates = show_results(pipeline)
-        if any(each.statuses["pending"] for each in fates):
-            changed = {reason for each in pipeline.forecast() for reason in each.reasons}
+        publishing.collect(pipeline)
+        publishing.report(pipeline)
+        counts = show_results(pipeline)
+        if any(each.statuses["pending"] for each in counts):
+            changed = {
+                reason for each in stages.forecast_tasks(pipeline) for reason in each.reasons
+            }
             raise RunError(f"During the run: {'; '.join(sorted(changed))}. Run again to go on.")
-        if any(each.failed for each in fates):
+        if any(each.failed for each in counts):
             raise typer.Exit(SOME_FAILED)
 
 
@@ -79,13 +82,14 @@ def plan(
     with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
         from surrogate_core.cli.terminal import TerminalWatcher, show_forecast
         from surrogate_core.execution.scheduling.stage import ClusterOptions
+        from surrogate_core.pipeline import stages
 
         announce(pipeline)
         if sample:  # `workers` may count those of a cluster, and is only an upper limit here
-            pipeline.compute(
-                pipeline.sample, ClusterOptions(most_workers=workers), TerminalWatcher()
+            stages.compute(
+                pipeline, stages.sample, ClusterOptions(most_workers=workers), TerminalWatcher()
             )
-        if forecasts := pipeline.forecast():
+        if forecasts := stages.forecast_tasks(pipeline):
             from surrogate_core.execution.allocation import worker_count
 
             show_forecast(forecasts, worker_count(workers, pipeline.plan.study.memory))
@@ -99,9 +103,9 @@ def status(study: StudyFile, out: Out = None) -> None:
         from surrogate_core.cli.terminal import show_statuses
         from surrogate_core.results.locks import is_worked_on
 
-        fates = pipeline.fates()
-        show_statuses(fates)
-        show_fates(pipeline, fates)
+        counts = pipeline.status_counts()
+        show_statuses(counts)
+        show_counts(pipeline, counts)
         if is_worked_on(pipeline.folder):
             print("A run is working on it now.")
 
@@ -109,10 +113,12 @@ def status(study: StudyFile, out: Out = None) -> None:
 def report(study: StudyFile, out: Out = None) -> None:
     """Write the results and the report from the trials finished so far."""
     with open_pipeline(study, out) as pipeline:
+        from surrogate_core.pipeline import publishing
+
         if not pipeline.folder.journal.is_dir():
             raise InputError(f"There is no journal in {pipeline.folder.root}. Run the study first.")
-        pipeline.collect()
-        pipeline.report(force=True)
+        publishing.collect(pipeline)
+        publishing.report(pipeline, force=True)
         show_results(pipeline)
 
 

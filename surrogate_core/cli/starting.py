@@ -67,11 +67,11 @@ def list_catalogue() -> None:
     """List the built-in models, solvers, designs and problems."""
     from surrogate_core.designs.fixed import DESIGNS
     from surrogate_core.problems.registry import PROBLEMS, SUITES
-    from surrogate_core.study.registry import MODELS, SOLVERS
+    from surrogate_core.study.registry import registered
 
     sections = {
-        "Models": {name: item.description for name, item in MODELS.items()},
-        "Solvers": {name: item.description for name, item in SOLVERS.items()},
+        "Models": {name: item.description for name, item in registered("model").items()},
+        "Solvers": {name: item.description for name, item in registered("solver").items()},
         "Designs": dict.fromkeys(DESIGNS, ""),
         "Suites": {name: f"{len(members)} problems" for name, members in SUITES.items()},
         "Problems": {

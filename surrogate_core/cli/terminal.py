@@ -17,9 +17,7 @@ from surrogate_core.execution.scheduling.backlog import share_of_work_done
 from surrogate_core.execution.scheduling.stage import Stage
 from surrogate_core.journal.status_counts import StatusCounts
 from surrogate_core.report.text import aligned
-from surrogate_core.sources.table.table import Table
 from surrogate_core.study.study import Study
-from surrogate_core.trials.subject import Posed
 
 LOG_SECONDS = 10
 CAUSES_SHOWN = 3
@@ -27,11 +25,13 @@ LONGEST_ARRAY = 30
 
 
 class TerminalWatcher:
+    """The display of a run's messages and progress, on standard error."""
+
     def say(self, text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
     def follow(self, stage: Stage, steps: Iterator[int]) -> None:
-        """A live bar on a terminal; elsewhere, such as in a job's log, a line now and then."""
+        """Show a live bar on a terminal, and elsewhere, as in a job's log, a line now and then."""
         console, total = Console(stderr=True), sum(backlog.total for backlog in stage.backlogs)
         columns = (
             TextColumn(f"{stage.title:8}"),
@@ -63,15 +63,15 @@ class TerminalWatcher:
                     logged = now
 
 
-def show_outcome(fates: Sequence[StatusCounts], replay_command: str) -> None:
-    """`replay_command` lacks only the trial."""
-    counts = {
-        "ok": sum(each.statuses["ok"] for each in fates),
-        "failed": sum(each.failed for each in fates),
-        "pending": sum(each.statuses["pending"] for each in fates),
+def show_outcome(counts: Sequence[StatusCounts], replay_command: str) -> None:
+    """Print the numbers of trials by status, and a command that replays each cause of failure."""
+    totals = {
+        "ok": sum(each.statuses["ok"] for each in counts),
+        "failed": sum(each.failed for each in counts),
+        "pending": sum(each.statuses["pending"] for each in counts),
     }
-    print(f"Trials: {', '.join(f'{count:,} {name}' for name, count in counts.items() if count)}.")
-    for each in fates:
+    print(f"Trials: {', '.join(f'{count:,} {name}' for name, count in totals.items() if count)}.")
+    for each in counts:
         for cause in each.causes[:CAUSES_SHOWN]:
             text = printable(cause.text)
             print(f"  {each.experiment}/{each.label}: {cause.failures:,} failed: {text}")
@@ -80,12 +80,12 @@ def show_outcome(fates: Sequence[StatusCounts], replay_command: str) -> None:
             print(f"  {each.experiment}/{each.label}: the report has more causes.")
 
 
-def show_statuses(fates: Sequence[StatusCounts]) -> None:
+def show_statuses(counts: Sequence[StatusCounts]) -> None:
     rows = [
         [f"{each.experiment}/{each.label}", *(f"{count:,}" for count in each.statuses.values())]
-        for each in fates
+        for each in counts
     ]
-    _table([["Method", *fates[0].statuses], *rows], "<>>>>>")
+    _table([["Method", *counts[0].statuses], *rows], "<>>>>>")
 
 
 def show_forecast(forecasts: list[Forecast], workers: int) -> None:
@@ -116,7 +116,7 @@ def show_forecast(forecasts: list[Forecast], workers: int) -> None:
 
 
 def notices(study: Study, forecasts: Sequence[CallForecast]) -> Iterator[str]:
-    """What a user should know before a run: what it will cost, and what it leaves out."""
+    """Yield what a user should know before a run: what it will cost, and what it leaves out."""
     for each in forecasts:
         if each.changes:
             names = ", ".join(each.changes[:CAUSES_SHOWN])
@@ -135,10 +135,9 @@ def notices(study: Study, forecasts: Sequence[CallForecast]) -> Iterator[str]:
     # One label can stand for different tables, which their experiments then tell apart.
     tables: dict[str, dict[tuple[bytes, str], list[str]]] = {}
     for experiment in study.experiments:
-        for label, table in experiment.problems.items():
-            if isinstance(table, Table):
-                failed = f"; {table.failed_rows:,} failed runs left out" * bool(table.failed_rows)
-                key = table.identity, f"{len(table.y):,} rows of {table.file}{failed}."
+        for label, problem in experiment.problems.items():
+            if problem.source.notice:
+                key = problem.identity, problem.source.notice
                 tables.setdefault(label, {}).setdefault(key, []).append(experiment.name)
     for label, versions in tables.items():
         for (_, description), experiments in versions.items():
@@ -155,10 +154,8 @@ def show_calls(accounts: Sequence[CallAccount]) -> None:
 
 
 def show_values(values: Mapping[str, Any]) -> None:
-    """A task's arguments or results, less its long arrays."""
+    """Print a task's arguments or results, less its long arrays."""
     for name, value in values.items():
-        if isinstance(value, Posed | Table):
-            value = f"{', '.join(value.names)} → {value.output or 'its value'}"
         if np.size(value) <= LONGEST_ARRAY and str(value):
             print(f"  {name}: {value}", flush=True)
 

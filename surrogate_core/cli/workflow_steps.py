@@ -87,31 +87,35 @@ def compute(
         from surrogate_core.cli.terminal import TerminalWatcher
         from surrogate_core.execution.scheduling.backlog import Shard
         from surrogate_core.execution.scheduling.stage import ClusterOptions
+        from surrogate_core.pipeline import stages
 
         where, watch = ClusterOptions(None, scheduler_file, dashboard, threads), TerminalWatcher()
         if shard is None:
-            pipeline.compute(lambda: [pipeline.designs()], where, watch)
+            stages.compute(pipeline, lambda p: [stages.designs(p)], where, watch)
             return
         own = Shard(shard, shards)
         if stage == "calls":
-            pipeline.compute(lambda: [pipeline.calls(own)], where, watch, own)
+            stages.compute(pipeline, lambda p: [stages.calls(p, own)], where, watch, own)
             return
-        if not pipeline.has_designs():
+        if not stages.has_designs(pipeline):
             raise InputError(f"{pipeline.folder.journal} lacks designs. Start the workflow again.")
-        pipeline.compute(lambda: [pipeline.trials(own)], where, watch, own)
+        stages.compute(pipeline, lambda p: [stages.trials(p, own)], where, watch, own)
 
 
 @app.command()
 def collect(study: StudyFile, plan: PlanName, out: Out = None) -> None:
     with _step(study, out, plan) as pipeline:
+        from surrogate_core.pipeline import publishing
         from surrogate_core.sources.simulator.workspace import remove_idle_workspaces
 
         remove_idle_workspaces(pipeline.folder.root)
-        pipeline.collect()
+        publishing.collect(pipeline)
 
 
 @app.command()
 def report(study: StudyFile, plan: PlanName, out: Out = None) -> None:
     with _step(study, out, plan) as pipeline:
-        pipeline.report()
+        from surrogate_core.pipeline import publishing
+
+        publishing.report(pipeline)
         show_results(pipeline)

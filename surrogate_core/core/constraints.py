@@ -9,7 +9,13 @@ from surrogate_core.core.errors import require_number
 
 
 class Ball(NonlinearConstraint):
-    """The points within `radius` of `centre`."""
+    """The constraint that a point lies within `radius` of `centre`.
+
+    Examples
+    --------
+    >>> Ball([0, 0], 5).project([6.0, 8.0]).round(6).tolist()
+    [3.0, 4.0]
+    """
 
     def __init__(self, centre: ArrayLike, radius: float) -> None:
         require_number("radius", radius, zero=True)
@@ -19,6 +25,7 @@ class Ball(NonlinearConstraint):
         super().__init__(self._squared_distance, -np.inf, self.radius**2, jac=self._slope)
 
     def project(self, x: Array) -> Array:
+        """Return the point of the ball that is nearest to x."""
         distance = float(np.linalg.norm(x - self.centre))
         if distance <= self.radius:
             return x
@@ -34,7 +41,15 @@ class Ball(NonlinearConstraint):
 
 
 class Simplex(LinearConstraint):
-    """The points of `inputs` numbers, none negative, that add up to `total`."""
+    """The constraint that `inputs` numbers, none of them negative, add up to `total`.
+
+    Examples
+    --------
+    >>> from scipy.optimize import minimize
+    >>> found = minimize(lambda x: x @ x, [1, 0], method=svr_trust_region, constraints=Simplex(2))
+    >>> found.x.round(3).tolist()
+    [0.5, 0.5]
+    """
 
     def __init__(self, inputs: int, total: float = 1.0) -> None:
         require_number("total", total, zero=True)

@@ -15,7 +15,7 @@ ABSENT = "absent"
 
 
 def _as_text(value: Any) -> str:
-    """An object other than plain data stands for its `identity`."""
+    """Return bytes, or an object's `identity`, as text for JSON."""
     return (value if isinstance(value, bytes) else value.identity).hex()
 
 
@@ -23,19 +23,19 @@ _canonical = json.JSONEncoder(sort_keys=True, default=_as_text).encode
 
 
 def digest(*facts: Any) -> bytes:
-    """The order of a mapping's keys does not count."""
+    """Return a hash of plain data. The order of a mapping's keys does not count."""
     return hashlib.blake2b(_canonical(facts).encode(), digest_size=KEY_BYTES).digest()
 
 
 class Signature(NamedTuple):
-    """Changes when a file does, and costs no reading."""
+    """A file's size and time, which change when the file does and cost no reading."""
 
     size: int
     changed_ns: int
 
 
 def signature(path: str | Path) -> Signature | None:
-    """None unless `path` is a regular file."""
+    """Return the signature of a regular file, or None if `path` is not one."""
     try:
         found = os.stat(path)  # noqa: PTH116 - runs for every file that a trial opens
     except (OSError, ValueError):
@@ -43,9 +43,14 @@ def signature(path: str | Path) -> Signature | None:
     return Signature(found.st_size, found.st_ctime_ns) if stat.S_ISREG(found.st_mode) else None
 
 
-def file_digest(path: Path) -> str:
-    """Of the contents; for Python source, of the syntax tree, so that comments do not count."""
+def file_digest(path: Path, docstrings: bool = True) -> str:
+    """Return a digest of a file's contents. Python source counts by its syntax tree.
+
+    So comments do not count. A user's docstrings do, since a program can read its own.
+    """
     try:
+        if path.suffix == ".py" and not docstrings:
+            return source_digest(path.read_bytes(), docstrings=False)
         if path.suffix == ".py":
             return _script_digest(path.read_bytes())
         return _data_digest(path, found) if (found := signature(path)) else ABSENT
@@ -54,7 +59,7 @@ def file_digest(path: Path) -> str:
 
 
 def _script_digest(content: bytes) -> str:
-    """A `#!` line is a comment to Python, but it says which Python runs, and how."""
+    """Return a digest of a script with its `#!` line, which says which Python runs, and how."""
     if not content.startswith(b"#!"):
         return source_digest(content)
     return digest(source_digest(content), content.partition(b"\n")[0].strip()).hex()
@@ -69,14 +74,18 @@ def syntax_tree(content: bytes) -> ast.Module | None:
 
 
 @cache
-def source_digest(content: bytes) -> str:
-    """The same under every Python, as `ast.dump` is not: calls must outlast an upgrade."""
+def source_digest(content: bytes, docstrings: bool = True) -> str:
+    """Return a digest of Python source that is the same under every version of Python.
+
+    It keys the ledgers, whose calls must outlast an upgrade. `ast.dump` would not do.
+    """
     tree = syntax_tree(content)
-    return hashlib.sha256(" ".join(_outline(tree)).encode() if tree else content).hexdigest()
+    text = " ".join(outline(tree, docstrings)).encode() if tree else content
+    return hashlib.sha256(text).hexdigest()
 
 
-def _outline(tree: ast.AST) -> Iterator[str]:
-    """Empty fields are left out, since each Python adds some."""
+def outline(tree: ast.AST, docstrings: bool) -> Iterator[str]:
+    """Yield the nodes of a syntax tree as words, without the empty fields that each Python adds."""
     waiting: list[object] = [tree]
     while waiting:
         part = waiting.pop()
@@ -87,10 +96,15 @@ def _outline(tree: ast.AST) -> Iterator[str]:
             yield f"{type(part).__name__}({','.join(fields)})"
             waiting += fields.values()
         elif isinstance(part, list):
+            part = part if docstrings else [each for each in part if not _is_docstring(each)]
             yield f"[{len(part)}]"
             waiting += part
         else:
             yield ascii(part)
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 @cache

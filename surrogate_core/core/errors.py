@@ -9,11 +9,24 @@ GO_ON = "Finished trials are kept; run again to go on."
 
 
 class InputError(Exception):
-    """A file, folder or option that the user must change. The command shows it and exits 2."""
+    """A file, folder or option that the user must change. The command shows it and exits 2.
+
+    Examples
+    --------
+    >>> try:
+    ...     open_results("nowhere")
+    ... except InputError as error:
+    ...     print(error)
+    There are no results at nowhere. Run the study first.
+    """
 
 
 class RunError(Exception):
     """The run cannot finish now, but can later. The command shows it and exits 1."""
+
+
+class CannotCall(BaseException):
+    """The signal that leaves a trial pending. It is no Exception, so no solver can swallow it."""
 
 
 class SettingError(ValueError):
@@ -28,7 +41,7 @@ class SettingError(ValueError):
 
 
 def suggest(word: str, valid: Collection[str]) -> str:
-    """Sentences that give the nearest valid spelling of `word`, and the choices if they are few."""
+    """Return sentences that give the nearest valid spelling, and the choices if they are few."""
     by_lower_case = {name.lower(): name for name in valid}
     nearest = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.5)
     sentences = [f"Did you mean '{by_lower_case[name]}'?" for name in nearest]
@@ -37,8 +50,19 @@ def suggest(word: str, valid: Collection[str]) -> str:
     return " ".join(sentences)
 
 
+def one_of(what: str, name: str | None, choices: list[str]) -> str:
+    """Return the choice that a user names, or the only one. Otherwise raise InputError."""
+    if name in choices or (name is None and len(choices) == 1):
+        return name or choices[0]
+    if name is None and choices:
+        raise InputError(f"Name one {what}: {', '.join(choices)}.")
+    raise InputError(
+        f"There is no {what}{f' {name!r}' * bool(name)}. {suggest(name or '', choices)}"
+    )
+
+
 def printable(text: str) -> str:
-    """The text of an exception, a file or a simulator must not steer the terminal."""
+    """Return text with its control characters escaped, so that it cannot steer the terminal."""
     return "".join(
         mark if mark.isprintable() or mark == "\n" else repr(mark)[1:-1] for mark in text
     )

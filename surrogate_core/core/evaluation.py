@@ -1,28 +1,68 @@
 """One evaluation of a problem at a point, and the interface of whatever carries it out."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from itertools import count
+from typing import Any, NamedTuple
 
 from surrogate_core.core.arrays import Array
 
+# A trial calls this whenever a fit ends or a call returns. It restarts the trial's timeout.
+Progress = Callable[[], None]
+
 
 class Evaluation(NamedTuple):
-    """The result of calling a problem's source at one point."""
+    """The result of calling a problem's source at one point.
 
-    id: int  # counts the points that one evaluator was given, from 0
+    Attributes
+    ----------
+    id : int
+        The number of points that were submitted before this one.
+    x : ndarray of shape (inputs,)
+        The point.
+    value : float
+        The value of the problem's output, or NaN if the call failed.
+    outputs : mapping of str to float
+        All the values that a simulator gave, by name.
+    error : str
+        The reason why a simulator's call failed.
+    seconds : float
+        The time that a simulator's call took when it was made.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> Evaluation(0, np.array([1.0, 2.0]), 5.0).value
+    5.0
+    """
+
+    id: int
     x: Array
-    value: float  # of the problem's output; NaN if the call failed
-    outputs: Mapping[str, float] = {}  # all that the source gave, by name
+    value: float
+    outputs: Mapping[str, float] = {}
     error: str = ""
-    seconds: float = math.nan  # NaN where the source does not time its calls
+    seconds: float = math.nan
 
 
-class Evaluator(Protocol):
-    """The place where a problem's calls run: in this process, or through a simulator's ledger."""
+class Evaluator(ABC):
+    """The place where one run's calls are made: in this process, or through a ledger."""
+
+    def __init__(self) -> None:
+        self._ids, self._waiting = count(), dict[int, Array]()
 
     def submit(self, x: Array) -> int:
         """Ask for a call at x, and return its id."""
+        self._waiting[id := next(self._ids)] = x
+        return id
 
     def result(self, id: int) -> Evaluation:
-        """Wait for a submitted call, and return it. Each id can be collected once."""
+        """Return a submitted call, once it is made. Each id can be collected once."""
+        return self._evaluate(id, self._waiting.pop(id))
+
+    @abstractmethod
+    def _evaluate(self, id: int, x: Array) -> Evaluation: ...
+
+    @abstractmethod
+    def measure(self, start: Array, final: Array) -> dict[str, Any]:
+        """Return `f_start`, `f_final` and whatever else a finished run is scored by."""

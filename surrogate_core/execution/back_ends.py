@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 
 from surrogate_core.core.errors import GO_ON, RunError
+from surrogate_core.core.targets import load
 from surrogate_core.execution import allocation
 from surrogate_core.execution.cluster.dashboard import serve_dashboard
 from surrogate_core.execution.cluster.dispatch import DaskBackEnd
@@ -21,7 +22,6 @@ from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.study.planning.plan import Plan
 from surrogate_core.system.processes import ResourcePool
-from surrogate_core.trials.plugins import load
 
 REPORT_SECONDS = 1.0
 

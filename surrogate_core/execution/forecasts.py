@@ -14,7 +14,6 @@ from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Record, Status
 from surrogate_core.study.fingerprint import Fingerprint
 from surrogate_core.study.planning.block import Origin
-from surrogate_core.trials.subject import simulator_of
 from surrogate_core.trials.task import Result
 
 BlockHistory = list[tuple[Origin, float]]
@@ -133,7 +132,7 @@ def _for_budget(backlog: Backlog, records: list[Record]) -> float:
     picked = np.linspace(0, backlog.total - 1, SAMPLE).astype(int)
     cases = [backlog.block.case(index).arguments for index in backlog.indices[picked].tolist()]
     growth = np.mean([case["budget"] for case in cases]) / np.mean([r["budget"] for r in runs])
-    is_simulated = any(simulator_of(case["problem"]) for case in cases)
+    is_simulated = any(case["problem"].source.is_costly for case in cases)
 
     def cost(run: Result) -> float:
         # A run that stopped well short of its budget would do so again.

@@ -4,12 +4,13 @@ import time
 
 from surrogate_core.execution.scheduling.backlog import Shard
 from surrogate_core.execution.scheduling.stage import Stage
+from surrogate_core.pipeline import publishing, stages
 from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.results.store import is_current
 
 
 def receipt_folder(pipeline: Pipeline) -> str:
-    """The plan's name and, with simulators, the cores and megabytes that a job needs for a call.
+    """Return the plan's name and, with simulators, the cores and megabytes that a call needs.
 
     Snakemake then knows them from a receipt's path, also inside a job on another node.
     """
@@ -21,16 +22,16 @@ def receipt_folder(pipeline: Pipeline) -> str:
 
 
 def withdraw_untrue_receipts(pipeline: Pipeline, shards: int) -> None:
-    """A receipt can outlive its work: a data file changed, or the user deleted the report."""
+    """Delete receipts that have outlived their work, as when a data file or the report changed."""
     folder = pipeline.folder
-    untrue = _unfinished("shard", pipeline.trials(), shards)
+    untrue = _unfinished("shard", stages.trials(pipeline), shards)
     untrue += [name.replace("shard", "simulate-trials") for name in untrue]
-    untrue += _unfinished("simulate-calls", pipeline.calls(), shards)
-    if pipeline.designs().backlogs:
+    untrue += _unfinished("simulate-calls", stages.calls(pipeline), shards)
+    if stages.designs(pipeline).backlogs:
         untrue.append("designs")
     if untrue or not is_current(folder.store, pipeline.stamp):
         untrue.append("collect")
-    if untrue or not pipeline.is_reported(pipeline.stamp):
+    if untrue or not publishing.is_reported(pipeline, pipeline.stamp):
         untrue.append("report")
     for step in untrue:
         folder.receipt(receipt_folder(pipeline), step).unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.problems.problem import Problem
+from surrogate_core.sources.formula import Formula
 
 # fmt: off
 _HARTMANN = {  # by inputs: each well's steepness, and its centre times 10,000
@@ -113,20 +113,20 @@ def genz_cusp(x: Array) -> float:
 
 _UNIT = [(0, 1)]
 ANALYTIC = {
-    "branin": Problem.on_box(branin, 5 / (4 * np.pi), [(-5, 10), (0, 15)]),
-    "friedman": Problem.on_box(friedman, 0.0, _UNIT * 5),
-    "hartmann3": Problem.on_box(hartmann, -3.86277978733, _UNIT * 3),
-    "hartmann6": Problem.on_box(hartmann, -3.32236801142, _UNIT * 6),
-    "ishigami": Problem.on_box(ishigami, -1 - np.pi**4 / 10, [(-np.pi, np.pi)] * 3),
-    "camel": Problem.on_box(camel, -1.03162845349, [(-2, 2), (-1, 1)]),
-    "franke": Problem.on_box(franke, 0.00111528244318, _UNIT * 2),
-    "cliff": Problem.on_box(cliff, (1 - np.tanh(9)) / 9, _UNIT * 2),
-    "dette_curved": Problem.on_box(dette_curved, 0.0, _UNIT * 3),
-    "dette_exponential": Problem.on_box(dette_exponential, 0.0, _UNIT * 3),
-    "lim": Problem.on_box(lim, 0.15196986803, _UNIT * 2),
-    "welch": Problem.on_box(welch, -8.25, [(-0.5, 0.5)] * 20),
-    "sobol_g": Problem.on_box(sobol_g, 0.0, _UNIT * 4),
-    "genz_wave": Problem.on_box(genz_wave, -1.0, _UNIT * 4),
-    "genz_corner": Problem.on_box(genz_corner, 3.1**-7, _UNIT * 6),
-    "genz_cusp": Problem.on_box(genz_cusp, np.exp(-3.6), _UNIT * 3),
+    "branin": Formula.on_box(branin, 5 / (4 * np.pi), [(-5, 10), (0, 15)]),
+    "friedman": Formula.on_box(friedman, 0.0, _UNIT * 5),
+    "hartmann3": Formula.on_box(hartmann, -3.86277978733, _UNIT * 3),
+    "hartmann6": Formula.on_box(hartmann, -3.32236801142, _UNIT * 6),
+    "ishigami": Formula.on_box(ishigami, -1 - np.pi**4 / 10, [(-np.pi, np.pi)] * 3),
+    "camel": Formula.on_box(camel, -1.03162845349, [(-2, 2), (-1, 1)]),
+    "franke": Formula.on_box(franke, 0.00111528244318, _UNIT * 2),
+    "cliff": Formula.on_box(cliff, (1 - np.tanh(9)) / 9, _UNIT * 2),
+    "dette_curved": Formula.on_box(dette_curved, 0.0, _UNIT * 3),
+    "dette_exponential": Formula.on_box(dette_exponential, 0.0, _UNIT * 3),
+    "lim": Formula.on_box(lim, 0.15196986803, _UNIT * 2),
+    "welch": Formula.on_box(welch, -8.25, [(-0.5, 0.5)] * 20),
+    "sobol_g": Formula.on_box(sobol_g, 0.0, _UNIT * 4),
+    "genz_wave": Formula.on_box(genz_wave, -1.0, _UNIT * 4),
+    "genz_corner": Formula.on_box(genz_corner, 3.1**-7, _UNIT * 6),
+    "genz_cusp": Formula.on_box(genz_cusp, np.exp(-3.6), _UNIT * 3),
 }

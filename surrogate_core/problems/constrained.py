@@ -7,7 +7,7 @@ from scipy.optimize import LinearConstraint
 
 from surrogate_core.core.constraints import Ball
 from surrogate_core.problems.more_wild import MORE_WILD
-from surrogate_core.problems.problem import Problem
+from surrogate_core.sources.formula import Formula
 
 # The problem, the reach of its sets from the start, and the lowest known value in each. The reach
 # is 0.6 of the distance to the free minimum. SLSQP finds the same lowest value from 12 starts.
@@ -31,7 +31,7 @@ _TABLE: list[tuple[str, float, tuple[float, float, float]]] = [
 ]
 
 
-def confined(problem: Problem, shape: str, reach: float, minimum: float) -> Problem:
+def confined(problem: Formula, shape: str, reach: float, minimum: float) -> Formula:
     """Return the problem in a box, a polytope or a ball of size `reach` around its start."""
     start, n = np.array(problem.start), problem.inputs
     problem, side = replace(problem, minimum=minimum), reach / np.sqrt(n)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.problems.problem import Problem
+from surrogate_core.sources.formula import Formula
 
 
 def borehole(x: Array) -> float:
@@ -102,30 +102,30 @@ _SHAFTS = [2, 10, 11.7e6, 8, 3.9e6, 12, 1.825, 12, 6.2e6, 2.25, 3, 0.28, 14, 4, 
 # fmt: off
 # Where the source gives a normal distribution, the box reaches three standard deviations.
 DEVICES = {
-    "borehole": Problem.on_box(borehole, 7.81967632876, [
+    "borehole": Formula.on_box(borehole, 7.81967632876, [
         (0.05, 0.15), (100, 50_000), (63_070, 115_600), (990, 1110), (63.1, 116), (700, 820),
         (1120, 1680), (9855, 12_045),
     ]),
-    "otl_circuit": Problem.on_box(otl_circuit, 2.60371484585, [
+    "otl_circuit": Formula.on_box(otl_circuit, 2.60371484585, [
         (50, 150), (25, 70), (0.5, 3), (1.2, 2.5), (0.25, 1.2), (50, 300),
     ]),
-    "piston": Problem.on_box(piston, 0.164228849163, [
+    "piston": Formula.on_box(piston, 0.164228849163, [
         (30, 60), (0.005, 0.02), (0.002, 0.01), (1000, 5000), (90_000, 110_000), (290, 296),
         (340, 360),
     ]),
-    "wing_weight": Problem.on_box(wing_weight, 123.253671701, [
+    "wing_weight": Formula.on_box(wing_weight, 123.253671701, [
         (150, 200), (220, 300), (6, 10), (-10, 10), (16, 45), (0.5, 1), (0.08, 0.18), (2.5, 6),
         (1700, 2500), (0.025, 0.08),
     ]),
-    "robot_arm": Problem.on_box(robot_arm, 0.0, [(0, 1)] * 4 + [(0, 2 * np.pi)] * 4),
-    "torsion_vibration": Problem.on_box(torsion_vibration, 12.0868831889, _around(_SHAFTS, 0.1)),
-    "welded_beam": Problem.on_box(welded_beam, 2235.48544872, [(5, 10), (0.125, 1), (5, 10)]),
-    "oscillator": Problem.on_box(oscillator, -1.81733322081, _around(
+    "robot_arm": Formula.on_box(robot_arm, 0.0, [(0, 1)] * 4 + [(0, 2 * np.pi)] * 4),
+    "torsion_vibration": Formula.on_box(torsion_vibration, 12.0868831889, _around(_SHAFTS, 0.1)),
+    "welded_beam": Formula.on_box(welded_beam, 2235.48544872, [(5, 10), (0.125, 1), (5, 10)]),
+    "oscillator": Formula.on_box(oscillator, -1.81733322081, _around(
         [1, 1, 0.1, 0.5, 1, 1], [0.15, 0.3, 0.3, 0.3, 0.6, 0.6],
     )),
-    "flood": Problem.on_box(flood, 3.66264166672, [
+    "flood": Formula.on_box(flood, 3.66264166672, [
         (500, 3000), (15, 54), (49, 51), (54, 56), (7, 9), (55, 56), (4990, 5010), (295, 305),
     ]),
-    "cantilever": Problem.on_box(cantilever, -27.5572097324, _around([1000, 250], [0.6, 0.45])),
+    "cantilever": Formula.on_box(cantilever, -27.5572097324, _around([1000, 250], [0.6, 0.45])),
 }
 # fmt: on

@@ -4,7 +4,7 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.problems import residuals
-from surrogate_core.problems.problem import Problem
+from surrogate_core.sources.formula import Formula
 
 
 def extended_rosenbrock(x: Array) -> Array:
@@ -41,7 +41,7 @@ def _grid(n: int) -> Array:
 
 
 LARGE = {
-    f"{vector.__name__}_{len(start)}": Problem.of_squares(vector, minimum, start)
+    f"{vector.__name__}_{len(start)}": Formula.of_squares(vector, minimum, start)
     for vector, minimum, start in [
         (extended_rosenbrock, 0.0, [-1.2, 1] * 10),
         (residuals.brown_almost_linear, 0.0, [0.5] * 20),

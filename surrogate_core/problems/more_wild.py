@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from surrogate_core.problems import residuals
-from surrogate_core.problems.problem import Problem, Residuals
+from surrogate_core.sources.formula import Formula, Residuals
 
 # A problem starts from its function's standard point, or from ten times that point.
 NEAR, BOTH = (1,), (1, 10)
@@ -62,12 +62,12 @@ _FAMILIES: list[tuple[Residuals, Sequence[float], float, tuple[int, ...]]] = [
 ]
 
 
-def _problems() -> dict[str, Problem]:
-    problems: dict[str, Problem] = {}
+def _problems() -> dict[str, Formula]:
+    problems: dict[str, Formula] = {}
     for vector, point, minimum, factors in _FAMILIES:
         for factor in factors:
             name, start = f"mw{len(problems) + 1:02d}_{vector.__name__}", np.multiply(factor, point)
-            problems[name] = Problem.of_squares(vector, minimum, start.tolist())
+            problems[name] = Formula.of_squares(vector, minimum, start.tolist())
     return problems
 
 

@@ -13,7 +13,7 @@ WAVELENGTH = 0.02  # of `ripple_shape`, roughly
 
 
 def ripple_shape(x: Array) -> float:
-    """φ(x) of Moré and Wild (2009), in [−1, 1]."""
+    """Return the deterministic noise φ(x) of Moré and Wild (2009), which lies in [−1, 1]."""
     sizes = np.abs(x)
     with np.errstate(all="ignore"):
         wave = 0.9 * np.sin(100 * sizes.sum()) * np.cos(100 * sizes.max())
@@ -21,8 +21,8 @@ def ripple_shape(x: Array) -> float:
     return float(4 * wave**3 - 3 * wave)
 
 
-class Flaws(NamedTuple):
-    """Where a simulator's repeatable faults lie. They last for one problem and seed."""
+class NoisePlacement(NamedTuple):
+    """The phase of a ripple and the place of a failure region, for one problem and seed."""
 
     ripple_shift: Array
     region_centre: Array
@@ -30,7 +30,7 @@ class Flaws(NamedTuple):
 
     @classmethod
     def between(cls, start: Array, goal: Array, share: float, rng: Generator) -> Self:
-        """With a ball that blocks `share` of the way from `start` to `goal`, and holds neither."""
+        """Place a ball that blocks `share` of the way from `start` to `goal`, and holds neither."""
         way, shift = goal - start, rng.random(len(start))
         length, aside = float(np.linalg.norm(way)), rng.standard_normal(len(start))
         along = 0.5 + (1 - share) * rng.uniform(-0.25, 0.25)
@@ -43,31 +43,36 @@ class Flaws(NamedTuple):
 
 @dataclass(frozen=True)
 class Noise:
+    """The levels of the errors that a study adds to a problem's values."""
+
     relative: float = 0.0  # standard deviation, as a share of the value
     absolute: float = 0.0  # standard deviation, in the output's units
     outliers: float = 0.0  # chance that the value is multiplied by 10^U, U uniform on [−1, 1]
     failures: float = 0.0  # chance of NaN
     ripple: float = 0.0  # amplitude, as a share of the value, of an error that repeats with x
-    failure_region: float = 0.0  # the diameter of a ball of NaN; see Flaws.between
+    failure_region: float = 0.0  # the diameter of a ball of NaN; see NoisePlacement.between
     ripple_wavelength: float = WAVELENGTH
 
     @property
     def is_placed(self) -> bool:
         return bool(self.ripple or self.failure_region)
 
-    def distort(self, value: float, place: Array, flaws: Flaws) -> float:
+    def distort(self, value: float, place: Array, placement: NoisePlacement) -> float:
         """Apply the kinds that are the same at every call at one place."""
-        if self.failure_region and math.dist(place, flaws.region_centre) < flaws.region_radius:
+        if (
+            self.failure_region
+            and math.dist(place, placement.region_centre) < placement.region_radius
+        ):
             return math.nan
         if self.ripple:
-            phase = (place + flaws.ripple_shift) * (WAVELENGTH / self.ripple_wavelength)
+            phase = (place + placement.ripple_shift) * (WAVELENGTH / self.ripple_wavelength)
             return value * (1 + self.ripple * ripple_shape(phase))
         return value
 
     def disturb(self, value: float, rng: Generator) -> float:
         """Apply the random kinds."""
         # Every call draws the same five numbers, so that adding one kind of noise leaves the
-        # others as they were, and the k-th call of every solver meets the same luck.
+        # others as they were, and the k-th call of every solver meets the same noise.
         relative, absolute = rng.standard_normal(2).tolist()
         outlier, exponent, failure = rng.random(3).tolist()
         if failure < self.failures:

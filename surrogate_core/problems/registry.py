@@ -1,5 +1,7 @@
 """Every built-in problem and suite, by name."""
 
+from dataclasses import replace
+
 from surrogate_core.problems.analytic import ANALYTIC
 from surrogate_core.problems.constrained import CONSTRAINED
 from surrogate_core.problems.devices import DEVICES
@@ -7,11 +9,15 @@ from surrogate_core.problems.large import LARGE
 from surrogate_core.problems.more_wild import MORE_WILD
 from surrogate_core.problems.rough import ROUGH
 
-PROBLEMS = ANALYTIC | DEVICES | ROUGH | MORE_WILD | CONSTRAINED | LARGE
 SUITES = {
-    "engineering": (*ANALYTIC, *DEVICES),
-    "rough": tuple(ROUGH),
-    "more_wild": tuple(MORE_WILD),
-    "constrained": tuple(CONSTRAINED),
-    "large": tuple(LARGE),
+    "engineering": ANALYTIC | DEVICES,
+    "rough": ROUGH,
+    "more_wild": MORE_WILD,
+    "constrained": CONSTRAINED,
+    "large": LARGE,
+}
+PROBLEMS = {
+    name: replace(formula, name=name)
+    for suite in SUITES.values()
+    for name, formula in suite.items()
 }

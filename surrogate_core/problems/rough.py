@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.problems.problem import Problem
+from surrogate_core.sources.formula import Formula
 
 
 def step(x: Array) -> float:
@@ -128,6 +128,6 @@ _LOWEST_AT: dict[Callable[[Array], float], list[float]] = {
     sparse_peak: [1.0] + [0.0] * 9,
 }
 ROUGH = {
-    function.__name__: Problem.on_box(function, function(np.array(x, float)), [(0, 1)] * len(x))
+    function.__name__: Formula.on_box(function, function(np.array(x, float)), [(0, 1)] * len(x))
     for function, x in _LOWEST_AT.items()
 }

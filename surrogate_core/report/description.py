@@ -1,18 +1,16 @@
 """Sentences that say what was run and tested, for the page and for a paper's methods section."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from surrogate_core.analysis.comparison import Comparison
-from surrogate_core.analysis.contenders import method_groups
 from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_FLOOR, VALUE_TIE
 from surrogate_core.analysis.paired import MOST_DEGREES_OF_FREEDOM
 from surrogate_core.analysis.wording import counted, listed
 from surrogate_core.designs.classical import CLASSICAL, DEFAULT_LEVELS
-from surrogate_core.study.registry import MODELS, SOLVERS
+from surrogate_core.results.view import StoredExperiment, StoredMethod, swept
+from surrogate_core.sources.facts import ProblemFacts
 
 DESIGNS = {
     "maximin_lhs": "a maximin Latin hypercube",
@@ -73,13 +71,13 @@ REFERENCES = {
 
 def setup(comparison: Comparison) -> str:
     """Return a paragraph on an experiment's problems, seeds, sizes, score and noise."""
-    attributes, facts = comparison.experiment.attrs, comparison.facts
+    experiment, facts = comparison.experiment, comparison.facts
     seeds = counted(comparison.shown.sizes["seed"], "seed")
     sentences = [
         f"The methods ran on {counted(len(facts), 'problem')} ({listed(list(facts))}) with {seeds}."
     ]
-    sentences += (_fits if attributes["kind"] == "fit" else _runs)(attributes, facts)
-    if noise := json.loads(attributes["noise"]):
+    sentences += (_fits if experiment.is_fit else _runs)(experiment, facts)
+    if noise := experiment.noise:
         levels = [f"{kind.replace('_', ' ')} {level:g}" for kind, level in noise.items()]
         sentences.append(f"Added noise: {listed(levels, most=10)}.")
     if comparison.left_out:
@@ -90,30 +88,30 @@ def setup(comparison: Comparison) -> str:
     return " ".join(sentences)
 
 
-def _fits(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Iterator[str]:
+def _fits(experiment: StoredExperiment, facts: dict[str, ProblemFacts]) -> Iterator[str]:
     """Yield the sentences on the designs and the score of an experiment with models."""
-    kinds = {each["kind"] == "table" for each in facts.values()}
-    sizes = f"{listed(list(map(str, attributes['train'])), most=20)} {attributes['train_units']}"
+    kinds = {bool(each.rows) for each in facts.values()}
+    sizes = f"{listed(list(map(str, experiment.train)), most=20)} {experiment.train_units}"
     if False in kinds:
-        yield _designs(attributes["design"], sizes, attributes["train_is_default"])
-    is_grown = any(each["kind"] in ("function", "command") for each in facts.values())
-    if is_grown and "lhs" in attributes["design"]:
+        yield _designs(experiment.design, sizes, experiment.train_is_default)
+    is_grown = any(each.is_costly for each in facts.values())
+    if is_grown and "lhs" in experiment.design:
         yield "A simulator's is built point by point, so that it can grow."
-    if True in kinds and not attributes["train_is_default"]:
+    if True in kinds and not experiment.train_is_default:
         yield f"Fits to a table use {sizes}."
-    tests = {each["test_points"] for each in facts.values()}
+    tests = {each.test_points for each in facts.values()}
     ways = [f"on {counted(count, 'separate test point')}" for count in tests if count]
     if 0 in tests:
         ways.append("by five-fold cross-validation, repeated for each seed")
     yield f"The score is NRMSE, the RMSE over the outputs' standard deviation, {' or '.join(ways)}."
     if True in kinds:
         yield "A table's groups and repeated inputs stay within one fold."
-    if grids := [name for name, each in facts.items() if each.get("scored_on_grid")]:
+    if grids := [name for name, each in facts.items() if each.scored_on_grid]:
         yield (
             f"The points of {listed(grids)} lie on a grid, so the RMSE there includes an allowance "
             "for the error between its levels, which favours the smoother model."
         )
-    if len(attributes["train"]) > 1:
+    if len(experiment.train) > 1:
         yield "Methods are compared at the largest size."
 
 
@@ -124,10 +122,10 @@ def _designs(design: str, sizes: str, is_default_size: bool) -> str:
     return f"Each design is {DESIGNS[design]}{f', with {levels}' * (design == 'factorial')}."
 
 
-def _runs(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Iterator[str]:
+def _runs(experiment: StoredExperiment, facts: dict[str, ProblemFacts]) -> Iterator[str]:
     """Yield the sentences on the budget and the score of an experiment with solvers."""
-    yield f"Each run may make {attributes['budget']:,} {attributes['budget_units']}."
-    unknown = [name for name, each in facts.items() if not each["has_known_minimum"]]
+    yield f"Each run may make {experiment.budget:,} {experiment.budget_units}."
+    unknown = [name for name, each in facts.items() if not each.has_known_minimum]
     if len(unknown) < len(facts):
         yield "The score is the share of the starting gap that is left at the returned point."
     if unknown:
@@ -135,7 +133,7 @@ def _runs(attributes: dict[Any, Any], facts: dict[str, dict[str, Any]]) -> Itera
             f"No minimum is known for {listed(unknown)}, so the score there is the value at the "
             "returned point, and no run counts as solved."
         )
-    for calls in sorted({each.get("score_calls", 0) for each in facts.values()} - {0}):
+    for calls in sorted({each.score_calls for each in facts.values()} - {0}):
         yield (
             f"A simulator's returned point is scored by the mean of {counted(calls, 'fresh call')}."
         )
@@ -155,17 +153,17 @@ def failures(comparison: Comparison) -> list[str]:
                 f"{label}: {counted(counts.failed_validations, 'cross-validation')} failed"
             )
     if comparison.left_out:
-        everywhere = sum(count_trials(g, [])[0].failed for g in method_groups(experiment).values())
+        everywhere = sum(count_trials(g, [])[0].failed for g in experiment.trials.values())
         if hidden := everywhere - sum(each.failed for each in comparison.counts.values()):
             found.append(f"{counted(hidden, 'trial')} failed at settings that are not shown")
     rows = {
-        problem: f"{facts['failed_rows']:,} of {facts['rows'] + facts['failed_rows']:,} rows failed"
+        problem: f"{facts.failed_rows:,} of {facts.rows + facts.failed_rows:,} rows failed"
         for problem, facts in comparison.facts.items()
-        if facts.get("failed_rows")
+        if facts.failed_rows
     }
     found += _grouped_by_failure(rows)
     if comparison.is_fit:
-        calls = experiment.children["designs"]["failed_calls"].compute()
+        calls = experiment.group("designs")["failed_calls"].compute()
         totals = (calls.max("train") if "train" in calls.dims else calls).sum("seed").to_series()
         return found + _grouped_by_failure(
             {name: f"{counted(int(n), 'training call')} failed" for name, n in totals.items() if n}
@@ -174,7 +172,7 @@ def failures(comparison: Comparison) -> list[str]:
         ("evaluations_failed", "gave no value"),
         ("evaluations_outside", "were infeasible"),
     ):
-        sums = {m: int(group[name].sum()) for m, group in method_groups(experiment).items()}
+        sums = {m: int(group[name].sum()) for m, group in experiment.trials.items()}
         if any(sums.values()):
             by_method = listed([f"{m} {total:,}" for m, total in sums.items() if total], most=3)
             found.append(f"Calls that {what}, over all runs: {by_method}")
@@ -217,11 +215,10 @@ def references(paragraphs: Sequence[str]) -> list[str]:
 def _methods(comparison: Comparison) -> str:
     """Return the list of an experiment's methods, each with its description and settings."""
     described = []
-    for label, group in method_groups(comparison.experiment).items():
-        use = group.attrs["use"]
-        parts = [item.description if (item := (MODELS | SOLVERS).get(use)) else use]
-        parts += [f"{name} = {value}" for name, value in json.loads(group.attrs["params"]).items()]
-        parts += [f"{group.sizes[name]:,} values of {name}" for name in group.attrs["swept"]]
+    for label, group in comparison.experiment.trials.items():
+        parts = [(stored := StoredMethod(group)).method.description]
+        parts += [f"{name} = {value}" for name, value in stored.params.items()]
+        parts += [f"{group.sizes[name]:,} values of {name}" for name in swept(group)]
         described.append(f"{label} ({'; '.join(parts)})")
     return listed(described, most=100)
 

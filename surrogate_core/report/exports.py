@@ -31,9 +31,9 @@ def write_exports(contents: Contents, folder: Path) -> None:
     for name, parts in texts.items():
         (folder / name).write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
-    names = [section.name for section in contents.sections]
-    trials = map(_without_tracebacks, tidy_parts(contents.tree, names))
-    write_csv(trials, tidy_columns(contents.tree, names), folder / "trials.csv")
+    experiments = list(contents.study.experiments.values())
+    trials = map(_without_tracebacks, tidy_parts(experiments))
+    write_csv(trials, tidy_columns(experiments), folder / "trials.csv")
     scores = ["experiment", "method", "problem", "seed", "score", "status", "measure"]
     write_csv(map(_scores, contents.sections), scores, folder / "scores.csv")
     tests = (part for section in contents.sections for part in _tests(section))

@@ -41,12 +41,12 @@ def render_page(contents: Contents, replay_command: str) -> str:
         embedded[index].append(each)
     return templates.get_template("page.html").render(
         contents=contents,
-        root=contents.tree.attrs,
-        failed=sum(each.failed for each in contents.fates),
+        root=contents.study,
+        failed=sum(each.failed for each in contents.study.status_counts),
         embedded=embedded,
         folds=[list(_folds(each)) for each in embedded],
         most_problems=MOST_PROBLEMS,
-        status_counts=status_counts(contents.fates),
+        status_counts=status_counts(contents.study.status_counts),
         replay_command=replay_command,
         plotly=get_plotlyjs(),
     )

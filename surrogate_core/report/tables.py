@@ -9,7 +9,6 @@ import pandas as pd
 
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.counts import count_trials
-from surrogate_core.analysis.findings import is_own
 from surrogate_core.analysis.picked_fits import picked_fits, written_setting
 from surrogate_core.analysis.ranking import ENDS
 from surrogate_core.analysis.wording import percentage, rounded, three_digits
@@ -83,7 +82,7 @@ def _run_columns(comparison: Comparison) -> Iterator[_Column]:
             shares = map(percentage, np.mean(gaps[~np.isnan(gaps[:, 0])] <= tau, axis=0))
             cells = dict(zip(comparison.labels, shares, strict=True))
             yield _Column(f"Solved {written}", cells, f"{caption}.")
-    if any(map(is_own, comparison.facts.values())):
+    if comparison.has_own_problems:
         spent = {
             label: f"{int((runs.evaluations >= runs.budget).sum()):,} of {runs.status.size:,}"
             for label, runs in comparison.contenders.items()
@@ -191,13 +190,13 @@ def tables_of(comparison: Comparison) -> Iterator[ReportTable]:
         yield fit_details(comparison)
 
 
-def status_counts(fates: Sequence[StatusCounts]) -> ReportTable:
+def status_counts(counts: Sequence[StatusCounts]) -> ReportTable:
     """Return the table that counts each method's trials by status."""
     rows = [
         [each.experiment, each.label, *(f"{count:,}" for count in each.statuses.values())]
-        for each in fates
+        for each in counts
     ]
-    headings = ["Experiment", "Method", *fates[0].statuses]
+    headings = ["Experiment", "Method", *counts[0].statuses]
     return ReportTable("statuses", "Trials by status", "", headings, rows, 2)
 
 

@@ -15,13 +15,13 @@ LINE_WIDTH, MOST_ANSWERS, MOST_STANDINGS = 100, 10, 10
 
 def as_text_lines(section: "Section") -> Iterator[str]:
     """Yield an experiment's answers, verdict and standings, line by line."""
-    for answer in section.answers[:MOST_ANSWERS]:
+    for answer in section.findings[:MOST_ANSWERS]:
         yield _wrapped(f"{section.name}: {answer.headline}", "")
         for heading, values in answer.values.items():
             yield f"  {heading}:"
             yield from (printable(f"    {name} = {value}") for name, value in values.items())
         yield _wrapped(" ".join(answer.notes), "  ")
-    if (more := len(section.answers) - MOST_ANSWERS) > 0:
+    if (more := len(section.findings) - MOST_ANSWERS) > 0:
         yield _wrapped(f"{section.name}: The report answers {counted(more, 'more problem')}.", "")
     yield _wrapped(f"{section.name}: {section.verdict.headline}", "")
     yield from (_wrapped(line, "  ") for line in section.verdict.details)

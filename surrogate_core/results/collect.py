@@ -1,4 +1,4 @@
-"""From a plan and its journal to a tree of results."""
+"""Collecting the records of a plan's tasks into a tree of results."""
 
 import json
 import os
@@ -11,30 +11,26 @@ import xarray as xr
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.machines import stored_machines
 from surrogate_core.journal.status_counts import count_method_statuses
-from surrogate_core.results.fit_results import fit_attributes, fit_groups
-from surrogate_core.results.problem_facts import problem_facts
-from surrogate_core.results.run_results import run_attributes, run_groups
+from surrogate_core.results.fit_results import fit_attributes, fit_facts, fit_groups
+from surrogate_core.results.run_results import RunScorer, run_attributes, run_groups
 from surrogate_core.results.variables import described, dimension_names
+from surrogate_core.sources.facts import facts_of
 from surrogate_core.study.planning.plan import ExperimentPlan, Plan
-from surrogate_core.study.registry import SOLVERS
-from surrogate_core.study.study import FitExperiment, Method
+from surrogate_core.study.study import ConfiguredMethod, FitExperiment
 
 PACKAGES = ("surrogate-core", "numpy", "scipy", "scikit-learn", "numba", "xarray", "zarr", "dask")
 
 
-def collect_tree(plan: Plan, journal: Journal) -> xr.DataTree:
-    """Trials without a record are pending. Attributes keep the study's order; zarr does not."""
+def collect_tree(plan: Plan, journal: Journal, score: RunScorer) -> xr.DataTree:
+    """Return the results, in which trials without a record are pending. `view.py` reads them."""
     versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
-    # The peer solvers share a module, which names all their libraries.
-    used = {method.use for part in plan.study.experiments for method in part.methods.values()}
-    idle = {item.needs for name, item in SOLVERS.items() if name not in used}
     versions |= {
         name: found.split()[0]
         for block in plan.work
         for name, found in block.origin.code.libraries.items()
-        if found and name not in (*versions, *idle, "sklearn")
+        if found and name not in (*versions, "sklearn")
     }
-    children = {part.experiment.name: _experiment(part, journal) for part in plan.experiments}
+    children = {p.experiment.name: _experiment(p, journal, score) for p in plan.experiments}
     attributes = {
         "name": plan.study.path.stem,
         "study": plan.study.text,
@@ -47,22 +43,27 @@ def collect_tree(plan: Plan, journal: Journal) -> xr.DataTree:
     return xr.DataTree(xr.Dataset(attrs=attributes), children)
 
 
-def _experiment(plan: ExperimentPlan, journal: Journal) -> xr.DataTree:
+def _experiment(plan: ExperimentPlan, journal: Journal, score: RunScorer) -> xr.DataTree:
     experiment = plan.experiment
+    facts = {label: facts_of(problem) for label, problem in experiment.problems.items()}
     if isinstance(experiment, FitExperiment):
         attributes, groups = fit_attributes(experiment), fit_groups(experiment, plan, journal)
+        facts = {k: facts[k] | fit_facts(experiment, p) for k, p in experiment.problems.items()}
     else:
-        attributes, groups = run_attributes(experiment), run_groups(experiment, plan, journal)
+        attributes, groups = (
+            run_attributes(experiment),
+            run_groups(experiment, plan, journal, score),
+        )
     attributes |= {"methods": list(experiment.methods), "noise": json.dumps(experiment.noise)}
-    attributes["problems"] = problem_facts(experiment)
+    attributes["problems"] = json.dumps(facts)
 
     for label, method in experiment.methods.items():
-        fates = count_method_statuses(plan, label, journal)
+        counts = count_method_statuses(plan, label, journal)
         groups[label].attrs.update(
-            statuses=json.dumps(fates.statuses),
-            causes=json.dumps(fates.causes),
+            statuses=json.dumps(counts.statuses),
+            causes=json.dumps(counts.causes),
             use=method.use,
-            target=method.target,
+            target=method.method.target,
             sweep=json.dumps(_sweep(method)),
             params=json.dumps(method.params),
             swept=dimension_names(list(method.sweep)),
@@ -74,8 +75,8 @@ def _experiment(plan: ExperimentPlan, journal: Journal) -> xr.DataTree:
     return xr.DataTree(xr.Dataset(attrs=attributes), children)
 
 
-def _sweep(method: Method) -> dict[str, Any]:
-    """Each swept list, since a coordinate may hold it only as text. A range is None."""
+def _sweep(method: ConfiguredMethod) -> dict[str, Any]:
+    """Return each swept list, since a coordinate may hold it only as text. A range is None."""
     return {
         name: list(values) if isinstance(values, tuple) else None
         for name, values in method.sweep.items()

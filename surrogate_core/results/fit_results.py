@@ -1,26 +1,27 @@
 """The groups of an experiment that fits models."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.problem import Problem
+from surrogate_core.designs.classical import CLASSICAL
 from surrogate_core.journal.journal import Journal
+from surrogate_core.models.levels import Grid
 from surrogate_core.results.grid import (
     Coordinates,
     Variable,
     case_coordinates,
     gather,
+    optional,
     sweep_coordinates,
 )
-from surrogate_core.sources.table.table import Table
 from surrogate_core.study.planning.block import Block
 from surrogate_core.study.planning.plan import KEPT_PREDICTIONS, ExperimentPlan
 from surrogate_core.study.study import FitExperiment
 from surrogate_core.trials.folds import FOLDS
-from surrogate_core.trials.subject import input_names, problem_of
 from surrogate_core.trials.task import Result
 
 SCORES = ("rmse", "nrmse", "r2", "max_error", "train_max_error")
@@ -35,6 +36,14 @@ def fit_attributes(experiment: FitExperiment) -> dict[str, Any]:
         "train_units": _train_units(experiment),
         "train_is_default": experiment.train is None,
     }
+
+
+def fit_facts(experiment: FitExperiment, problem: Problem) -> dict[str, Any]:
+    """Return the fields of `ProblemFacts` that say how fits to the problem were scored."""
+    test_points, data = experiment.test_points(problem), problem.source.fixed_points
+    is_grid = experiment.design in CLASSICAL if data is None else Grid.of(data).is_complete
+    grid = {"scored_on_grid": True} if is_grid and not test_points else {}
+    return {"test_points": test_points} | grid
 
 
 def fit_groups(
@@ -52,12 +61,13 @@ def fit_groups(
         )
     }
     variables = dict.fromkeys(SCORES, Variable()) | {"predicted": Variable(kept)}
-    variables |= {name: Variable(derive=partial(_or_nan, name)) for name in INTERVAL_SCORES}
+    variables |= {name: optional(name) for name in INTERVAL_SCORES}
     picking = {"rmse": Variable()}
     if not all(tests):
         folds = {"fold": np.arange(FOLDS)}
-        variables |= _optional(held_out=kept, fold_nrmse=folds, fold_share=folds)
-        picking |= _optional(fold_rmse=folds)
+        variables |= {"held_out": optional("held_out", **kept)}
+        variables |= {name: optional(name, **folds) for name in ("fold_nrmse", "fold_share")}
+        picking["fold_rmse"] = optional("fold_rmse", **folds)
 
     groups = {"designs": _designs(experiment, plan, journal, cases)}
     for label, method in experiment.methods.items():
@@ -70,19 +80,6 @@ def fit_groups(
     return groups
 
 
-def _or_nan(name: str, _: int, result: Result) -> float:
-    return result.get(name, np.nan)
-
-
-def _optional(**further: Coordinates) -> dict[str, Variable]:
-    """Those that only cross-validated problems have."""
-
-    def read(name: str, _: int, result: Result) -> Array:
-        return result.get(name, np.empty(0))
-
-    return {name: Variable(each, partial(read, name)) for name, each in further.items()}
-
-
 def _train_units(experiment: FitExperiment) -> str:
     return "points per input" if experiment.sizes.proportional else "points"
 
@@ -90,16 +87,12 @@ def _train_units(experiment: FitExperiment) -> str:
 def _designs(
     experiment: FitExperiment, plan: ExperimentPlan, journal: Journal, cases: Coordinates
 ) -> xr.Dataset:
-    inputs = np.arange(max(len(input_names(each)) for each in experiment.problems.values()))
+    inputs = np.arange(max(each.space.inputs for each in experiment.problems.values()))
 
     def points(block: Block, coordinates: Coordinates, dimension: str) -> xr.Dataset:
         def in_own_units(index: int, design: Result) -> Array:
-            subject = block.cases[index].arguments["problem"]
-            if isinstance(subject, Table):
-                return subject.x
-            if "x" in design:
-                return design["x"]
-            return problem_of(subject).from_unit_cube(design["unit"])
+            problem = block.cases[index].arguments["problem"]
+            return problem.source.points_of(problem, design)
 
         rows = {dimension: np.arange(max(case.arguments["points"] for case in block.cases))}
         variables = {

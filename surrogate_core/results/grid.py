@@ -16,7 +16,7 @@ from surrogate_core.journal.journal import Journal, Rows
 from surrogate_core.journal.record import Status
 from surrogate_core.results.variables import dimension_names
 from surrogate_core.study.planning.block import Block
-from surrogate_core.study.study import Experiment, Method
+from surrogate_core.study.study import ConfiguredMethod, Experiment
 from surrogate_core.trials.task import Result
 
 NUMBERS_IN_A_CHUNK = 2_000_000
@@ -37,17 +37,23 @@ class Variable(NamedTuple):
         return tuple(map(len, self.further.values()))
 
 
+def optional(name: str, **further: Any) -> Variable:
+    """Return a variable that some records lack. It is NaN there."""
+    absent = np.empty(0) if further else np.nan
+    return Variable(further, lambda _, result: result.get(name, absent))
+
+
 def case_coordinates(experiment: Experiment) -> dict[str, Any]:
     return {"problem": np.array(list(experiment.problems)), "seed": np.array(experiment.seeds)}
 
 
-def sweep_coordinates(method: Method) -> dict[str, Any]:
+def sweep_coordinates(method: ConfiguredMethod) -> dict[str, Any]:
     names = dimension_names(list(method.sweep))
     return dict(zip(names, map(_coordinate, method.sweep.values()), strict=True))
 
 
 def _coordinate(values: Sequence[Any]) -> Any:
-    """Numbers or booleans as they are; anything else, or a mixture, as text."""
+    """Return numbers or booleans as they are, and anything else, or a mixture, as text."""
     kinds = set(map(type, values))
     if kinds <= {int, float} or kinds == {bool}:
         array = np.array(list(values))
@@ -58,7 +64,7 @@ def _coordinate(values: Sequence[Any]) -> Any:
 def gather(
     block: Block, journal: Journal, coordinates: Coordinates, variables: Mapping[str, Variable]
 ) -> xr.Dataset:
-    """The block's outcomes on `coordinates`, whose product is in the order of its keys."""
+    """Return the block's records on `coordinates`, whose product is in the order of its keys."""
     shape, rows = tuple(map(len, coordinates.values())), journal.find(block.keys)
     narrow = {
         name: each for name, each in variables.items() if math.prod(each.shape) <= WIDEST_IN_MEMORY
@@ -90,7 +96,7 @@ def gather(
 def _read(
     journal: Journal, rows: Rows, indices: Any, variables: Mapping[str, Variable]
 ) -> dict[str, Any]:
-    """`variables`, messages and warnings, for the tasks with these rows and indices."""
+    """Return `variables`, messages and warnings, for the tasks with these rows and indices."""
     columns: dict[str, Any] = {
         name: np.full((len(rows), *each.shape), np.nan) for name, each in variables.items()
     }
@@ -132,7 +138,7 @@ class _Unread:
 
 
 def _chunk(shape: tuple[int, ...], most: int) -> tuple[int, ...]:
-    """The largest block of neighbouring trials with at most `most` of them, and at least one."""
+    """Return the shape of the largest chunk with at most `most` trials, and at least one."""
     lengths = []
     for length in reversed(shape):
         lengths.append(max(min(length, most), 1))

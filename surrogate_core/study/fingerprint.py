@@ -1,4 +1,4 @@
-"""What a method stands on: its source, all the source it imports, and library versions."""
+"""The fingerprint of some code: its source, all that it imports, and library versions."""
 
 import ast
 import hashlib
@@ -17,6 +17,8 @@ OURS = "surrogate_core"
 
 
 class Fingerprint(NamedTuple):
+    """The versions of all that some code depends on. The journal stores its fields by position."""
+
     sources: dict[str, str]  # module -> digest
     libraries: dict[str, str]  # package -> version
     data: dict[str, str]  # a file under `depends` -> digest
@@ -27,11 +29,11 @@ class Fingerprint(NamedTuple):
         return digest(self.sources, self.libraries, self.data)
 
     def now(self) -> "Fingerprint":
-        """The same modules, libraries and files, as this process finds them."""
+        """Return the same modules, libraries and files, as this process finds them."""
 
         def current(name: str) -> str:
             loaded = name in self.sources and getattr(sys.modules.get(name), "__file__", None)
-            return file_digest(Path(loaded or self.paths[name]))
+            return _module_digest(name, Path(loaded or self.paths[name]))
 
         return self._replace(
             sources={name: current(name) for name in self.sources},
@@ -40,7 +42,7 @@ class Fingerprint(NamedTuple):
         )
 
     def differences(self, other: "Fingerprint") -> list[str]:
-        """The files and libraries that are not the same in both."""
+        """Return the files and libraries that are not the same in both."""
         ours, theirs = self._parts(), other._parts()
         names = {name for name, _ in ours.items() ^ theirs.items()}
         return sorted({"surrogate-core" if name.startswith(OURS) else name for name in names})
@@ -57,7 +59,7 @@ class Fingerprint(NamedTuple):
 def fingerprint(
     *modules: str, folder: str = "", depends: Collection[str] = (), own: str = "", first: str = ""
 ) -> Fingerprint:
-    """Follows import statements, also inside functions, without running any code.
+    """Return the fingerprint of some modules, from their import statements. No code is run.
 
     An installed package counts by its version, except the one named `own`. Modules are looked for
     in the folder `first` before any other, as they are for a script that lies there.
@@ -83,7 +85,7 @@ def fingerprint(
             # Our own package root only re-exports, and would pull in everything.
             if parent in found.sources or (parent == OURS and name != OURS):
                 continue
-            found.sources[parent], found.paths[parent] = file_digest(file), str(file)
+            found.sources[parent], found.paths[parent] = _module_digest(parent, file), str(file)
             if file.suffix == ".py":
                 imports = _imports(parent, file.stem == "__init__", file.read_bytes())
                 waiting += imports - seen
@@ -92,9 +94,13 @@ def fingerprint(
 
 
 def script_modules(script: Path) -> dict[str, str]:
-    """The modules that a Python script imports, other than installed ones, with their files."""
+    """Return the file of each module that a Python script imports, other than installed ones."""
     imports = _imports("__main__", False, script.read_bytes())
     return fingerprint(*imports, first=str(script.resolve().parent)).paths
+
+
+def _module_digest(module: str, file: Path) -> str:
+    return file_digest(file, docstrings=module.partition(".")[0] != OURS)
 
 
 @cache
@@ -123,7 +129,7 @@ def _version(package: str) -> str:
 
 
 def _files(name: str, spec: ModuleSpec | None) -> Iterator[tuple[str, Path]]:
-    """The files that importing `name` runs, with their module names. Its tail may be no module."""
+    """Yield each module and file that importing `name` runs. The name's tail may be no module."""
     parts = name.split(".")
     for depth in range(1, len(parts) + 1):
         if spec is None:

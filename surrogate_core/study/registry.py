@@ -1,66 +1,71 @@
-"""The models and solvers that a study can name."""
+"""The models and solvers that a study can name: ours, their peers, and those of entry points."""
 
-from typing import NamedTuple
+from functools import cache, partial
+from importlib.metadata import entry_points
 
+from surrogate_core.core.method import Kind, Method
 
-class Item(NamedTuple):
-    target: str  # module:attribute
-    description: str
-    needs: str | None = None  # a module of the extra `peers`
-    most_rows: int | None = None  # that a model can be fitted to
+# A kernel method holds a few matrices with a row and a column for each point.
+_kernel_model = partial(Method, most_rows=10_000)
 
-
-KERNEL_ROWS = 10_000  # a kernel method holds a few matrices with a row and a column for each
-
-
-MODELS = {
-    "auto": Item(
-        "surrogate_core.models.auto:AutoSurrogate",
-        "an average of GPs, with no settings",
-        most_rows=KERNEL_ROWS,
+BUILT_IN = {
+    "auto": _kernel_model(
+        "surrogate_core.models.auto:AutoSurrogate", "model", "an average of GPs, with no settings"
     ),
-    "svr": Item(
-        "surrogate_core.models.svr:SVR",
-        "support vector regression, solved exactly",
-        most_rows=KERNEL_ROWS,
+    "svr": _kernel_model(
+        "surrogate_core.models.svr:SVR", "model", "support vector regression, solved exactly"
     ),
-    "kriging": Item(
-        "surrogate_core.models.kriging:Kriging", "ordinary kriging", most_rows=KERNEL_ROWS
+    "kriging": _kernel_model("surrogate_core.models.kriging:Kriging", "model", "ordinary kriging"),
+    "svr_gp": _kernel_model(
+        "surrogate_core.models.svr_gp:SVRGP", "model", "SVR plus kriging on its errors"
     ),
-    "svr_gp": Item(
-        "surrogate_core.models.svr_gp:SVRGP",
-        "SVR plus kriging on its errors",
-        most_rows=KERNEL_ROWS,
+    "smt_kriging": _kernel_model(
+        "surrogate_core.models.smt_peer:SMTKriging", "model", "SMT's KRG", needs="smt"
     ),
-    "smt_kriging": Item(
-        "surrogate_core.models.smt_peer:SMTKriging", "SMT's KRG", needs="smt", most_rows=KERNEL_ROWS
+    "sklearn_gp": _kernel_model(
+        "surrogate_core.models.peers:ScikitGP", "model", "scikit-learn's Gaussian process"
     ),
-    "sklearn_gp": Item(
-        "surrogate_core.models.peers:ScikitGP",
-        "scikit-learn's Gaussian process",
-        most_rows=KERNEL_ROWS,
+    "rbf": _kernel_model(
+        "surrogate_core.models.peers:RadialBasis", "model", "SciPy's radial basis functions"
     ),
-    "rbf": Item(
-        "surrogate_core.models.peers:RadialBasis",
-        "SciPy's radial basis functions",
-        most_rows=KERNEL_ROWS,
+    "quadratic": Method(
+        "surrogate_core.models.peers:response_surface", "model", "a response surface"
     ),
-    "quadratic": Item("surrogate_core.models.peers:response_surface", "a response surface"),
-    "boosting": Item("surrogate_core.models.peers:boosting", "scikit-learn's gradient boosting"),
-}
-
-SOLVERS = {
-    "svr_trust_region": Item(
-        "surrogate_core.optimize.trust_region:svr_trust_region", "a trust region with SVR models"
+    "boosting": Method(
+        "surrogate_core.models.peers:boosting", "model", "scikit-learn's gradient boosting"
     ),
-    "cobyqa": Item("surrogate_core.optimize.peers:cobyqa", "SciPy's COBYQA"),
-    "nelder_mead": Item("surrogate_core.optimize.peers:nelder_mead", "SciPy's Nelder–Mead"),
-    "bobyqa": Item("surrogate_core.optimize.peers:bobyqa", "NLopt's BOBYQA", needs="nlopt"),
-    "py_bobyqa": Item("surrogate_core.optimize.peers:py_bobyqa", "Py-BOBYQA", needs="pybobyqa"),
-    "cma_es": Item("surrogate_core.optimize.peers:cma_es", "CMA-ES", needs="cma"),
+    "svr_trust_region": Method(
+        "surrogate_core.optimize.trust_region:svr_trust_region",
+        "solver",
+        "a trust region with SVR models",
+    ),
+    "cobyqa": Method("surrogate_core.optimize.peers:cobyqa", "solver", "SciPy's COBYQA"),
+    "nelder_mead": Method(
+        "surrogate_core.optimize.peers:nelder_mead", "solver", "SciPy's Nelder–Mead"
+    ),
+    "bobyqa": Method(
+        "surrogate_core.optimize.peers:bobyqa", "solver", "NLopt's BOBYQA", needs="nlopt"
+    ),
+    "py_bobyqa": Method(
+        "surrogate_core.optimize.peers:py_bobyqa", "solver", "Py-BOBYQA", needs="pybobyqa"
+    ),
+    "cma_es": Method("surrogate_core.optimize.peers:cma_es", "solver", "CMA-ES", needs="cma"),
 }
 
 
-def most_rows(target: str) -> int | None:
-    """The most rows that the model `module:attribute` can be fitted to, if it is known."""
-    return next((item.most_rows for item in MODELS.values() if item.target == target), None)
+@cache
+def registered(kind: Kind) -> dict[str, Method]:
+    """Return the methods of one kind by name. An entry point cannot replace a built-in method."""
+    found = {name: method for name, method in BUILT_IN.items() if method.kind == kind}
+    for entry in sorted(entry_points(group=f"surrogate_core.{kind}s"), key=lambda each: each.value):
+        description = f"{entry.name} from {entry.dist.name}" if entry.dist else entry.name
+        found.setdefault(entry.name, Method(f"{entry.module}:{entry.attr}", kind, description))
+    return found
+
+
+def method_named(use: str, kind: Kind) -> Method:
+    """Return the method that a study's `use` names: a registered one, or `module:attribute`."""
+    if use in BUILT_IN and BUILT_IN[use].kind == kind:  # reading entry points takes time
+        return BUILT_IN[use]
+    same = (method for method in BUILT_IN.values() if (method.target, method.kind) == (use, kind))
+    return next(same, Method(use, kind, use)) if ":" in use else registered(kind)[use]

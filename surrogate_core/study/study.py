@@ -6,23 +6,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from surrogate_core.core.method import Method
+from surrogate_core.core.problem import Problem
 from surrogate_core.designs.classical import CLASSICAL, size_of
 from surrogate_core.designs.growing import growing_kind
 from surrogate_core.sources.simulator.simulator import Simulator
-from surrogate_core.sources.table.table import Table
+from surrogate_core.sources.simulator.source import SimulatedProblem, simulated
 from surrogate_core.study.file.values import Size
-from surrogate_core.trials.subject import Posed, Subject, input_names, simulator_of
 
 POINTS_PER_INPUT, TEST_POINTS = 10, 2000
 TEST_DESIGN = "maximin_lhs"  # fixed, so that training designs compare on the same test points
 
 
 @dataclass(frozen=True)
-class Method:
-    """A model or a solver."""
+class ConfiguredMethod:
+    """A model or a solver, with the settings that one experiment gives it."""
 
     use: str  # as the study names it
-    target: str  # module:attribute
+    method: Method
     params: dict[str, Any]
     sweep: dict[str, Sequence[Any]]
     depends: tuple[str, ...]  # files, from the study's folder
@@ -34,21 +35,24 @@ class Method:
 
 @dataclass(frozen=True)
 class Experiment:
+    """A set of methods that are compared on the same problems, seeds and noise."""
+
     name: str
-    problems: dict[str, Subject]  # by label
-    methods: dict[str, Method]
+    problems: dict[str, Problem]  # by label
+    methods: dict[str, ConfiguredMethod]
     seeds: Sequence[int]
     noise: dict[str, float]
 
     @property
-    def simulated(self) -> dict[str, Posed]:
+    def simulated(self) -> dict[str, SimulatedProblem]:
         """The problems whose values come from a function or a command, by label."""
-        posed = {label: each for label, each in self.problems.items() if isinstance(each, Posed)}
-        return {label: each for label, each in posed.items() if simulator_of(each)}
+        return simulated(self.problems)
 
 
 @dataclass(frozen=True)
 class FitExperiment(Experiment):
+    """An experiment that fits models to designs."""
+
     design: str
     train: Size | None
     test: int | None
@@ -57,26 +61,24 @@ class FitExperiment(Experiment):
     def sizes(self) -> Size:
         return self.train or Size((POINTS_PER_INPUT,), proportional=True)
 
-    def training_points(self, problem: Subject) -> list[int]:
-        """For a table, the most rows in one fit."""
-        if isinstance(problem, Table) and not self.train:
-            return [len(problem.y)]
-        inputs = len(input_names(problem))
+    def training_points(self, problem: Problem) -> list[int]:
+        """Return the size of each training design or, for a table, the most rows in one fit."""
+        inputs, rows = problem.space.inputs, problem.source.rows
+        if rows and not self.train:
+            return [rows]
         counts = [count * (inputs if self.sizes.proportional else 1) for count in self.sizes.counts]
-        if isinstance(problem, Table) or self.design not in CLASSICAL:
+        if rows or self.design not in CLASSICAL:
             return counts
         return [size_of(self.design, inputs, count if self.train else None) for count in counts]
 
-    def test_points(self, problem: Subject) -> int:
-        """0 where the score is cross-validated."""
-        if isinstance(problem, Table):
-            return 0
-        default = 0 if simulator_of(problem) else TEST_POINTS
-        return default if self.test is None else self.test
+    def test_points(self, problem: Problem) -> int:
+        """Return the size of the test design, which is 0 where the score is cross-validated."""
+        default = 0 if problem.source.is_costly else TEST_POINTS
+        return 0 if problem.source.rows else default if self.test is None else self.test
 
-    def designs_of(self, problem: Subject) -> Iterator[tuple[str, str, int]]:
-        """The purpose, the kind and the largest size of each design that a seed has."""
-        inputs, sizes = len(input_names(problem)), sorted(self.training_points(problem))
+    def designs_of(self, problem: Problem) -> Iterator[tuple[str, str, int]]:
+        """Yield the purpose, the kind and the largest size of each design that a seed has."""
+        inputs, sizes = problem.space.inputs, sorted(self.training_points(problem))
         for kind, size in {growing_kind(self.design, each, inputs): each for each in sizes}.items():
             yield "train", kind, size
         if points := self.test_points(problem):
@@ -85,16 +87,20 @@ class FitExperiment(Experiment):
 
 @dataclass(frozen=True)
 class RunExperiment(Experiment):
+    """An experiment that runs solvers."""
+
     budget: Size
 
-    def calls(self, problem: Subject) -> int:
+    def calls(self, problem: Problem) -> int:
         # One finite-difference gradient costs n + 1 calls.
-        factor = len(input_names(problem)) + 1 if self.budget.proportional else 1
+        factor = problem.space.inputs + 1 if self.budget.proportional else 1
         return self.budget.counts[0] * factor
 
 
 @dataclass(frozen=True)
 class Study:
+    """The experiments of one study file, with the limits that their trials share."""
+
     path: Path
     text: str
     timeout: float
@@ -103,11 +109,11 @@ class Study:
 
     @property
     def simulators(self) -> list[Simulator]:
-        """Each one once, as its first entry describes it."""
+        """The study's simulators, each one once, as its first entry describes it."""
         found: dict[str, Simulator] = {}
         for experiment in self.experiments:
-            for posed in experiment.simulated.values():
-                found.setdefault(posed.simulator.key, posed.simulator)
+            for problem in experiment.simulated.values():
+                found.setdefault(problem.source.simulator.key, problem.source.simulator)
         return list(found.values())
 
     @property
@@ -115,12 +121,12 @@ class Study:
         return [each for each in self.experiments if isinstance(each, FitExperiment)]
 
     def with_simulators(self, change: Callable[[Simulator], Simulator]) -> Self:
-        """This study with each simulator replaced by what `change` makes of it."""
+        """Return this study with each simulator replaced by what `change` makes of it."""
         experiments = []
         for each in self.experiments:
             changed = {
-                label: replace(posed, source=change(posed.simulator))
-                for label, posed in each.simulated.items()
+                label: replace(p, source=replace(p.source, simulator=change(p.source.simulator)))
+                for label, p in each.simulated.items()
             }
             experiments.append(replace(each, problems=each.problems | changed))
         return replace(self, experiments=tuple(experiments))

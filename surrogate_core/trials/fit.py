@@ -9,11 +9,13 @@ import numpy as np
 from sklearn.base import clone
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.evaluation import Progress
+from surrogate_core.core.method import is_estimator_object
 from surrogate_core.core.streams import seed_method
+from surrogate_core.core.targets import load
 from surrogate_core.models.levels import Grid
 from surrogate_core.trials.folds import FOLDS, Folds, Indices, split
-from surrogate_core.trials.plugins import is_estimator_object, load
-from surrogate_core.trials.task import Progress, Result
+from surrogate_core.trials.task import Result
 from surrogate_core.trials.uncertainty import gives_deviation, interval_scores, with_deviation
 
 

@@ -1,10 +1,7 @@
 """A unit of work, as plain data that can be sent to another process."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-# A trial calls this whenever a fit ends or an objective call returns; it restarts the timeout.
-Progress = Callable[[], None]
 Result = dict[str, Any]
 
 

@@ -5,6 +5,7 @@ import xarray as xr
 from surrogate_core.analysis.contenders import leading_contenders, pick_by_cross_validation
 from surrogate_core.analysis.profiles import data_profile, performance_profiles
 from surrogate_core.analysis.scores import failures_last, gap_left, quantile, with_summaries
+from surrogate_core.results.view import StoredExperiment
 
 NAN, INF = np.nan, np.inf
 
@@ -76,11 +77,11 @@ def test_each_solver_setting_competes_under_its_own_name_and_the_best_lead():
         {"swept": ["a", "b"]},
     )
     group = group.broadcast_like(group.f_final)
-    facts = '{"p": {"has_known_minimum": true}}'
+    facts = '{"p": {"kind": "built-in", "inputs": ["x"], "has_known_minimum": true}}'
     experiment = xr.Dataset(attrs={"kind": "run", "methods": ["s"], "problems": facts})
     tree = with_summaries(xr.DataTree.from_dict({"e": experiment, "e/s": group}))
     assert tree["e/summary"].score.sel(label="s (a=2, b=x)").item() == pytest.approx(-3)
-    leading = leading_contenders(tree["e"], tree["e/summary"].score, most=2)
+    leading = leading_contenders(StoredExperiment(tree["e"]), tree["e/summary"].score, most=2)
     finals = {name: runs.f_final.item() for name, runs in leading.items()}
     assert finals == {"s (a=1, b=y)": 1e-4, "s (a=2, b=x)": 1e-3}
 

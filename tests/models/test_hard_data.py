@@ -166,7 +166,9 @@ def test_a_candidate_cannot_win_by_passing_through_outliers_that_are_kept(name, 
         DESIGNS["lhs"](10 * problem.inputs, problem.inputs, rng),
         hypercube(300, problem.inputs),
     )
-    y, true = (np.array([*map(problem, problem.from_unit_cube(each))]) for each in (X, points))
+    y, true = (
+        np.array([*map(problem, problem.space.from_unit_cube(each))]) for each in (X, points)
+    )
     y[rng.choice(len(y), len(y) // 20, replace=False)] += 5 * y.std()
     assert nrmse(AutoSurrogate().fit(X, y).predict(points), true) < 0.3
 

@@ -12,8 +12,8 @@ from scipy.optimize import (
 )
 
 from surrogate_core import Ball, Simplex, svr_trust_region
+from surrogate_core.core.method import interface_of
 from surrogate_core.problems.more_wild import MORE_WILD
-from surrogate_core.trials.plugins import settings_of
 
 TARGET = np.array([2.0, -1.0, 0.5])
 
@@ -139,7 +139,7 @@ def test_other_keywords_are_ignored_but_a_misspelling_is_not_silent():
     assert _solve(distance, np.zeros(3), maxfev=9, workers=2)[0].nfev == 9
     with pytest.warns(OptimizeWarning, match="Did you mean 'radius'"):
         _solve(distance, np.zeros(3), maxfev=9, raduis=2)
-    in_a_study = settings_of("surrogate_core:svr_trust_region", 2)
+    in_a_study = interface_of("surrogate_core:svr_trust_region", "solver")
     assert (in_a_study.takes("maxiter"), in_a_study.takes("raduis")) == (True, False)
 
 

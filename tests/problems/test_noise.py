@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import kstest
 
 from surrogate_core.problems.more_wild import MORE_WILD
-from surrogate_core.problems.noise import Flaws, Noise
+from surrogate_core.problems.noise import Noise, NoisePlacement
 
 
 def draws(**levels):
@@ -36,16 +36,18 @@ def test_failures_leave_the_other_calls_as_they_were():
 
 def test_the_ripple_is_that_of_more_and_wild(reference):
     expected = pd.read_csv(reference / "more_wild.csv").wild3_x0
-    flaws, noise = Flaws(0.0, None, 0.0), Noise(ripple=1e-3)
+    placement, noise = NoisePlacement(0.0, None, 0.0), Noise(ripple=1e-3)
     starts = [(problem, np.array(problem.start)) for problem in MORE_WILD.values()]
-    assert [noise.distort(f(x), x, flaws) for f, x in starts] == pytest.approx(expected, rel=1e-10)
+    assert [noise.distort(f(x), x, placement) for f, x in starts] == pytest.approx(
+        expected, rel=1e-10
+    )
 
 
 def test_a_quarter_of_the_wavelength_gives_the_same_ripple_in_a_quarter_of_the_space():
     usual, fine = Noise(ripple=0.01), Noise(ripple=0.01, ripple_wavelength=0.005)
-    flaws, x = Flaws(0.0, None, 0.0), np.array([0.3, 0.71])
-    assert fine.distort(1.0, x / 4, flaws) == pytest.approx(usual.distort(1.0, x, flaws))
-    assert fine.distort(1.0, x, flaws) != pytest.approx(usual.distort(1.0, x, flaws))
+    placement, x = NoisePlacement(0.0, None, 0.0), np.array([0.3, 0.71])
+    assert fine.distort(1.0, x / 4, placement) == pytest.approx(usual.distort(1.0, x, placement))
+    assert fine.distort(1.0, x, placement) != pytest.approx(usual.distort(1.0, x, placement))
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.99])
@@ -55,7 +57,7 @@ def test_a_failure_region_blocks_the_way_but_neither_of_its_ends(share, inputs):
     for seed in range(10):
         rng = np.random.default_rng(seed)
         start, goal = rng.normal(size=(2, inputs))
-        flaws = Flaws.between(start, goal, share, rng)
-        fails = np.isnan([noise.distort(1.0, x, flaws) for x in np.linspace(start, goal, 400)])
+        placement = NoisePlacement.between(start, goal, share, rng)
+        fails = np.isnan([noise.distort(1.0, x, placement) for x in np.linspace(start, goal, 400)])
         assert not fails[[0, -1]].any()
         assert 0.84 * share < fails.mean() < share + 0.01

@@ -24,7 +24,7 @@ def test_more_wild_matches_the_check_values(reference):
 @pytest.mark.parametrize("name", ["mw01_linear_full_rank", "mw15_bard", "mw37_osborne_2"])
 def test_levenberg_marquardt_finds_the_listed_minimum(name):
     problem = PROBLEMS[name]
-    found = least_squares(problem.function.args[0], problem.start, method="lm")
+    found = least_squares(problem.function, problem.start, method="lm")
     assert problem(found.x) == pytest.approx(problem.minimum, rel=1e-6)
 
 
@@ -92,7 +92,7 @@ PUBLISHED = {  # a minimiser and its value
 @pytest.mark.parametrize("name", INDEPENDENT)
 def test_a_function_matches_another_package(name):
     problem = PROBLEMS[name]
-    X = problem.from_unit_cube(np.random.default_rng(0).random((30, problem.inputs)))
+    X = problem.space.from_unit_cube(np.random.default_rng(0).random((30, problem.inputs)))
     assert [problem(x) for x in X] == pytest.approx(INDEPENDENT[name](X), rel=1e-10)
 
 
@@ -128,7 +128,7 @@ def test_a_search_reaches_the_listed_minimum_and_goes_no_lower(name):
     problem = PROBLEMS[name]
 
     def value(unit):
-        return problem(problem.from_unit_cube(unit))
+        return problem(problem.space.from_unit_cube(unit))
 
     starts = sorted(np.random.default_rng(5).random((300, problem.inputs)), key=value)
     box, spread = [(0, 1)] * problem.inputs, value(starts[-1]) - problem.minimum

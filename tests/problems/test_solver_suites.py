@@ -15,7 +15,7 @@ from surrogate_core.problems.more_wild import MORE_WILD
 def test_slsqp_finds_each_constrained_minimum_and_it_is_above_the_free_one(name):
     problem = CONSTRAINED[name]
     start = np.array(problem.start)
-    x = problem.nearby_minimiser(start)
+    x = problem.nearby_minimiser(problem.problem, start)
     assert abs(problem(x) - problem.minimum) < 1e-6 * (problem(start) - problem.minimum)
     feasible = FeasibleSet.of(problem.inputs, problem.bounds, problem.constraints)
     assert feasible.contains(x, 1e-7)
@@ -39,7 +39,7 @@ def test_large_problems_have_their_values_at_the_start(name, at_start):
 
 @pytest.mark.parametrize("name", LARGE)
 def test_least_squares_finds_each_large_minimum(name):
-    found = least_squares(LARGE[name].residuals, LARGE[name].start)
+    found = least_squares(LARGE[name].function, LARGE[name].start)
     assert 2 * found.cost == pytest.approx(LARGE[name].minimum, abs=1e-8)
 
 

@@ -18,6 +18,7 @@ from surrogate_core.report.charts.chart import Axis, Panel, Series
 from surrogate_core.report.contents import Section
 from surrogate_core.report.tables import Bold
 from surrogate_core.report.text import as_text_lines
+from surrogate_core.results.view import StoredExperiment
 
 BUDGET, TAUS = 8, [1e-1, 1e-3, 1e-5]
 
@@ -60,7 +61,7 @@ def runs(finals, start=100.0, minimum=np.nan, kind="function", first_call=None):
             inputs=group.budget * 0 + 2,
             **dict.fromkeys(["evaluations_failed", "evaluations_outside", "seconds"], zero),
         )
-    return with_summaries(xr.DataTree.from_dict(nodes))["e"]
+    return StoredExperiment(with_summaries(xr.DataTree.from_dict(nodes))["e"])
 
 
 def column(table, heading):
@@ -96,14 +97,14 @@ def test_the_best_design_is_that_of_the_lowest_run():
     best = best_design(experiment, "p0")
     assert (best, best.value, best.found_by) == ({"span": -2, "seed": 2}, -2, "B")
     assert best.outputs == {"mass": -2, "lift": -4}
-    (answer,) = Section.of(experiment).answers
+    (answer,) = Section.of(experiment).findings
     assert "in 7 of the 8 calls allowed" in answer.notes[0]
 
 
 def test_a_store_that_graded_runs_against_each_other_is_scored_again():
     experiment = runs([[[1.5, 2.5], [7, 9]]])
-    old = experiment["summary"].to_dataset().drop_vars("measure")
-    experiment["summary"] = xr.DataTree(old.assign(score=old.score * 0 - 8))
+    old = experiment.group("summary").drop_vars("measure")
+    experiment.node["summary"] = xr.DataTree(old.assign(score=old.score * 0 - 8))
     assert Comparison(experiment).medians.to_numpy().tolist() == [[2, 8]]
 
 
@@ -141,18 +142,16 @@ def test_across_problems_in_different_units_only_the_signs_count():
 
 
 def test_a_value_below_the_stated_minimum_is_pointed_out():
-    below, level = (Section.of(runs([[[value]]], minimum=0)).answers[0] for value in (-1, -1e-15))
+    below, level = (Section.of(runs([[[value]]], minimum=0)).findings[0] for value in (-1, -1e-15))
     assert "below the stated minimum, 0." in below.notes[-1]
     assert "below" not in level.notes[-1]
 
 
 def test_a_call_below_the_best_design_is_pointed_out():
     experiment = runs([[[9.07]]])
-    assert "One call" not in " ".join(Section.of(experiment).answers[0].notes)
-    experiment["A"] = xr.DataTree(
-        experiment["A"].to_dataset().assign(f_reference=("problem", [8.29]))
-    )
-    assert Section.of(experiment).answers[0].notes[-1].startswith("One call gave 8.29,")
+    assert "One call" not in " ".join(Section.of(experiment).findings[0].notes)
+    experiment.trials["A"]["f_reference"] = "problem", [8.29]
+    assert Section.of(experiment).findings[0].notes[-1].startswith("One call gave 8.29,")
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -189,8 +188,8 @@ def test_the_verdict_the_tables_and_the_figures_agree(seed, kind, minimum):
 
 
 def test_the_table_of_trials_has_the_points_and_outputs_by_name():
-    tree = runs([[[3, 4]], [[5, 6]]]).parent
-    table = pd.concat(tidy_parts(tree, ["e"]))[tidy_columns(tree, ["e"])]
+    experiments = [runs([[[3, 4]], [[5, 6]]])]
+    table = pd.concat(tidy_parts(experiments))[tidy_columns(experiments)]
     assert table[["seed", "span", "seed_", "lift"]].to_numpy().tolist() == [
         [0, 3, 0, 6],
         [1, 4, 1, 8],
@@ -206,7 +205,7 @@ def test_a_dot_under_others_is_drawn_larger():
 
 @pytest.fixture(scope="module")
 def fits(finished):
-    return Section.of(open_results(finished[0] / "results/study")["fits"])
+    return Section.of(StoredExperiment(open_results(finished[0] / "results/study")["fits"]))
 
 
 def test_a_sweep_marks_the_setting_that_the_table_names(fits, tree):
@@ -233,7 +232,7 @@ def test_failures_add_up_alike_in_the_text_and_the_tables(fits):
 
 def test_the_answer_to_a_fit_is_the_error_of_the_model_that_is_handed_out(root):
     results = open_results(root / "tests/formats/1")
-    answers = Section.of(results["fits"]).answers
+    answers = Section.of(StoredExperiment(results["fits"])).findings
     assert [each.problem for each in answers] == ["table", "function", "command"]
     for answer in answers:
         model = results.best_model(problem=answer.problem)

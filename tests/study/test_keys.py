@@ -1,3 +1,8 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
 import pytest
 
 from surrogate_core.study.fingerprint import fingerprint
@@ -95,3 +100,44 @@ def test_our_own_numerics_and_their_libraries_count():
     assert "surrogate_core.models.active_set" in found.sources
     assert "surrogate_core.models.kriging" not in found.sources
     assert found.libraries["numba"] == numba.__version__
+
+
+RUNS = "experiments: {e: {problems: [branin, mw15_bard, camel], seeds: 1, solvers: [nelder_mead]}}"
+PRINT_KEYS = """
+from pathlib import Path
+from surrogate_core.study.load import load_study
+from surrogate_core.study.planning.plan import make_plan
+print(*(key.hex() for key in make_plan(load_study(Path("study.yaml"))).work[0].keys))
+"""
+
+
+def test_a_run_depends_on_no_other_solver_suite_or_kind_of_source(write):
+    code = make_plan(load_study(write(RUNS))).work[0].origin.code
+    assert code.libraries.keys() == {"python", "numpy", "scipy"}
+    unrelated = ("trust_region", "models", "sources", "designs", "more_wild", "study")
+    assert not [name for name in code.sources if set(name.split(".")) & set(unrelated)]
+
+
+@pytest.mark.slow
+def test_an_edit_of_our_source_reruns_only_the_problems_that_it_changes(write, root, tmp_path):
+    write(RUNS)
+    ours = shutil.copytree(root / "surrogate_core", tmp_path / "surrogate_core")
+
+    def keys_after(file="__init__.py", old="", new=""):
+        assert old in (text := (ours / file).read_text())
+        (ours / file).write_text(text.replace(old, new, 1))
+        printed = subprocess.check_output([sys.executable, "-B", "-c", PRINT_KEYS], cwd=tmp_path)
+        return np.array(printed.split())
+
+    keys = keys_after()
+    added = 'def new(x):\n    return x[0]\nANALYTIC = {"new": Formula.on_box(new, 0, [(0, 1)]),'
+    for edit, rerun in [
+        (("trials/run.py", '"""Running', '"""Reworded. Running'), [False, False, False]),
+        (("problems/analytic.py", "ANALYTIC = {", added), [False, False, False]),
+        (("problems/analytic.py", "5.1 *", "5.2 *"), [True, False, False]),
+        (("problems/analytic.py", "(-2, 2), (-1, 1)", "(-3, 2), (-1, 1)"), [False, False, True]),
+        (("problems/residuals.py", "0.14,", "0.15,"), [False, True, False]),
+        (("trials/referee.py", "2e-8", "3e-8"), [True, True, True]),
+    ]:
+        before, keys = keys, keys_after(*edit)
+        assert (keys != before).tolist() == rerun, edit

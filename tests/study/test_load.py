@@ -35,8 +35,8 @@ def test_the_study_is_expanded(write):
     fits, runs = study.experiments
     assert fits.methods["svr"].params == {"C": 100_000_000.0, "epsilon": 0.0001}
     assert list(fits.methods["svr"].sweep["width"]) == [0.2, 0.4, 0.6, 0.8, 1.0]
-    assert (list(fits.seeds), fits.test_points("branin")) == ([0, 1, 2], 2000)
-    assert runs.calls("mw07_rosenbrock") == 30
+    assert (list(fits.seeds), fits.test_points(fits.problems["branin"])) == ([0, 1, 2], 2000)
+    assert runs.calls(runs.problems["mw07_rosenbrock"]) == 30
     assert [part.trial_count for part in make_plan(study).experiments] == [2 * 3 * 6, 53 * 3 * 2]
 
 
@@ -65,7 +65,7 @@ def test_swept_values_are_exact_and_keep_their_type(write, text, values):
 )
 def test_training_sizes(write, text, points):
     fits = load_study(write(STUDY.replace("train: 12", f"train: {text}"))).experiments[0]
-    assert fits.training_points("friedman") == points
+    assert fits.training_points(fits.problems["friedman"]) == points
 
 
 @pytest.mark.parametrize(

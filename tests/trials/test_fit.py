@@ -4,6 +4,7 @@ from sklearn import metrics
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
+from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.trials.design import make_design
 from surrogate_core.trials.fit import cross_validate, fit_and_score
 
@@ -11,6 +12,7 @@ LINEAR = "sklearn.linear_model:LinearRegression"
 
 
 def design(purpose, points, problem="branin", seed=0, **noise):
+    problem = PROBLEMS[problem].problem
     return make_design(problem, seed, purpose, "maximin_lhs", points, noise, lambda: None)
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import rosen
 
+from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.trials.run import run_solver
 
 SOLVERS = """
@@ -30,6 +31,24 @@ def lost(fun, x0, **_):
 def curious(fun, x0, **options):
     seen.append(options)
     return OptimizeResult(x=x0)
+
+def scan(fun, x0, maxfev, **_):
+    points = [x0 + 0.1 * k for k in range(maxfev)]
+    return OptimizeResult(x=min(points, key=fun))
+
+class Scan:
+    def __init__(self, x0, batch=3):
+        self.x0, self.batch = x0, batch
+    def suggest(self, count):
+        return [self.x0 + 0.1 * (len(seen) + k) for k in range(min(count, self.batch))]
+    def ingest(self, evaluations):
+        seen.extend(evaluations)
+    def recommend(self):
+        return min(seen, key=lambda each: each.value).x
+
+class Greedy(Scan):
+    def suggest(self, count):
+        return [self.x0] * (count + 1)
 """
 
 
@@ -38,6 +57,7 @@ def run(write):
     write(SOLVERS, "solvers.py")
 
     def run(name, problem="mw07_rosenbrock", seed=0, noise=None):
+        problem = PROBLEMS[problem].problem
         return run_solver(problem, seed, f"solvers:{name}", {}, noise or {}, 20, lambda: None)
 
     return run
@@ -91,3 +111,18 @@ def test_a_solver_is_told_its_budget_bounds_and_seed(run):
 def test_points_outside_a_ball_are_counted_and_never_scored(run):
     result = run("liar", "mw07_rosenbrock_in_ball")
     assert (result["evaluations_outside"], result["x_final"].tolist()) == (2, [-1.2, 1])
+
+
+def test_both_drivers_give_one_search_the_same_record(run):
+    import solvers
+
+    called, asked = (run(name, noise={"relative": 0.1}) for name in ("scan", "Scan"))
+    for name in called.keys() - {"method_seconds", "call_seconds"}:
+        np.testing.assert_array_equal(asked[name], called[name])
+    assert [each.id for each in solvers.seen] == list(range(20))
+    assert all(each.value != rosen(each.x) for each in solvers.seen)
+
+
+def test_an_optimizer_cannot_suggest_its_way_past_the_budget(run):
+    result = run("Greedy")
+    assert (result["evaluations"], result["message"][:21]) == (20, "Stopped at the budget")

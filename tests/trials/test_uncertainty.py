@@ -6,13 +6,13 @@ from scipy.integrate import quad
 from scipy.stats import norm
 
 from surrogate_core import AutoSurrogate
-from surrogate_core.study.registry import MODELS
+from surrogate_core.study.registry import registered
 from surrogate_core.trials.fit import cross_validate, fit_and_score
 from surrogate_core.trials.uncertainty import interval_scores, with_deviation
 
 
 def scores(model, train, test=None):
-    return fit_and_score("table", 0, MODELS[model].target, {}, train, test)
+    return fit_and_score("table", 0, registered("model")[model].target, {}, train, test)
 
 
 @pytest.mark.parametrize(("error", "deviation"), [(0, 1), (0.7, 0.4), (-3, 0.5)])
@@ -61,5 +61,5 @@ def test_on_a_grid_the_folds_rank_models_as_points_between_the_levels_do():
     for model, rmse in stated.items():
         assert 1 / 3 < rmse / scores(model, grid, test)["rmse"] < 3
     assert stated["boosting"] > 3 * stated["quadratic"]
-    picking = cross_validate("table", 0, MODELS["quadratic"].target, {}, grid, int)
+    picking = cross_validate("table", 0, registered("model")["quadratic"].target, {}, grid, int)
     assert picking["rmse"] == pytest.approx(stated["quadratic"])

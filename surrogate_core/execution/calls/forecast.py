@@ -8,10 +8,11 @@ import numpy as np
 from surrogate_core.execution.calls.ledgers import Ledgers
 from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.sources.simulator.ledger import Ledger
-from surrogate_core.trials.subject import simulator_of
 
 
 class CallAccount(NamedTuple):
+    """The calls that one simulator's ledger holds."""
+
     label: str
     made: int
     failed: int
@@ -20,6 +21,8 @@ class CallAccount(NamedTuple):
 
 
 class CallForecast(NamedTuple):
+    """The calls of one simulator that a run would make."""
+
     account: CallAccount
     for_designs: int
     for_runs: int  # at most: a solver may stop early, or find its calls in the ledger
@@ -40,7 +43,7 @@ def account_of(ledger: Ledger) -> CallAccount:
 
 
 def forecast_calls(ledgers: Ledgers, backlogs: list[Backlog]) -> list[CallForecast]:
-    """`backlogs` are the tasks that are still to run."""
+    """Return each simulator's calls to come, given the tasks that are still to run."""
     designs, runs = _for_designs(ledgers), _for_runs(backlogs)
     return [
         CallForecast(
@@ -76,6 +79,7 @@ def _for_runs(backlogs: list[Backlog]) -> Counter[str]:
         cases = backlog.indices // len(backlog.block.variations)
         for index, trials in zip(*np.unique(cases, return_counts=True), strict=True):
             case = backlog.block.cases[int(index)].arguments
-            if "budget" in case and (simulator := simulator_of(posed := case["problem"])):
-                due[simulator.key] += int(trials) * (case["budget"] + max(posed.score_calls, 1))
+            if "budget" in case and (source := case["problem"].source).is_costly:
+                calls = case["budget"] + max(source.score_calls, 1)
+                due[source.simulator.key] += int(trials) * calls
     return due

@@ -21,7 +21,7 @@ class CallOptions(NamedTuple):
 
 
 class Ledgers:
-    """Making one writes nothing, so `plan` can show what the options would do. `save` does it."""
+    """The ledgers of one run. Only `save` writes, so `plan` can show what the options would do."""
 
     def __init__(self, study: Study, options: CallOptions, run: str) -> None:
         self.by_key: dict[str, Ledger] = {}
@@ -62,12 +62,12 @@ class Ledgers:
         self.study = study.with_simulators(as_found)
 
     def designs(self) -> Iterator[tuple[StoredDesign, int]]:
-        """Each design of a simulator, with the number of points that the study asks for."""
+        """Yield each design of a simulator, with the number of points that the study asks for."""
         for experiment in self.study.fit_experiments:
-            for posed in experiment.simulated.values():
-                for purpose, kind, points in experiment.designs_of(posed):
+            for problem in experiment.simulated.values():
+                for purpose, kind, points in experiment.designs_of(problem):
                     for seed in experiment.seeds:
-                        yield posed.design(seed, purpose, kind), points
+                        yield problem.source.design(problem.space, seed, purpose, kind), points
 
     def needs_spot_check(self, ledger: Ledger) -> bool:
         return ledger not in self._vouched_for and spot_check.reference_call(ledger) is not None
@@ -80,7 +80,7 @@ class Ledgers:
                 spot_check.waive_check(ledger)
 
     def save_designs(self) -> None:
-        """Draw them once, here, and not in every worker."""
+        """Draw and store the designs once, here, and not in every worker."""
         for design, points in self.designs():
             design.save(design.points(points, self.by_key[design.simulator.key]))
 
@@ -95,7 +95,7 @@ class Ledgers:
                 self.changes.pop(key, None)
 
     def _histories(self) -> dict[str, LedgerState]:
-        """A simulator keeps the random stream of its first call. A new one gets an unused one."""
+        """Return each history. A simulator keeps its first call's stream, or gets an unused one."""
         firsts = {key: ledger.first_call() for key, ledger in self.by_key.items()}
         taken = {call.stream for call in firsts.values() if call}
         names = (FIRST_STREAM if number == 1 else f"{FIRST_STREAM} {number}" for number in count(1))
@@ -111,11 +111,11 @@ class Ledgers:
 
 
 def _simulators(study: Study, run: str) -> dict[str, Simulator]:
-    """By key, each with all the outputs that the study takes from it."""
+    """Return the simulators by key, each with all the outputs that the study takes from it."""
     outputs: dict[str, set[str]] = {}
     for experiment in study.experiments:
-        for posed in experiment.simulated.values():
-            outputs.setdefault(posed.simulator.key, set()).add(posed.output or UNNAMED)
+        for problem in experiment.simulated.values():
+            outputs.setdefault(problem.source.simulator.key, set()).add(problem.output or UNNAMED)
     return {
         each.key: replace(each, run=run, outputs=tuple(sorted(outputs[each.key])))
         for each in study.simulators

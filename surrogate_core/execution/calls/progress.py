@@ -8,22 +8,21 @@ import numpy as np
 from surrogate_core.execution.calls.ledgers import Ledgers
 from surrogate_core.sources.simulator.call import Call
 from surrogate_core.study.study import RunExperiment
-from surrogate_core.trials.run import feasible_set
 
 REFRESH_SECONDS = 1.0
 MOST_VALUES_SHOWN = 3
 
 
 class CallProgress:
-    """Follows the ledgers. It counts this run's calls, and knows each lowest feasible value."""
+    """The number of this run's calls and each lowest feasible value, read from the ledgers."""
 
     def __init__(self, ledgers: Ledgers) -> None:
         self._ledgers, self._calls, self._refreshed = ledgers, 0, -math.inf
         self._minimised = {
-            label: posed
+            label: problem
             for experiment in ledgers.study.experiments
             if isinstance(experiment, RunExperiment)
-            for label, posed in experiment.simulated.items()
+            for label, problem in experiment.simulated.items()
         }
         self._lowest = dict.fromkeys(self._minimised, math.inf)
         for key, ledger in ledgers.by_key.items():
@@ -40,9 +39,9 @@ class CallProgress:
         return f"; {self._calls:,} calls{best}" if self._calls else ""
 
     def _note(self, key: str, calls: list[Call]) -> None:
-        for label, posed in self._minimised.items():
-            for call in calls if posed.simulator.key == key else ():
-                if (value := call.value(posed.output)[0]) < self._lowest[label]:
-                    x = np.array([call.x[name] for name in posed.names])
-                    if feasible_set(posed).contains(x, 1e-9):
+        for label, problem in self._minimised.items():
+            for call in calls if problem.source.simulator.key == key else ():
+                if (value := call.value(problem.output)[0]) < self._lowest[label]:
+                    x = np.array([call.x[name] for name in problem.space.names])
+                    if problem.space.feasible_set.contains(x, 1e-9):
                         self._lowest[label] = value

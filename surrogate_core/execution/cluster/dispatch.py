@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from functools import cache
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from distributed import Client, Future, KilledWorker
 
 from surrogate_core.core.errors import GO_ON, RunError
 from surrogate_core.execution.cluster.dashboard import ProgressBars, task_key
-from surrogate_core.execution.cluster.worker import run_batch
+from surrogate_core.execution.cluster.worker import Sealed, run_batch
 from surrogate_core.execution.scheduling.backlog import Backlog, next_backlog
 from surrogate_core.execution.scheduling.batch import BatchResult, make_request
 from surrogate_core.execution.scheduling.stage import Stage
@@ -73,6 +74,9 @@ class DaskBackEnd:
     def _submit(self, backlog: Backlog, workers: int, stage: Stage) -> None:
         indices, key = backlog.take_batch(workers), task_key(backlog)
         request = make_request(backlog, indices, self._journal, stage.limits)
+        seal = cache(lambda problem: Sealed(pickle.dumps(problem)))
+        for arguments in (task.arguments for task in request.tasks if "problem" in task.arguments):
+            arguments["problem"] = seal(arguments["problem"])
         run = self._plan.name, self._plan.study.folder, self._journal.folder, self._topic
         future = self._client.submit(run_batch, pickle.dumps(request), *run, key=key)
         self._running[key] = _Running(future, backlog, indices)

@@ -21,6 +21,21 @@ _idle: dict[tuple[str, str, int], tuple[TrialSupervisor, threading.Timer]] = {}
 _writers: dict[tuple[Path, int], JournalWriter] = {}
 
 
+class Sealed:
+    """A pickled value that passes through a worker unopened, and that its runner opens.
+
+    To unpickle a problem, each worker would have to import SciPy.
+    """
+
+    def __init__(self, pickled: bytes, is_in_worker: bool = False) -> None:
+        self._pickled, self._is_in_worker = pickled, is_in_worker
+
+    def __reduce__(self) -> tuple[object, ...]:
+        if self._is_in_worker:
+            return pickle.loads, (self._pickled,)
+        return Sealed, (self._pickled, True)
+
+
 def run_batch(
     packed: bytes, plan: str, study_folder: str, journal: Path, topic: str
 ) -> BatchResult:

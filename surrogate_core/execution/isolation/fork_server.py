@@ -19,14 +19,15 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
+from surrogate_core.core.targets import load, look_beside
 from surrogate_core.execution.isolation.runner import Runner
 from surrogate_core.study.fingerprint import OURS
 from surrogate_core.study.planning.block import Origin
 from surrogate_core.system import processes
 from surrogate_core.system.environment import FIXED_HASHES, ONE_THREAD
-from surrogate_core.trials.plugins import load, look_beside
 
 COMPILED_CODE = "surrogate_core.models.compiled:"
+SOURCES = ("surrogate_core.problems.registry:", "surrogate_core.sources.simulator.source:")
 
 
 class ForkServer:
@@ -69,7 +70,8 @@ def own_code(origin: Origin) -> list[str]:
     """Return the parts of surrogate-core to load before a block's tasks start."""
     targets = [name for name in (origin.function, origin.plugin) if name and name.startswith(OURS)]
     uses_models = any(module.startswith(f"{OURS}.models") for module in origin.code.sources)
-    return [*targets, COMPILED_CODE] if uses_models else targets
+    uses_problems = f"{OURS}.core.problem" in origin.code.sources
+    return [*targets, *[COMPILED_CODE] * uses_models, *SOURCES * uses_problems]
 
 
 def serve(control: socket.socket, study_folder: str) -> None:

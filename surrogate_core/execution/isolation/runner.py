@@ -20,9 +20,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from surrogate_core.core.errors import CannotCall
+from surrogate_core.core.evaluation import Progress
+from surrogate_core.core.targets import load
 from surrogate_core.journal.journal import Location
 from surrogate_core.journal.record import Record, Status
-from surrogate_core.sources.simulator.simulator import CannotCall
 from surrogate_core.study.fingerprint import OURS
 from surrogate_core.study.planning.block import Origin
 from surrogate_core.system.file_tracking import (
@@ -32,8 +34,7 @@ from surrogate_core.system.file_tracking import (
     texts_in_source,
 )
 from surrogate_core.system.processes import Limits, ProcessFailure
-from surrogate_core.trials.plugins import load
-from surrogate_core.trials.task import Progress, Result, Task
+from surrogate_core.trials.task import Result, Task
 
 LONGEST_BATCH_SECONDS = 1.5  # after this, a batch starts no further task
 LOADING_SECONDS = 600.0  # imports do not count against a trial's timeout

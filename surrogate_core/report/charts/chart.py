@@ -6,10 +6,10 @@ from itertools import combinations
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-import xarray as xr
 
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.core.arrays import Array
+from surrogate_core.results.view import StoredStudy
 
 # For readers with colour blindness: Okabe and Ito's colours less the yellow, then three of Paul
 # Tol's and a grey.
@@ -166,8 +166,8 @@ class Palette:
         self._order = {label: index for index, label in enumerate(dict.fromkeys(labels))}
 
     @classmethod
-    def of(cls, tree: xr.DataTree) -> Self:
-        return cls(Comparison(tree.children[name]) for name in tree.attrs["experiments"])
+    def of(cls, study: StoredStudy) -> Self:
+        return cls(map(Comparison, study.experiments.values()))
 
     def colour(self, label: str | None) -> str:
         return GUIDE if label is None else COLOURS[self.place(label) % len(COLOURS)]

@@ -6,11 +6,11 @@ import numpy as np
 
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size, pick_by_cross_validation
-from surrogate_core.analysis.findings import is_own
 from surrogate_core.analysis.ranking import Ranking
 from surrogate_core.report.charts.chart import Axis, Chart, Panel, Series, finite
 from surrogate_core.report.charts.fits import fit_charts
 from surrogate_core.report.charts.runs import CONVERGENCE, run_charts
+from surrogate_core.results.view import swept
 
 MOST_PROBLEMS = 60  # only so many problems get a panel of their own
 
@@ -26,7 +26,7 @@ def charts_of(comparison: Comparison) -> Iterator[Chart]:
     by_problem = fit_charts if comparison.is_fit else run_charts
     parts = [p for chart in by_problem(comparison, slice(MOST_PROBLEMS)) for p in chart.in_parts()]
     # On problems of their own, readers want the values before the contest between methods.
-    is_first = any(map(is_own, comparison.facts.values()))
+    is_first = comparison.has_own_problems
     yield from sorted(charts + parts, key=lambda each: not (is_first and each.name == CONVERGENCE))
 
 
@@ -75,7 +75,7 @@ def _cost(comparison: Comparison) -> Chart:
             caption += " A method's time leaves out its calls."
         costs["evaluations"] = "Calls made"
     trials = [
-        pick_by_cross_validation(g, list(g.attrs["swept"]) * comparison.is_fit, list(costs))
+        pick_by_cross_validation(g, swept(g) * comparison.is_fit, list(costs))
         for g in groups.values()
     ]
 

@@ -13,6 +13,7 @@ from surrogate_core.analysis.measures import FLOOR
 from surrogate_core.analysis.picked_fits import picked_fits
 from surrogate_core.analysis.scores import failures_last, quantile
 from surrogate_core.report.charts.chart import Axis, Chart, Panel, Series, finite, thinned
+from surrogate_core.results.view import swept
 
 MOST_POINTS, MOST_CELLS = 100, 30  # along a curve, and along a side of a heat map
 MODELS_SCATTERED = 3
@@ -29,16 +30,16 @@ def fit_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
     """Yield the sweeps, heat maps, learning curves and scatter plots of these problems."""
     groups = {label: g.isel(problem=problems) for label, g in comparison.contenders.items()}
     largest = {label: at_largest_size(group) for label, group in groups.items()}
-    swept = (name for g in groups.values() for name in g.attrs["swept"] if g.sizes[name] > 1)
+    settings = (name for g in groups.values() for name in swept(g) if g.sizes[name] > 1)
     picks = {
         label: [fit.setting for fit in picked_fits(g, comparison.is_compared[problems]).values()]
         for label, g in largest.items()
-        if g.attrs["swept"]
+        if swept(g)
     }
-    for setting in dict.fromkeys(swept):
+    for setting in dict.fromkeys(settings):
         yield from _sweeps(largest, setting, picks)
     for label, group in largest.items():
-        if len(sides := [name for name in group.attrs["swept"] if group.sizes[name] > 1]) > 1:
+        if len(sides := [name for name in swept(group) if group.sizes[name] > 1]) > 1:
             yield _heat_map(label, group, (sides[0], sides[1]), picks[label])
     if next(iter(groups.values())).sizes.get("train", 1) > 1:
         yield _learning_curves(comparison, problems)
@@ -87,7 +88,7 @@ def _sweeps(
         shown = sorted(kept, key=x.__getitem__)
         marks[label] = {row: shown.index(place) for row, place in picked.items()}
         group = group.isel({setting: shown}) if label in grids else group
-        others = [name for name in group.attrs["swept"] if name != setting]
+        others = [name for name in swept(group) if name != setting]
         fits = pick_by_cross_validation(group, others, ["rmse", "train_max_error"])
         curves[label] = x[shown], fits
 
@@ -127,7 +128,7 @@ def _heat_map(label: str, group: xr.Dataset, sides: tuple[str, str], picks: Pick
     for name in sides:
         picked = _positions(group, name, picks).values()
         group = group.isel({name: sorted({*thinned(group.sizes[name], MOST_CELLS), *picked})})
-    others = [name for name in group.attrs["swept"] if name not in (across, up)]
+    others = [name for name in swept(group) if name not in (across, up)]
     fits = pick_by_cross_validation(group, others, ["nrmse"])
     medians = quantile(failures_last(fits.nrmse, fits.status), 0.5, ["seed"])
     logs = finite(np.log10(medians.transpose("problem", up, across).values.clip(min=FLOOR)))
@@ -143,9 +144,9 @@ def _heat_map(label: str, group: xr.Dataset, sides: tuple[str, str], picks: Pick
 
 
 def _learning_curves(comparison: Comparison, problems: slice) -> Chart:
-    scores = comparison.experiment.children["summary"].to_dataset().score.isel(problem=problems)
+    scores = comparison.experiment.group("summary").score.isel(problem=problems)
     scores = 10 ** scores.sortby("train")
-    x, units = scores.train.values, comparison.experiment.attrs["train_units"]
+    x, units = scores.train.values, comparison.experiment.train_units
     quartiles = {m: _quartiles(scores.sel(label=m), "train") for m in comparison.contenders}
     x_axis, panels = Axis.fitted(f"Training {units}", [x], span=5).ticked_at(x), []
     for row, problem in enumerate(scores.problem.values):
@@ -157,11 +158,11 @@ def _learning_curves(comparison: Comparison, problems: slice) -> Chart:
 
 def _predictions(comparison: Comparison, groups: dict[str, xr.Dataset]) -> Chart:
     """Return the chart of predicted against true values, for the best models."""
-    designs = comparison.experiment.children["designs"].to_dataset().isel(seed=0)
+    designs = comparison.experiment.group("designs").isel(seed=0)
     fits = {}
     for label, group in groups.items():
         variables = [name for name in ("predicted", "held_out") if name in group]
-        fits[label] = pick_by_cross_validation(group.isel(seed=0), group.attrs["swept"], variables)
+        fits[label] = pick_by_cross_validation(group.isel(seed=0), swept(group), variables)
 
     panels = []
     for row, problem in enumerate(next(iter(groups.values())).problem.values):

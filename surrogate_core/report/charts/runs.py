@@ -7,7 +7,6 @@ import xarray as xr
 
 from surrogate_core.analysis import profiles
 from surrogate_core.analysis.comparison import Comparison
-from surrogate_core.analysis.findings import is_own
 from surrogate_core.analysis.measures import FLOOR, GAP
 from surrogate_core.analysis.scores import failures_last, gap_left, quantile
 from surrogate_core.core.arrays import Array
@@ -69,7 +68,7 @@ def _convergence(comparison: Comparison, problems: slice) -> Chart:
     A user's own problem is drawn in the units of its output, and a built-in one as the gap left.
     """
     names = list(comparison.facts)[problems]
-    in_units = xr.DataArray([is_own(comparison.facts[name]) for name in names], dims="problem")
+    in_units = xr.DataArray([comparison.facts[name].is_own for name in names], dims="problem")
     curves, ends = {}, {}
     for label in comparison.labels:
         runs = comparison.contenders[label].isel(problem=problems)
@@ -89,7 +88,7 @@ def _convergence(comparison: Comparison, problems: slice) -> Chart:
         ]
         y_axis = Axis(GAP.heading, is_log=True)
         if in_units[row]:
-            output = comparison.facts[name]["output"] or "value"
+            output = comparison.facts[name].output or "value"
             y_axis = Axis.fitted(output, (each.y for each in series))
         panels.append(Panel(name, Axis("Calls"), y_axis, series))
     caption = (

@@ -11,12 +11,13 @@ from pathlib import Path
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
+from surrogate_core.core.errors import CannotCall
 from surrogate_core.sources.simulator import slots, spot_check
 from surrogate_core.sources.simulator.call import Call, call_key
 from surrogate_core.sources.simulator.command import Command
 from surrogate_core.sources.simulator.function import FunctionProcess
 from surrogate_core.sources.simulator.ledger import Ledger
-from surrogate_core.sources.simulator.simulator import CallResult, CannotCall, Simulator
+from surrogate_core.sources.simulator.simulator import CallResult, Simulator
 from surrogate_core.system.file_tracking import CHANGED, changed_files, untracked
 from surrogate_core.system.processes import ProcessFailure
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from surrogate_core.core.digests import signature
+from surrogate_core.core.errors import CannotCall
 from surrogate_core.sources.simulator.file_use import DataFiles
-from surrogate_core.sources.simulator.simulator import UNNAMED, CallResult, CannotCall, Simulator
+from surrogate_core.sources.simulator.simulator import UNNAMED, CallResult, Simulator
 from surrogate_core.sources.simulator.workspace import Workspace
 from surrogate_core.sources.table.numbers import plain_number
 from surrogate_core.system.file_tracking import Access, FileEvent

@@ -16,13 +16,6 @@ FIRST_STREAM = "simulator"
 _PYTHON = re.compile(r"(python|pypy)[\d.]*")
 
 
-class CannotCall(BaseException):
-    """No call can be made now, so the trial stays pending.
-
-    This is not an Exception, so that no solver can swallow it.
-    """
-
-
 class CallResult(NamedTuple):
     """The outputs of one call by name, or else the reason why it failed."""
 

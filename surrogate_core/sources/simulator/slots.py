@@ -7,7 +7,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from surrogate_core.core.digests import digest
-from surrogate_core.sources.simulator.simulator import CannotCall, Simulator
+from surrogate_core.core.errors import CannotCall
+from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.system.locks import locked
 from surrogate_core.system.own_files import SCRATCH
 from surrogate_core.system.processes import ResourcePool, size_text

@@ -1,8 +1,9 @@
-"""A table of past runs, as a problem."""
+"""A table of past runs, as a source of values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -10,11 +11,14 @@ from scipy.sparse.csgraph import connected_components
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
+from surrogate_core.core.evaluation import Progress
+from surrogate_core.core.problem import Design, Problem, Sample, Source
+from surrogate_core.core.space import Space
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """The rows that have an output."""
+class Table(Source):
+    """The rows of a table that have a value for one output."""
 
     names: tuple[str, ...]
     output: str
@@ -30,8 +34,35 @@ class Table:
         return digest(self.x.shape, *(each.tobytes() for each in (self.x, self.y, self.clusters)))
 
     @property
-    def bounds(self) -> tuple[tuple[float, float], ...]:
-        return tuple(zip(self.x.min(axis=0).tolist(), self.x.max(axis=0).tolist(), strict=True))
+    def problem(self) -> Problem:
+        """The problem whose bounds are the range of the rows."""
+        bounds = zip(self.x.min(axis=0).tolist(), self.x.max(axis=0).tolist(), strict=True)
+        return Problem(Space(self.names, tuple(bounds)), self, self.output, is_standard=True)
+
+    @property
+    def fixed_points(self) -> Array:
+        return self.x
+
+    @property
+    def notice(self) -> str:
+        failed = f"; {self.failed_rows:,} failed runs left out" * bool(self.failed_rows)
+        return f"{self.rows:,} rows of {self.file}{failed}."
+
+    @property
+    def stream(self) -> str:
+        return "table"
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        counts = {"rows": self.rows, "failed_rows": self.failed_rows}
+        return {"kind": "table", "file": self.file} | counts
+
+    def sample(self, problem: Problem, design: Design, progress: Progress) -> Sample:
+        return {"unit": problem.space.to_unit_cube(self.x), "y": self.y, "clusters": self.clusters}
+
+    def has_changed(self, facts: Any, data: Callable[[], tuple[Array, Array]]) -> bool:
+        (x, y), columns = data(), self.problem.space.positions(facts.inputs)
+        return not (np.array_equal(x, self.x[:, columns]) and np.array_equal(y, self.y))
 
 
 def clusters_of(x: Array, groups: Sequence[tuple[object, ...]] | None) -> Array:

@@ -21,12 +21,12 @@ Item = TypeVar("Item")
 
 
 def whole_key(key: bytes) -> bytes:
-    """NumPy drops the zeros at the end of an item of `Keys`."""
+    """Return an item of `Keys` with the zeros at its end, which NumPy drops."""
     return key.ljust(KEY_BYTES, b"\0")
 
 
 class Product(Generic[Item]):
-    """`make` of every combination of the axes' values, on demand. The last axis changes fastest."""
+    """A lazy list of `make` at every combination of the axes. The last axis changes fastest."""
 
     def __init__(self, make: Callable[..., Item], *axes: Sequence[Any]) -> None:
         self._make, self._axes = make, axes
@@ -54,6 +54,9 @@ class Case(NamedTuple):
 
     arguments: dict[str, Any]
     inputs: dict[str, bytes]
+    # The version of the code behind the problem's source. It is no part of the block's, or adding
+    # a simulator to an experiment would rerun its other problems.
+    code: bytes = b""
 
 
 class Origin(NamedTuple):
@@ -81,7 +84,7 @@ class Block:
         return self.keys_under(self.origin.code)
 
     def keys_under(self, code: Fingerprint) -> Keys:
-        """The keys that these tasks have with any version of their code."""
+        """Return the keys that these tasks have with any version of their code."""
         shared = digest(self.origin.function, code.version)
         keys = (
             blake2b(shared + case + variation, digest_size=KEY_BYTES).digest()

@@ -1,25 +1,30 @@
-"""From a validated study to its keyed tasks.
+"""The plan of a study: all its tasks, each with a key.
 
 A key hashes all that determines a result and nothing else: no label, no position in the file.
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
 from surrogate_core.core.digests import digest
-from surrogate_core.sources.table.table import Table
+from surrogate_core.core.problem import Problem
+from surrogate_core.core.targets import module_of
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.study.planning.block import Block, Case, Origin, Product
-from surrogate_core.study.study import TEST_DESIGN, FitExperiment, Method, RunExperiment, Study
-from surrogate_core.trials.plugins import module_of
-from surrogate_core.trials.subject import Posed, Subject, stream_name
+from surrogate_core.study.study import (
+    TEST_DESIGN,
+    ConfiguredMethod,
+    FitExperiment,
+    RunExperiment,
+    Study,
+)
 
 KEPT_PREDICTIONS = 100
 
 _DESIGN = "surrogate_core.trials.design:make_design"
-_CALL = "surrogate_core.trials.design:make_call"
+_CALL = "surrogate_core.trials.call:make_call"
 _FIT = "surrogate_core.trials.fit:fit_and_score"
 _CROSS_VALIDATE = "surrogate_core.trials.fit:cross_validate"
 _RUN = "surrogate_core.trials.run:run_solver"
@@ -27,7 +32,7 @@ _RUN = "surrogate_core.trials.run:run_solver"
 
 @dataclass(frozen=True)
 class ExperimentPlan:
-    """Blocks by method label. Their cases run over problem, then seed, then training size."""
+    """An experiment's blocks, by method. Their cases run over problem, seed and training size."""
 
     experiment: FitExperiment | RunExperiment
     trials: dict[str, Block]
@@ -42,6 +47,8 @@ class ExperimentPlan:
 
 @dataclass(frozen=True)
 class Plan:
+    """A study with the blocks of all its experiments."""
+
     study: Study
     experiments: list[ExperimentPlan]
 
@@ -55,7 +62,7 @@ class Plan:
 
     @property
     def work(self) -> list[Block]:
-        """All that can run once the designs are made."""
+        """The blocks that can run once the designs are made."""
         return [
             block
             for part in self.experiments
@@ -64,10 +71,10 @@ class Plan:
 
     @cached_property
     def name(self) -> str:
-        """Changes whenever the stored results would."""
+        """A digest that changes whenever the stored results would."""
         code = [block.origin.code.version for block in (*self.designs, *self.work)]
         problems = [
-            (each, each.failed_rows) if isinstance(each, Table) else each
+            (each, _code_of(each), each.source.notice)
             for part in self.study.experiments
             for each in part.problems.values()
         ]
@@ -88,9 +95,8 @@ def make_plan(study: Study) -> Plan:
 
 
 def _plan_runs(experiment: RunExperiment, folder: str) -> ExperimentPlan:
-    def case(problem: Subject, seed: int) -> Case:
-        conditions = {"noise": experiment.noise, "budget": experiment.calls(problem)}
-        return Case({"problem": problem, "seed": seed} | conditions, {})
+    def case(problem: Problem, seed: int) -> Case:
+        return _case(problem, seed, noise=experiment.noise, budget=experiment.calls(problem))
 
     cases = Product(case, list(experiment.problems.values()), experiment.seeds)
     trials = {
@@ -111,14 +117,14 @@ def _plan_fits(experiment: FitExperiment, folder: str) -> ExperimentPlan:
 
     def validation_case(index: int) -> Case:
         problem, seed, size = places[index]
-        arguments = {"problem": stream_name(problem), "seed": experiment.seeds[seed]}
-        if isinstance(problem, Table):
+        arguments = {"problem": problem.source.stream, "seed": experiment.seeds[seed]}
+        if problem.source.rows:
             arguments["rows"] = points[problem][size]
         nested = {} if problem in tested else {"nested": True}
         return Case(arguments | nested, {"train": train.key(index)})
 
     def fit_case(index: int) -> Case:
-        (arguments, inputs), (problem, seed, _) = validation_case(index), places[index]
+        (arguments, inputs, _), (problem, seed, _) = validation_case(index), places[index]
         if not arguments.pop("nested", False):
             inputs["test"] = test.key(tested[problem] * len(experiment.seeds) + seed)
         return Case(arguments | {"kept_predictions": KEPT_PREDICTIONS}, inputs)
@@ -138,18 +144,30 @@ def _plan_fits(experiment: FitExperiment, folder: str) -> ExperimentPlan:
     return plan
 
 
+def _case(problem: Problem, seed: int, **further: Any) -> Case:
+    return Case({"problem": problem, "seed": seed} | further, {}, _code_of(problem))
+
+
+def _code_of(problem: Problem) -> bytes:
+    return _module_version(type(problem.source).__module__)
+
+
+@cache
+def _module_version(module: str) -> bytes:
+    return digest(fingerprint(module).sources)
+
+
 def _design_origin(name: str, function: str) -> Origin:
     # Library versions are left out: upgrading SciPy must not replace a stored design.
     return Origin(name, function, None, fingerprint(module_of(function))._replace(libraries={}))
 
 
 def _design_blocks(
-    experiment: FitExperiment, train: dict[Subject, list[int]]
+    experiment: FitExperiment, train: dict[Problem, list[int]]
 ) -> tuple[Block, Block]:
-    def block(name: str, sizes: dict[Subject, list[int]], count: int, **variation: Any) -> Block:
-        def case(problem: Subject, seed: int, size: int) -> Case:
-            points = len(problem.y) if isinstance(problem, Table) else sizes[problem][size]
-            return Case({"problem": problem, "seed": seed, "points": points}, {})
+    def block(name: str, sizes: dict[Problem, list[int]], count: int, **variation: Any) -> Block:
+        def case(problem: Problem, seed: int, size: int) -> Case:
+            return _case(problem, seed, points=problem.source.rows or sizes[problem][size])
 
         origin = _design_origin(f"{experiment.name}/{name}", _DESIGN)
         cases = Product(case, list(sizes), experiment.seeds, range(count))
@@ -164,14 +182,14 @@ def _design_blocks(
 
 
 def _call_blocks(experiment: FitExperiment) -> list[Block]:
-    def case(problem: Posed, purpose: str, design: str, seed: int, point: int) -> Case:
-        where = {"purpose": purpose, "design": design, "point": point}
-        return Case({"problem": problem, "seed": seed} | where, {})
+    def case(problem: Problem, purpose: str, design: str, seed: int, point: int) -> Case:
+        return _case(problem, seed, purpose=purpose, design=design, point=point)
 
     blocks = []
     for problem in experiment.simulated.values():
-        origin = _design_origin(f"{experiment.name}/{problem.simulator.label} (calls)", _CALL)
-        any_output = replace(problem, output=None, start=None, score_calls=0)
+        source = replace(problem.source, score_calls=0)
+        origin = _design_origin(f"{experiment.name}/{source.simulator.label} (calls)", _CALL)
+        any_output = Problem(replace(problem.space, start=None), source)
         for purpose, design, points in experiment.designs_of(problem):
             cases = Product(
                 partial(case, any_output, purpose, design), experiment.seeds, range(points)
@@ -180,16 +198,16 @@ def _call_blocks(experiment: FitExperiment) -> list[Block]:
     return blocks
 
 
-def _origin(name: str, function: str, method: Method, folder: str) -> Origin:
+def _origin(name: str, function: str, method: ConfiguredMethod, folder: str) -> Origin:
     # The numerical libraries count even where a plug-in reaches them only through another.
-    modules = (module_of(function), module_of(method.target), "numpy", "scipy")
+    modules = (module_of(function), module_of(target := method.method.target), "numpy", "scipy")
     code = fingerprint(*modules, folder=folder, depends=method.depends)
-    return Origin(name, function, method.target, code)
+    return Origin(name, function, target, code)
 
 
-def _settings(method: Method) -> Product[dict[str, Any]]:
+def _settings(method: ConfiguredMethod) -> Product[dict[str, Any]]:
     def variation(*values: Any) -> dict[str, Any]:
         swept = dict(zip(method.sweep, values, strict=True))
-        return {"target": method.target, "settings": method.params | swept}
+        return {"target": method.method.target, "settings": method.params | swept}
 
     return Product(variation, *method.sweep.values())

@@ -3,77 +3,91 @@
 import inspect
 import sys
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import Any
 
 from surrogate_core.core.errors import SettingError, suggest
+from surrogate_core.core.method import (
+    ABILITIES,
+    Kind,
+    Method,
+    is_estimator_object,
+    is_optimizer_class,
+)
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.schema import MethodEntry
-from surrogate_core.study.registry import MODELS, SOLVERS
+from surrogate_core.study.registry import BUILT_IN, method_named, registered
 from surrogate_core.study.resolving.targets import (
     TARGET,
     imported,
     matching_files,
     refuse_file_name,
 )
-from surrogate_core.study.study import Method
-from surrogate_core.trials.plugins import is_estimator_object, settings_of
+from surrogate_core.study.study import ConfiguredMethod
 
-Kind = Literal["model", "solver"]
-
+MISSPELT = 0.8  # the likeness to a named setting from which another name is taken for a slip
 # What scipy.optimize.minimize passes to every custom method, after the function and the start.
 _MINIMIZE_ARGUMENTS = ("args", "jac", "hess", "hessp", "bounds", "constraints", "callback")
 
 
-def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> Method:
-    """Mistakes are placed relative to the entry."""
+def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> ConfiguredMethod:
+    """Return the method that an entry describes. Mistakes are placed relative to the entry."""
     use = entry.use or label
     try:
-        target = _target(use, kind)
-        plugin = imported(target, folder)
-        _check_interface(plugin, use, kind)
+        method = _find(use, kind)
+        plugin = imported(method.target, folder)
+        (_check_solver if kind == "solver" else _check_model)(plugin, use)
     except Mistake as mistake:
         raise (mistake.under("use") if entry.use else mistake) from None
-    method = Method(use, target, entry.params, entry.sweep, matching_files(entry.depends, folder))
-    _check_names(method, kind)
+    depends = matching_files(entry.depends, folder)
+    _check_names(configured := ConfiguredMethod(use, method, entry.params, entry.sweep, depends))
     if check := _own_check(plugin, kind):
-        _check_values(method, check)
+        _check_values(configured, check)
+    return configured
+
+
+def _find(use: str, kind: Kind) -> Method:
+    refuse_file_name(use)
+    try:
+        if ":" in use and not TARGET.fullmatch(use):
+            raise KeyError(use)
+        method = method_named(use, kind)
+    except KeyError:
+        hint = suggest(use, registered(kind))
+        if use in BUILT_IN:
+            raise Mistake(f"'{use}' is not a {kind}. {hint}") from None
+        own = 'For your own, write use: "module:attribute".'
+        raise Mistake(f"Unknown {kind} {use!r}. {hint} {own}") from None
+    if method.needs and not find_spec(method.needs):
+        raise Mistake(
+            f"'{use}' needs the package {method.needs}, from the extra 'peers'. "
+            'In the clone: pip install ".[peers]"'
+        )
     return method
 
 
-def _target(use: str, kind: Kind) -> str:
-    catalogue, other = (MODELS, SOLVERS) if kind == "model" else (SOLVERS, MODELS)
-    if use in catalogue:
-        if (needs := catalogue[use].needs) and not find_spec(needs):
-            raise Mistake(
-                f"'{use}' needs the package {needs}, from the extra 'peers'. "
-                'In the clone: pip install ".[peers]"'
-            )
-        return catalogue[use].target
-    if use in other:
-        raise Mistake(f"'{use}' is not a {kind}. {suggest(use, catalogue)}")
-    refuse_file_name(use)
-    if not TARGET.fullmatch(use):
-        raise Mistake(
-            f"Unknown {kind} {use!r}. {suggest(use, catalogue)} "
-            'For your own, write use: "module:attribute".'
-        )
-    return use
-
-
-def _check_interface(plugin: Any, use: str, kind: Kind) -> None:
-    if kind == "solver":
-        try:
-            inspect.signature(plugin).bind_partial(None, None, **dict.fromkeys(_MINIMIZE_ARGUMENTS))
-        except (TypeError, ValueError):
-            raise Mistake(
-                f"'{use}' is not a custom method for scipy.optimize.minimize. "
-                "It must accept (fun, x0, **options)."
-            ) from None
-        if hasattr(plugin, "fit"):
-            raise Mistake(f"'{use}' is a model, not a solver.")
+def _check_solver(plugin: Any, use: str) -> None:
+    declared = getattr(plugin, "supports", ())
+    if not isinstance(declared, set | frozenset | list | tuple) or set(declared) - ABILITIES:
+        choices = ", ".join(sorted(ABILITIES))
+        raise Mistake(f"The attribute 'supports' of '{use}' must be a set out of: {choices}.")
+    if is_optimizer_class(plugin):
+        if not hasattr(plugin, "recommend"):
+            raise Mistake(f"'{use}' has suggest and ingest, but no method recommend.")
         return
+    try:
+        inspect.signature(plugin).bind_partial(None, None, **dict.fromkeys(_MINIMIZE_ARGUMENTS))
+    except (TypeError, ValueError):
+        raise Mistake(
+            f"'{use}' is not a custom method for scipy.optimize.minimize. "
+            "It must accept (fun, x0, **options)."
+        ) from None
+    if hasattr(plugin, "fit"):
+        raise Mistake(f"'{use}' is a model, not a solver.")
 
+
+def _check_model(plugin: Any, use: str) -> None:
     if is_estimator_object(plugin):
         usable = hasattr(plugin, "predict") and hasattr(plugin, "get_params")
     elif inspect.isclass(plugin):
@@ -87,8 +101,8 @@ def _check_interface(plugin: Any, use: str, kind: Kind) -> None:
         )
 
 
-def _check_names(method: Method, kind: Kind) -> None:
-    settings = settings_of(method.target, 2 if kind == "solver" else 0)
+def _check_names(method: ConfiguredMethod) -> None:
+    settings, kind = method.method.interface, method.method.kind
     supplied = (
         ("fun", "x0", "maxfev", "projection", *_MINIMIZE_ARGUMENTS) if kind == "solver" else ()
     )
@@ -101,7 +115,10 @@ def _check_names(method: Method, kind: Kind) -> None:
         if name in supplied:
             hint = " Set the experiment's budget instead." if name == "maxfev" else ""
             raise Mistake(f"The study gives every solver its '{name}'.{hint}", section, name)
-        if not settings.takes(name):
+        # A method that takes any keyword would swallow a misspelt setting without a word.
+        unused = [each for each in valid if each not in (*method.params, *method.sweep)]
+        is_slip = name not in valid and get_close_matches(name, unused, cutoff=MISSPELT)
+        if is_slip or not settings.takes(name):
             message = f"'{method.use}' has no setting {name!r}. {suggest(name, valid)}"
             raise Mistake(message, section, name)
         # YAML 1.2 reads these as text, and Python would take the text "no" for true.
@@ -117,7 +134,7 @@ def _check_names(method: Method, kind: Kind) -> None:
 
 
 def _own_check(plugin: Any, kind: Kind) -> Callable[..., None] | None:
-    """Our own methods can judge their values without running. Others' fail in their trials."""
+    """Return the check of settings that our own methods have. Others' fail in their trials."""
     module = getattr(plugin, "__module__", "")
     if not module.startswith("surrogate_core.") or is_estimator_object(plugin):
         return None
@@ -128,7 +145,7 @@ def _own_check(plugin: Any, kind: Kind) -> Callable[..., None] | None:
     return sys.modules[module].check_settings
 
 
-def _check_values(method: Method, check: Callable[..., None]) -> None:
+def _check_values(method: ConfiguredMethod, check: Callable[..., None]) -> None:
     try:
         check(**method.params)
         for name, values in method.sweep.items():

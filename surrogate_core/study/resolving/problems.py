@@ -1,63 +1,69 @@
 """Finding a study's problems: built-in ones, tables, functions and commands."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from scipy.optimize import LinearConstraint
+
+from surrogate_core.core.constraints import Ball, Simplex
 from surrogate_core.core.errors import suggest
+from surrogate_core.core.problem import Problem
+from surrogate_core.core.space import ProjectionCode, Space
+from surrogate_core.core.targets import module_of
 from surrogate_core.problems.registry import PROBLEMS, SUITES
-from surrogate_core.sources.simulator.simulator import Simulator
+from surrogate_core.sources.simulator.source import SimulatorSource
 from surrogate_core.sources.table.table import Table
-from surrogate_core.study.file.problem_schema import KEYS, ProblemEntry
+from surrogate_core.study.file.problem_schema import KEYS, ConstraintsEntry, ProblemEntry
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import fingerprint
-from surrogate_core.study.resolving.simulators import Setting, resolve_simulator
+from surrogate_core.study.resolving.simulators import StudyContext, resolve_simulator
 from surrogate_core.study.resolving.targets import imported_function
-from surrogate_core.trials.plugins import module_of
-from surrogate_core.trials.run import starting_point
-from surrogate_core.trials.subject import Posed, Subject
 
 
 def resolve_problem(
-    label: str, entry: ProblemEntry, score_calls: int, setting: Setting
-) -> dict[str, Subject]:
-    """The problems that one entry stands for, by label. Mistakes are placed relative to it."""
+    label: str, entry: ProblemEntry, score_calls: int, context: StudyContext
+) -> dict[str, Problem]:
+    """Return the problems that one entry stands for, by label. Mistakes are placed within it."""
     kind = entry.kind(label)
     for key in sorted(entry.model_fields_set - KEYS[kind]):
         owners = " or ".join(other for other, keys in KEYS.items() if key in keys)
         raise Mistake(f"'{key}' is for {owners}, and this is {kind}.", key)
     if kind == "a built-in problem":
-        return _built_in(label, entry, setting.folder)
+        return _built_in(label, entry, context.folder)
 
     for key in ["inputs", "output"] if kind == "a table" else ["bounds"]:
         if not getattr(entry, key):
             raise Mistake(f"The key '{key}' is missing: {kind} needs it.")
-    found: Sequence[Subject]
     if kind == "a table":
-        found = _tables(entry, setting.study.parent)
+        found = [table.problem for table in _tables(entry, context.study.parent)]
     else:
-        posed = _posed(resolve_simulator(label, entry, setting), entry, setting.folder)
         calls = score_calls if entry.score_calls is None else entry.score_calls
-        found = [replace(posed, output=name, score_calls=calls) for name in entry.output or [None]]
+        source = SimulatorSource(resolve_simulator(label, entry, context), calls)
+        posed = _posed(Problem(Space(tuple(entry.bounds)), source), entry, context.folder)
+        found = [replace(posed, output=name) for name in entry.output or [None]]
     labels = [f"{label}.{name}" for name in entry.output] if len(found) > 1 else [label]
     return dict(zip(labels, found, strict=True))
 
 
-def _built_in(label: str, entry: ProblemEntry, folder: str) -> dict[str, Subject]:
+def _built_in(label: str, entry: ProblemEntry, folder: str) -> dict[str, Problem]:
     use, is_plain = entry.use or label, entry.model_fields_set <= {"use"}
     place = ["use"] if entry.use else []
     if use in SUITES:
         if not is_plain:
             raise Mistake("A suite's problems come as they are. Name one problem instead.", *place)
-        return {member: member for member in SUITES[use]}
+        return {member: PROBLEMS[member].problem for member in SUITES[use]}
     if use not in PROBLEMS:
         hint = suggest(use, [*SUITES, *PROBLEMS]) or "`surrogate list` shows them all."
         own = ' For your own, write table, command or use: "module:function".'
         raise Mistake(f"Unknown problem {use!r}. {hint}{own}", *place)
-    if not is_plain and PROBLEMS[use].constraints:
+    standard = PROBLEMS[use].problem
+    if not is_plain and standard.space.constraints:
         raise Mistake(f"'{use}' has its own constraints, and comes as it is.", *place)
-    return {label: use if is_plain else _posed(use, entry, folder)}
+    if entry.bounds and len(entry.bounds) != (inputs := standard.space.inputs):
+        raise Mistake(f"'{use}' has {inputs} inputs, not {len(entry.bounds)}.", "bounds")
+    return {label: standard if is_plain else _posed(standard, entry, folder)}
 
 
 def _tables(entry: ProblemEntry, folder: Path) -> list[Table]:
@@ -81,16 +87,10 @@ def _tables(entry: ProblemEntry, folder: Path) -> list[Table]:
     )
 
 
-def _posed(source: Simulator | str, entry: ProblemEntry, folder: str) -> Posed:
-    names, bounds = tuple(entry.bounds), tuple(entry.bounds.values()) or None
-    start, minimum, sets = None, math.nan, entry.constraints
-    if isinstance(source, str):
-        base = PROBLEMS[source]
-        if names and len(names) != base.inputs:
-            raise Mistake(f"'{source}' has {base.inputs} inputs, not {len(names)}.", "bounds")
-        names = names or tuple(f"x{number + 1}" for number in range(base.inputs))
-        bounds, start = bounds or base.bounds, base.start
-        minimum = minimum if entry.bounds or sets.model_fields_set else base.minimum
+def _posed(base: Problem, entry: ProblemEntry, folder: str) -> Problem:
+    """Return the problem with the bounds, start, constraints and minimum that an entry gives it."""
+    names, start = tuple(entry.bounds) or base.space.names, base.space.start
+    bounds, sets = tuple(entry.bounds.values()) or base.space.bounds, entry.constraints
     if entry.x0 is not None:
         start = _vector(entry.x0, names, None, "x0")
         for name, value, (low, high) in zip(names, start, bounds or (), strict=False):
@@ -99,30 +99,32 @@ def _posed(source: Simulator | str, entry: ProblemEntry, folder: str) -> Posed:
                     f"{name} = {value:g} is outside its bounds, {low:g} to {high:g}.", "x0"
                 )
 
-    linear = tuple(
-        (
+    projection = None
+    if target := sets.projection:
+        imported_function(target, folder, "constraints", "projection")
+        projection = ProjectionCode(target, fingerprint(module_of(target), folder=folder).version)
+    minimum = math.nan if entry.bounds or sets.model_fields_set else base.minimum
+    try:
+        space = Space(names, bounds, start, tuple(_constraints(sets, names)), projection)
+        space.starting_point(base.source.stream, 0)
+    except Mistake:
+        raise
+    except Exception as error:  # the user's projection may raise anything
+        raise Mistake(str(error) or repr(error), "constraints") from None
+    return Problem(space, base.source, None, minimum if entry.minimum is None else entry.minimum)
+
+
+def _constraints(sets: ConstraintsEntry, names: Sequence[str]) -> Iterator[LinearConstraint | Ball]:
+    for index, row in enumerate(sets.linear):
+        yield LinearConstraint(
             _vector(row.coefficients, names, 0.0, "constraints", "linear", index),
             next(limit for limit in (row.equals, row.min, -math.inf) if limit is not None),
             next(limit for limit in (row.equals, row.max, math.inf) if limit is not None),
         )
-        for index, row in enumerate(sets.linear)
-    )
-    balls = tuple(
-        (_vector(ball.centre, names, None, "constraints", "ball"), ball.radius)
-        for ball in filter(None, [sets.ball])
-    )
-    projection = None
-    if target := sets.projection:
-        imported_function(target, folder, "constraints", "projection")
-        projection = target, fingerprint(module_of(target), folder=folder).version
-    minimum = minimum if entry.minimum is None else entry.minimum
-    shape = linear, balls, sets.simplex, projection
-    posed = Posed(source, names, bounds, start, None, 0, *shape, minimum)
-    try:
-        starting_point(posed, 0)
-    except Exception as error:  # the user's projection may raise anything
-        raise Mistake(str(error) or repr(error), "constraints") from None
-    return posed
+    if sets.ball:
+        yield Ball(_vector(sets.ball.centre, names, None, "constraints", "ball"), sets.ball.radius)
+    if sets.simplex is not None:
+        yield Simplex(len(names), sets.simplex)
 
 
 def _vector(

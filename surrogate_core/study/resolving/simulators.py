@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from surrogate_core.core.digests import file_digest, signature
 from surrogate_core.core.errors import suggest
+from surrogate_core.core.targets import module_of
 from surrogate_core.sources.simulator.command import fields
 from surrogate_core.sources.simulator.simulator import Simulator, is_python
 from surrogate_core.study.file.problem_schema import ProblemEntry
@@ -18,14 +19,13 @@ from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import OURS, fingerprint, script_modules
 from surrogate_core.study.resolving.targets import imported_function, matching_files
 from surrogate_core.system.file_tracking import remove_stale_bytecode
-from surrogate_core.trials.plugins import module_of
 
 LARGEST_TEMPLATE = 200_000_000
 _OPTION = re.compile(r"([^=@]*[=@])(.+)")  # --mesh=FILE, mesh=FILE or @FILE
 _SCRIPTS = {".py", ".sh", ".bash", ".r", ".jl", ".m", ".pl", ".rb", ".js", ".lua", ".tcl", ".jar"}
 
 
-class Setting(NamedTuple):
+class StudyContext(NamedTuple):
     """What a study gives all its simulators."""
 
     study: Path
@@ -34,10 +34,10 @@ class Setting(NamedTuple):
     timeout: float
 
 
-def resolve_simulator(label: str, entry: ProblemEntry, setting: Setting) -> Simulator:
-    folder, function = setting.folder, None if entry.command else entry.use or label
+def resolve_simulator(label: str, entry: ProblemEntry, context: StudyContext) -> Simulator:
+    folder, function = context.folder, None if entry.command else entry.use or label
     # Editing the study's other keys must cost no calls, whatever a wildcard takes in.
-    depends = [name for name in matching_files(entry.depends, folder) if name != setting.study.name]
+    depends = [name for name in matching_files(entry.depends, folder) if name != context.study.name]
     paths = {name: str(Path(folder, name)) for name in depends}
     linked = [name for name in depends if _is_inside(name) and name not in entry.template]
     takes_array, file_arguments = False, dict[str, tuple[str, str]]()
@@ -62,8 +62,8 @@ def resolve_simulator(label: str, entry: ProblemEntry, setting: Setting) -> Simu
         file_arguments=file_arguments,
         label=label,
         study_folder=folder,
-        out=setting.out,
-        timeout=entry.timeout or setting.timeout,
+        out=context.out,
+        timeout=entry.timeout or context.timeout,
         cores=entry.cores,
         memory=entry.memory,
         max_parallel=entry.max_parallel,

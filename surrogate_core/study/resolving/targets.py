@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import Any
 
 from surrogate_core.core.errors import suggest
+from surrogate_core.core.targets import load
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import OURS, fingerprint
 from surrogate_core.system.file_tracking import remove_stale_bytecode
 from surrogate_core.system.own_files import is_generated
-from surrogate_core.trials.plugins import load
 
 TARGET = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 

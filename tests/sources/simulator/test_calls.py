@@ -11,10 +11,10 @@ import numpy as np
 import psutil
 import pytest
 
+from surrogate_core.core.errors import CannotCall
 from surrogate_core.sources.simulator.caller import Caller, end_sessions
 from surrogate_core.sources.simulator.command import read_outputs
 from surrogate_core.sources.simulator.ledger import Ledger
-from surrogate_core.sources.simulator.simulator import CannotCall
 from surrogate_core.study.load import load_study
 
 X = np.array([0.1 + 0.2])

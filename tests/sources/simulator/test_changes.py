@@ -10,11 +10,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from surrogate_core.core.errors import CannotCall
+from surrogate_core.pipeline.stages import calls_to_come
 from surrogate_core.sources.simulator import ledger
 from surrogate_core.sources.simulator.call import read_line
 from surrogate_core.sources.simulator.caller import Caller
 from surrogate_core.sources.simulator.ledger import Ledger
-from surrogate_core.sources.simulator.simulator import CannotCall
 from surrogate_core.trials.design import make_design
 from surrogate_core.trials.run import run_solver
 
@@ -83,7 +84,7 @@ def test_the_first_line_of_a_script_counts_but_not_its_interpreter(rig):
     def key(command, first_line=""):
         rig.write("sim.py", f"{first_line}\nprint(1)").chmod(0o755)
         rig.entry = f'command: [{command}, "{{a}}"]'
-        return rig.begin().simulator.key
+        return rig.begin().source.simulator.key
 
     rig.script("", "other/python3.99")
     assert key(f"{sys.executable}, sim.py") == key("other/python3.99, sim.py", "# a note")
@@ -129,7 +130,7 @@ def test_calls_inside_new_bounds_count_and_the_design_still_fills_them(rig, uppe
     rig.entry, rig.rest = COMMAND, "train: 16\n    models: [quadratic]"
     rig.design(16), rig.paid()
     rig.bounds = f"{{a: [0, {upper}]}}"
-    (forecast,) = rig.pipeline().forecast_calls()
+    (forecast,) = calls_to_come(rig.pipeline())
     design = rig.design(16)
     assert rig.paid() == forecast.total == new + bool(new)
     assert design["y"].tolist() == design["x"].ravel().tolist()
@@ -146,8 +147,12 @@ def test_two_simulators_draw_their_own_points_and_keep_them(rig):
         rig.entry, rig.rest = COMMAND, f"\n{problems}    models: [quadratic]"
         (pipeline := rig.pipeline()).begin()
         problems = pipeline.plan.study.experiments[0].problems
-        points = {name: problems[name].design_points(0, "train", "lhs", 1)[0] for name in names}
-        return {n: Caller(problems[n].simulator, None, lambda: 0)(x) for n, x in points.items()}
+        points = {
+            n: p.source.design_points(p.space, 0, "train", "lhs", 1)[0] for n, p in problems.items()
+        }
+        return {
+            n: Caller(problems[n].source.simulator, None, lambda: 0)(x) for n, x in points.items()
+        }
 
     rig.script('echo "$1"')
     first = designs("steel", "alu")
@@ -168,7 +173,7 @@ def test_keep_calls_keeps_the_latest_version_s_and_no_older_one_s(rig, file):
         rig.values(1, 2, 3)
     rig.paid()
     version(2, 1)
-    assert rig.pipeline().forecast_calls()[0].changes == [file]
+    assert calls_to_come(rig.pipeline())[0].changes == [file]
     rig.values(1)  # the user notices the calls, and stops the run
     assert (rig.values(1, 2, 3, keep_calls=True), rig.paid()) == ([2, 4, 6], 1)
     version(5, 1)
@@ -187,7 +192,7 @@ def test_a_call_during_which_the_simulator_was_edited_can_be_kept(rig):
 def test_data_that_is_edited_during_a_run_stops_it(rig):
     rig.function("return a * float(Path('k.txt').read_text())")
     rig.write("k.txt", "2")
-    caller = Caller(rig.begin().simulator, None, lambda: None)
+    caller = Caller(rig.begin().source.simulator, None, lambda: None)
     assert caller(np.ones(1)) == 2
     rig.write("k.txt", "30")
     with pytest.raises(CannotCall, match=r"k\.txt is not what it was"):
@@ -215,7 +220,7 @@ def test_the_ledger_lists_each_data_file_once(rig):
     (lines,) = rig.out.glob("ledger/*/*.jsonl")
     assert lines.read_text().count('"db/') == 40
     rig.write("db/30", "0")
-    assert len(list(Ledger(rig.begin().simulator).standing())) == 30
+    assert len(list(Ledger(rig.begin().source.simulator).standing())) == 30
 
 
 def test_a_damaged_line_is_named_and_its_call_made_again(rig):

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from surrogate_core.core.errors import CannotCall
 from surrogate_core.execution.calls.smoke_test import try_simulators
-from surrogate_core.sources.simulator.simulator import CannotCall
+from surrogate_core.pipeline.stages import calls_to_come
 from surrogate_core.sources.simulator.spot_check import MOST_REPEATS, _has_changed
 
 SECRET = "1.6180339"
@@ -23,7 +24,7 @@ def gained(rig, monkeypatch):
 
 def test_one_call_is_repeated_before_new_ones_and_none_without(gained):
     assert (gained.values(0, 1, 2), gained.paid()) == ([0, 2, 4], 0)
-    (forecast,) = gained.pipeline().forecast_calls()
+    (forecast,) = calls_to_come(gained.pipeline())
     gained.design(6)
     assert gained.paid() == forecast.total == 6 + 1
 

@@ -41,7 +41,7 @@ def test_two_workers_share_no_file_of_a_wrapper(rig, folder):
         for place in (".", "case", "../side")
         for name in ("in.txt", "out.txt")
     ]
-    simulator, values = rig.begin().simulator, {}
+    simulator, values = rig.begin().source.simulator, {}
     workers = [FunctionProcess(simulator), FunctionProcess(simulator)]
 
     def work(number):
@@ -170,7 +170,7 @@ def test_a_result_of_a_run_by_hand_is_no_input(rig):
 def test_a_killed_worker_s_mirror_leads_to_nothing_outside_the_study(rig):
     rig.function("return a")
     rig.write("../private/diary", "")
-    simulator = rig.begin().simulator
+    simulator = rig.begin().source.simulator
     program = (
         "import os, pickle, sys; from surrogate_core.sources.simulator.workspace import Workspace\n"
     )

@@ -8,6 +8,7 @@ import pytest
 from surrogate_core.cli.predictions import filled_table
 from surrogate_core.cli.terminal import notices
 from surrogate_core.core.errors import InputError
+from surrogate_core.core.space import Space
 from surrogate_core.study.load import load_study
 
 RESULTS = [0.5, 0.6, 0.7, 0.8, 0.75, 0.65]
@@ -33,7 +34,7 @@ def study(tmp_path):
 def test_either_key_that_the_message_offers_settles_a_failure_code(study, code):
     def outputs(key):
         loaded = study({"t.csv": [*RESULTS, code, code]}, e=f"table: t.csv, {key}")
-        table = loaded.experiments[0].problems["p"]
+        table = loaded.experiments[0].problems["p"].source
         return table.y.tolist(), table.failed_rows
 
     with pytest.raises(InputError, match=f"row 8, column 'y': {re.escape(code)} is in 2") as stop:
@@ -60,8 +61,7 @@ def test_points_follow_the_rules_of_tables(tmp_path):
     model = SimpleNamespace(
         inputs=["a", "b"],
         output="y",
-        origin=[0, 0],
-        sides=[1, 1],
+        space=Space(("a", "b")),
         predict=lambda points, return_std: (points["a"] + points["b"], 0 * points["a"]),
         is_outside=lambda points: points["a"] > 1,
     )

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from surrogate_core import open_results
-from surrogate_core.analysis.model_selection import ModelChooser
+from surrogate_core.analysis.model_selection import ModelSelector
 from surrogate_core.core.errors import InputError
 from surrogate_core.report.contents import Section
+from surrogate_core.results.view import StoredExperiment
 from surrogate_core.study.load import load_study
 
 STUDY = """
@@ -89,7 +90,7 @@ def test_a_failed_seed_ranks_last_in_the_stated_error_as_on_the_page(results, tm
     fits = experiment["quadratic"]
     errors = np.sort(fits.rmse.values[0])
     fits.status.values[0, fits.rmse.values[0].argmin()] = "error"
-    assert ModelChooser(experiment, tmp_path).model("branin").rmse == errors[2]
+    assert ModelSelector(StoredExperiment(experiment), tmp_path).model("branin").rmse == errors[2]
 
 
 @pytest.mark.parametrize(

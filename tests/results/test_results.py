@@ -11,6 +11,7 @@ import pytest
 
 from surrogate_core import SVR, open_results
 from surrogate_core.pipeline.pipeline import Pipeline
+from surrogate_core.pipeline.publishing import collect
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.results import grid
 
@@ -153,7 +154,7 @@ def test_results_written_in_small_chunks_are_the_same(finished, tree, tmp_path, 
     monkeypatch.setattr(grid, "TEXTS_IN_A_CHUNK", 5)
     monkeypatch.setattr(sys, "path", list(sys.path))
     shutil.copytree(finished[0] / "results" / "study" / "journal", tmp_path / "journal")
-    Pipeline(finished[0] / "study.yaml", tmp_path).collect()
+    collect(Pipeline(finished[0] / "study.yaml", tmp_path))
     del sys.modules["lab"]
     chunked = open_results(tmp_path)
     assert chunked["fits/svr"].predicted.encoding["chunks"] == (1, 1, 2, 3, 100)

@@ -1,0 +1,95 @@
+"""The scores of solvers' runs: the lowest value so far, and the calls that it took to solve."""
+
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.journal.journal import Journal
+from surrogate_core.journal.record import Status
+from surrogate_core.results.grid import Variable
+from surrogate_core.results.run_results import RunScores
+from surrogate_core.study.planning.block import Block
+from surrogate_core.study.planning.plan import ExperimentPlan
+from surrogate_core.study.study import RunExperiment
+from surrogate_core.trials.task import Result
+
+TAUS = np.array([1e-1, 1e-3, 1e-5, 1e-7])
+EVERY_CALL_TO = 200
+CALLS_PER_DECADE = 100
+
+
+def score_runs(experiment: RunExperiment, plan: ExperimentPlan, journal: Journal) -> RunScores:
+    """Return how to score an experiment's runs, each of which is judged beside all the others."""
+    problems = list(experiment.problems.values())
+    references, starts, outputs = _pooled(experiment, plan, journal)
+    calls = _thinned_calls(list(map(experiment.calls, problems)))
+
+    def variables(block: Block) -> dict[str, Variable]:
+        def f_start(index: int, run: Result) -> float:
+            return starts.get(index // len(block.variations), float(run["f_start"]))
+
+        def calls_to_solve(index: int, run: Result) -> Array:
+            minimum = problems[index // (len(block) // len(problems))].minimum
+            return _calls_to_solve(run, minimum, f_start(index, run))
+
+        return {
+            "f_start": Variable(derive=f_start),
+            "best": Variable({"evaluation": calls}, lambda _, run: _best(run, calls)),
+            "calls_to_solve": Variable({"tau": TAUS}, calls_to_solve),
+        }
+
+    return RunScores(variables, references, outputs)
+
+
+def _pooled(
+    experiment: RunExperiment, plan: ExperimentPlan, journal: Journal
+) -> tuple[list[float], dict[int, float], list[str]]:
+    """Return each problem's reference value, each case's starting value, and the outputs' names.
+
+    A simulator's starting value is known from any solver that called it there; if none did, their
+    first values stand in.
+    """
+    outputs: dict[str, float] = {}
+    references, starts, seeds = [], dict[int, float](), len(experiment.seeds)
+    for row, problem in enumerate(experiment.problems.values()):
+        references.append(minimum := problem.minimum)
+        if not np.isnan(minimum) and not problem.source.is_costly:
+            continue
+        found = []
+        at_start, first = defaultdict[int, list[float]](list), defaultdict[int, list[float]](list)
+        for block in plan.trials.values():
+            settings = len(block.variations)
+            rows = journal.find(block.keys[row * seeds * settings : (row + 1) * seeds * settings])
+            for index, record in journal.records(rows):
+                if record.status is Status.ok:
+                    run, case = record.result(), row * seeds + index // settings
+                    found += [run["f_final"], *run["improved_to"][-1:]]
+                    outputs |= run.get("outputs_final") or {}
+                    first[case] += [*run["improved_to"][:1]] or [run["f_final"]]
+                    at_start[case] += [] if np.isnan(run["f_start"]) else [run["f_start"]]
+        starts |= {case: float(max(at_start[case] or first[case])) for case in first}
+        if np.isnan(minimum):
+            references[row] = float(np.fmin.reduce([np.nan, *found]))
+    return references, starts, list(filter(None, outputs))
+
+
+def _thinned_calls(budgets: list[int]) -> NDArray[np.int64]:
+    """Return the calls to store: all at first, then evenly in logs, and each budget's last."""
+    most = max(budgets)
+    later = np.round(10 ** np.arange(0, np.log10(most), 1 / CALLS_PER_DECADE))
+    return np.unique([*range(1, min(EVERY_CALL_TO, most)), *later, *budgets]).astype(np.int64)
+
+
+def _best(run: Result, calls: NDArray[np.int64]) -> Array:
+    improvements = run["improved_at"].searchsorted(calls, side="right")
+    return np.concatenate(([np.nan], run["improved_to"]))[improvements]
+
+
+def _calls_to_solve(run: Result, minimum: float, start: float) -> Array:
+    if np.isnan(minimum):  # the best run so far is no measure of what could be reached
+        return np.full(len(TAUS), np.nan)
+    thresholds = minimum + TAUS * (start - minimum)
+    improvements = (-run["improved_to"]).searchsorted(-thresholds)
+    return np.concatenate((run["improved_at"], [np.inf]))[improvements]

@@ -1,0 +1,65 @@
+"""A model or a solver, with what it takes and what it supports."""
+
+import inspect
+from functools import cache
+from inspect import Parameter
+from typing import Any, Literal, NamedTuple
+
+from surrogate_core.core.targets import load
+
+Kind = Literal["model", "solver"]
+ABILITIES = frozenset({"constraints", "projection", "noisy"})
+
+
+class Method(NamedTuple):
+    """A model or a solver that a study can name. Making one imports nothing."""
+
+    target: str  # module:attribute
+    kind: Kind
+    description: str = ""
+    needs: str | None = None  # a module of the extra `peers`
+    most_rows: int | None = None  # that a model can be fitted to
+
+    @property
+    def interface(self) -> "Interface":
+        return interface_of(self.target, self.kind)
+
+
+class Interface(NamedTuple):
+    """What a method declares of itself, in its signature and its attribute `supports`."""
+
+    defaults: dict[str, Any]  # by setting; Parameter.empty where the setting is required
+    takes_others: bool
+    supports: frozenset[str] = frozenset()  # a solver's, out of ABILITIES
+
+    def takes(self, name: str) -> bool:
+        return self.takes_others or name in self.defaults
+
+
+def is_estimator_object(plugin: Any) -> bool:
+    """Return whether a model is a ready-made object, such as a Pipeline, and not a factory."""
+    return hasattr(plugin, "fit") and not inspect.isclass(plugin)
+
+
+def is_optimizer_class(plugin: Any) -> bool:
+    """Return whether a solver is an `Optimizer`, and not a custom method of SciPy's."""
+    return inspect.isclass(plugin) and hasattr(plugin, "suggest") and hasattr(plugin, "ingest")
+
+
+@cache
+def interface_of(target: str, kind: Kind) -> Interface:
+    plugin = load(target)
+    if is_estimator_object(plugin):
+        return Interface(plugin.get_params(deep=True), takes_others=False)
+    parameters = list(inspect.signature(plugin).parameters.values())
+    positional = 0 if kind == "model" else 1 if is_optimizer_class(plugin) else 2
+    named = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+    defaults = {p.name: p.default for p in parameters[positional:] if p.kind in named}
+    # SciPy asks every solver to accept further keywords. The name `_` says that it ignores them,
+    # and ours read them only to warn.
+    is_ours = getattr(plugin, "__module__", "").startswith("surrogate_core.optimize.")
+    takes_others = not is_ours and any(
+        p.kind is Parameter.VAR_KEYWORD and p.name.strip("_") for p in parameters
+    )
+    implied = ABILITIES & defaults.keys() | (ABILITIES - {"noisy"} if takes_others else set())
+    return Interface(defaults, takes_others, frozenset(getattr(plugin, "supports", implied)))

@@ -1,0 +1,127 @@
+"""A problem, and the interface of the sources that give problems their values."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from numpy.random import Generator
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.digests import digest
+from surrogate_core.core.evaluation import Evaluator, Progress
+from surrogate_core.core.space import Space
+
+# A design with its values: `unit` (points, inputs), in the unit cube, and `y` (points,), which is
+# NaN where a call failed. A source may add `x`, the points in its own units, and `clusters`.
+Sample = dict[str, Array]
+
+
+class Design(NamedTuple):
+    """A request for a design of experiments."""
+
+    seed: int
+    purpose: str  # "train" or "test"
+    kind: str  # as a study names it, such as "maximin_lhs"
+    points: int
+    draw: Callable[[int, int, Generator], Array]  # gives so many points, in so many inputs
+
+
+class Source(ABC):
+    """Whatever gives a problem its values: a formula, a simulator or a table.
+
+    Code outside `sources/` asks a source what it can do and what that costs, never what it is.
+    """
+
+    is_costly = False  # whether its calls are paid for, and so kept in a ledger
+
+    @property
+    def fixed_points(self) -> Array | None:
+        """The only points at which it has values, or None if it can be called anywhere."""
+        return None
+
+    @property
+    def rows(self) -> int:
+        """The number of its fixed points, or 0."""
+        return 0 if self.fixed_points is None else len(self.fixed_points)
+
+    @property
+    def notice(self) -> str:
+        """A sentence that tells the user, before a run, what was read."""
+        return ""
+
+    @property
+    @abstractmethod
+    def identity(self) -> bytes:
+        """A digest of all that determines its values."""
+
+    @property
+    @abstractmethod
+    def stream(self) -> str:
+        """The name of the random numbers of its designs, starts and folds.
+
+        All the outputs of one source share them. Different simulators do not, since the tests
+        take problems for independent.
+        """
+
+    @property
+    @abstractmethod
+    def facts(self) -> dict[str, Any]:
+        """What the results record of it: some of the fields of `ProblemFacts`."""
+
+    @abstractmethod
+    def sample(self, problem: "Problem", design: Design, progress: Progress) -> Sample:
+        """Return the points of a design, with the problem's values there."""
+
+    def points_of(self, problem: "Problem", sample: Sample) -> Array:
+        """Return a sample's points in the problem's own units, exactly as they were evaluated."""
+        exact = sample.get("x", self.fixed_points)
+        return problem.space.from_unit_cube(sample["unit"]) if exact is None else exact
+
+    def for_solvers(self, problem: "Problem") -> "Problem":
+        """Return the problem with its inputs in the order in which solvers should meet them."""
+        return problem
+
+    def evaluator(self, problem: "Problem", progress: Progress) -> Evaluator:
+        """Return the evaluator of one run. A source that has `rows` has none."""
+        raise NotImplementedError
+
+    def nearby_minimiser(self, problem: "Problem", start: Array) -> Array:
+        """Return a local minimiser. Only a source that is free to call can find one."""
+        raise NotImplementedError
+
+    def has_changed(self, facts: Any, data: Callable[[], tuple[Array, Array]]) -> bool:
+        """Return whether results with these `ProblemFacts` and `data` came from other values."""
+        return bool(facts.kind != self.facts["kind"] or facts.version not in (None, self.stream))
+
+
+SourceType = TypeVar("SourceType", bound=Source, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class ProblemOf(Generic[SourceType]):
+    """One output of a source, over a search space: the thing that is fitted or minimised."""
+
+    space: Space
+    source: SourceType
+    output: str | None = None  # None where the source gives a plain number
+    minimum: float = math.nan  # where it is known; it only scores, and is not in the identity
+    is_standard: bool = False  # whether the source defines the space, and no study has changed it
+
+    @cached_property
+    def identity(self) -> bytes:
+        """A digest of all that determines the results of its trials."""
+        if self.is_standard:
+            return self.source.identity
+        return digest(self.source, self.space, self.output)
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.space.names)} → {self.output or self.source.stream}"
+
+    def starting_point(self, seed: int) -> Array:
+        return self.space.starting_point(self.source.stream, seed)
+
+
+Problem = ProblemOf[Source]

@@ -1,0 +1,144 @@
+"""A typed view of a tree of results. Nothing else reads the store's attributes.
+
+docs/results.md lists the attributes. Those that are not plain values are stored as JSON.
+"""
+
+import json
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import xarray as xr
+
+from surrogate_core.core.errors import one_of
+from surrogate_core.core.method import Kind, Method
+from surrogate_core.journal.status_counts import Cause, StatusCounts
+from surrogate_core.sources.facts import ProblemFacts
+from surrogate_core.study.registry import BUILT_IN, method_named
+
+Value = TypeVar("Value")
+Node = TypeVar("Node", xr.DataTree, xr.Dataset)
+
+
+class _View(Generic[Node]):
+    def __init__(self, node: Node) -> None:
+        self.node: Node = node
+
+
+class _Attribute(Generic[Value]):
+    """The stored attribute that has this field's name."""
+
+    def __init__(self, read: Callable[[Any], Value] = lambda stored: stored) -> None:
+        self._read = read
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, view: _View[Any], owner: type) -> Value:
+        return vars(view).setdefault(self._name, self._read(view.node.attrs[self._name]))
+
+
+def _facts(stored: str) -> dict[str, ProblemFacts]:
+    return {label: ProblemFacts(**facts) for label, facts in json.loads(stored).items()}
+
+
+class StoredMethod(_View[xr.Dataset]):
+    """The trials of one model or solver in one experiment, or any selection from them."""
+
+    use = _Attribute[str]()
+    target = _Attribute[str]()
+    params = _Attribute[dict[str, Any]](json.loads)
+    sweep = _Attribute[dict[str, list[Any] | None]](json.loads)  # None for a range
+    swept = _Attribute[list[str]](list)  # the dimensions of the sweep
+    statuses = _Attribute[dict[str, int]](json.loads)
+    causes = _Attribute[list[Cause]](lambda text: [Cause(*each) for each in json.loads(text)])
+
+    @property
+    def method(self) -> Method:
+        """The method. One of ours is found by its name, since its module may have moved."""
+        kind: Kind = "solver" if "f_final" in self.node else "model"
+        return BUILT_IN.get(self.use) or method_named(self.target, kind)
+
+
+def swept(trials: xr.Dataset) -> list[str]:
+    """Return the dimensions of a method's sweep."""
+    return StoredMethod(trials).swept
+
+
+class StoredExperiment(_View[xr.DataTree]):
+    """One experiment's results."""
+
+    kind = _Attribute[str]()  # "fit" or "run"
+    methods = _Attribute[list[str]](list)
+    problems = _Attribute[dict[str, ProblemFacts]](_facts)
+    noise = _Attribute[dict[str, float]](json.loads)
+    # Of fits:
+    design = _Attribute[str]()
+    train = _Attribute[list[int]](list)
+    train_units = _Attribute[str]()
+    train_is_default = _Attribute[bool]()
+    # Of runs:
+    budget = _Attribute[int]()
+    budget_units = _Attribute[str]()
+
+    @property
+    def name(self) -> str:
+        return str(self.node.name)
+
+    @property
+    def is_fit(self) -> bool:
+        return self.kind == "fit"
+
+    def group(self, name: str) -> xr.Dataset:
+        """Return a method's trials, the "designs" or the "summary"."""
+        return self.node.children[name].to_dataset()
+
+    @cached_property
+    def trials(self) -> dict[str, xr.Dataset]:
+        """Each method's trials by label, in the study's order."""
+        return {label: self.group(label) for label in self.methods}
+
+    def training_rows(self, problem: str) -> int:
+        """Return the largest training size that the study asked for, in points."""
+        is_per_input = "per input" in self.train_units
+        return max(self.train) * (len(self.problems[problem].inputs) if is_per_input else 1)
+
+    def is_subsampled(self, problem: str) -> bool:
+        """Return whether the study fitted only so many of the rows that a problem came with."""
+        return bool(self.problems[problem].rows) and not self.train_is_default
+
+
+class StoredStudy(_View[xr.DataTree]):
+    """A whole study's results."""
+
+    name = _Attribute[str]()
+    study = _Attribute[str]()  # the text of its file
+    study_folder = _Attribute[str]()  # from the output folder
+    stamp = _Attribute[str]()
+    versions = _Attribute[dict[str, str]](json.loads)
+    machines = _Attribute[list[dict[str, Any]]](json.loads)
+
+    @cached_property
+    def experiments(self) -> dict[str, StoredExperiment]:
+        """The experiments by name, in the study's order, which zarr does not keep."""
+        names = self.node.attrs["experiments"]
+        return {name: StoredExperiment(self.node.children[name]) for name in names}
+
+    @cached_property
+    def status_counts(self) -> list[StatusCounts]:
+        return [
+            StatusCounts(name, label, StoredMethod(trials).statuses, StoredMethod(trials).causes)
+            for name, experiment in self.experiments.items()
+            for label, trials in experiment.trials.items()
+        ]
+
+    def problem_named(
+        self, experiment: str | None, problem: str | None, kind: str | None
+    ) -> tuple[StoredExperiment, str]:
+        """Return the experiment, of the `kind` if one is given, and the problem that are meant."""
+        parts = self.experiments
+        names = [name for name, part in parts.items() if kind in (None, part.kind)]
+        with_it = [name for name in names if problem in parts[name].problems]
+        what = {"fit": "experiment with models", "run": "experiment with solvers"}
+        part = parts[one_of(what.get(kind or "", "experiment"), experiment, with_it or names)]
+        return part, one_of("problem", problem, list(part.problems))

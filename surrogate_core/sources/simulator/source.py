@@ -1,0 +1,134 @@
+"""A user's function or command, as a source of values."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, cast
+
+import numpy as np
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.core.digests import digest
+from surrogate_core.core.evaluation import Evaluation, Evaluator, Progress
+from surrogate_core.core.problem import Design, Problem, ProblemOf, Sample, Source
+from surrogate_core.core.space import Space
+from surrogate_core.core.streams import stream
+from surrogate_core.designs.growing import growing_kind
+from surrogate_core.sources.simulator.caller import Caller
+from surrogate_core.sources.simulator.simulator import UNNAMED, Simulator
+from surrogate_core.sources.simulator.spot_check import has_failed_check
+from surrogate_core.sources.simulator.stored_design import StoredDesign
+from surrogate_core.sources.simulator.versions import open_ledger
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatorSource(Source):
+    """A simulator whose every call goes through its ledger."""
+
+    simulator: Simulator
+    score_calls: int = 0  # fresh calls, whose mean scores the point that a solver returns
+    is_costly = True
+
+    @cached_property
+    def identity(self) -> bytes:
+        return digest(self.simulator, self.score_calls)
+
+    @property
+    def stream(self) -> str:
+        return self.simulator.history.stream
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {
+            "kind": "function" if self.simulator.function else "command",
+            "score_calls": self.score_calls,
+            "version": f"{self.simulator.key} {self.simulator.history.revision}",
+        }
+
+    def design(self, space: Space, seed: int, purpose: str, kind: str) -> StoredDesign:
+        """Return a design that can grow to any number of points."""
+        rng = partial(stream, self.stream, seed, f"{purpose} points")
+        return StoredDesign(self.simulator, space.bounds or (), seed, purpose, kind, rng)
+
+    def design_points(self, space: Space, seed: int, purpose: str, kind: str, count: int) -> Array:
+        """Store the first points of a design, and return them in the problem's own units."""
+        design = self.design(space, seed, purpose, kind)
+        design.save(points := design.points(count))
+        return design.in_order_of_inputs(points)
+
+    def sample(self, problem: Problem, design: Design, progress: Progress) -> Sample:
+        kind = growing_kind(design.kind, design.points, problem.space.inputs)
+        x = self.design_points(problem.space, design.seed, design.purpose, kind, design.points)
+        caller = Caller(self.simulator, problem.output, progress)
+        y = np.array([caller.value_of(caller.fetch(point)) for point in x])
+        caller.stop_if_hopeless(lambda call: call.value(problem.output)[1])
+        return {"unit": problem.space.to_unit_cube(x), "y": y, "x": x}
+
+    def for_solvers(self, problem: Problem) -> Problem:
+        """Return the problem with its inputs in the order that the simulator's first call had.
+
+        A solver's path depends on the order, so reordering the bounds would otherwise cost calls.
+        """
+        order, space = self.simulator.history.order, problem.space
+        if order in ((), space.names) or space.projection_code:  # which takes the study's order
+            return problem
+        source = replace(self, simulator=replace(self.simulator, inputs=order))
+        return replace(problem, space=space.reordered(order), source=source)
+
+    def evaluator(self, problem: Problem, progress: Progress) -> Evaluator:
+        return _LedgerEvaluator(self, problem.output, progress)
+
+    def has_changed(self, facts: Any, data: Callable[[], tuple[Array, Array]]) -> bool:
+        if self._current_version is None:  # the results may have been copied without the ledger
+            is_same = (facts.version or self.simulator.key).startswith(self.simulator.key)
+            return (self.simulator.out / "ledger").exists() or not is_same
+        return facts.version not in (None, self._current_version)
+
+    @cached_property
+    def _current_version(self) -> str | None:
+        """The ledger's key and revision as they are now, or None if none of its calls counts."""
+        ledger = open_ledger(self.simulator)
+        has_calls = any(ledger.standing()) and not has_failed_check(ledger)
+        return f"{self.simulator.key} {ledger.revision()}" if has_calls else None
+
+
+SimulatedProblem = ProblemOf[SimulatorSource]
+
+
+def simulated(problems: Mapping[str, Problem]) -> dict[str, SimulatedProblem]:
+    """Return the problems whose values come from a simulator, by label."""
+    found = {k: each for k, each in problems.items() if isinstance(each.source, SimulatorSource)}
+    return cast(dict[str, SimulatedProblem], found)
+
+
+class _LedgerEvaluator(Evaluator):
+    def __init__(self, source: SimulatorSource, output: str | None, progress: Progress) -> None:
+        super().__init__()
+        self._caller, self._output = Caller(source.simulator, output, progress), output
+        self._score_calls = source.score_calls
+
+    def _evaluate(self, id: int, x: Array) -> Evaluation:
+        if not np.isfinite(x).all():
+            return Evaluation(id, x, np.nan, error="The point is not finite.")
+        call = self._caller.next_call(x)
+        value, error = self._caller.value_of(call), call.value(self._output)[1]
+        return Evaluation(id, x, value, call.outputs, error, call.seconds)
+
+    def measure(self, start: Array, final: Array) -> dict[str, Any]:
+        """Return the mean of fresh calls: the value that the solver saw may be a lucky one."""
+        caller, seconds = self._caller, self._caller.seconds
+        f_start = caller.value_of(caller.fetch(start)) if caller.has_called(start) else np.nan
+        calls = [caller.next_call(final) for _ in range(self._score_calls)] or [caller.fetch(final)]
+        if not (worked := [call for call in calls if not np.isnan(caller.value_of(call))]):
+            caller.stop_if_hopeless(lambda call: call.value(self._output)[1])
+            raise RuntimeError(f"Calls fail at the returned point. {caller.first_error}")
+        outputs = {
+            name: float(np.mean([call.value(name)[0] for call in worked]))
+            for name in worked[0].outputs
+        }
+        return {
+            "f_final": outputs[self._output or UNNAMED],
+            "f_start": f_start,
+            "outputs_final": {name: value for name, value in outputs.items() if name != UNNAMED},
+            "call_seconds": seconds,
+        }
