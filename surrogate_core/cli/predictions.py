@@ -55,7 +55,7 @@ def filled_table(path: Path, models: Sequence[Surrogate], decimal: str | None) -
     points = {name: columns.values(name) for name in inputs}
     refuse_totals(sheet, x := np.column_stack(list(points.values())), has_outputs=False)
     for name, unit in zip(inputs, models[0].space.to_unit_cube(x).T, strict=True):
-        columns.require(name, (~np.isnan(unit)).tolist())
+        sheet.require_filled(name, (~np.isnan(unit)).tolist())
         for row in compress(sheet.rows, np.abs(unit) > FARTHEST):
             raise sheet.error(row, name, "This is too far outside the data to predict for.")
 

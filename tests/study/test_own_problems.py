@@ -50,7 +50,9 @@ def test_costly_problems_default_to_one_seed_and_no_test_points(load, problem, s
         (FUNCTION.replace("[0, 2]", "[2, 0]"), None, "must be below"),
         (f"{FUNCTION}, x0: {{a: 0, c: 1}}", None, "no input 'c'"),
         (f"{FUNCTION}, x0: [0, 3]", None, "b = 3 is outside its bounds"),
-        (f"{FUNCTION}, group: a", None, "'group' is for a table"),
+        (f"{FUNCTION}, group: a", None, "'group' is for a table, and this is a function"),
+        ("table: t.csv, output: y", None, "'inputs' is missing: a table needs it"),
+        (TABLE.replace("table", "tabel"), None, "Did you mean 'table'"),
         (f'command: "./run {{a}}", {BOX}', None, "list of arguments"),
         (COMMAND.replace("./run", "run"), None, "write ./run"),
         (COMMAND.replace("./run", "./in.txt"), None, "not executable"),
@@ -78,6 +80,11 @@ def test_costly_problems_default_to_one_seed_and_no_test_points(load, problem, s
 def test_mistakes_are_named(load, problem, rest, words):
     with pytest.raises(InputError, match=rf"study\.yaml, line \d.*{re.escape(words)}"):
         load(problem, *filter(None, [rest]))
+
+
+def test_a_label_can_name_the_function(load, write):
+    study = f'experiments:\n  e:\n    problems: {{"sim:f": {{{BOX}}}}}\n    models: [svr]'
+    assert load_study(write(study)).simulators[0].function == "sim:f"
 
 
 def test_a_simulator_s_key_follows_its_files_and_nothing_else(load, write):
@@ -116,6 +123,11 @@ def test_the_published_schema_is_current_and_fits_every_shipped_study(root):
     paths = [*root.glob("studies/**/*.yaml"), *root.glob("tests/*/study.yaml")]
     for path in (*paths, root / "surrogate_core/study/starter.yaml"):
         jsonschema.validate(StudyFile(path).data, schema)
-    for wrong in ({"problems": ["branin"], "trian": 5}, {"problems": ["branin"], "design": "lsh"}):
+    for wrong in (
+        {"problems": ["branin"], "trian": 5},
+        {"problems": ["branin"], "design": "lsh"},
+        {"problems": ["branin"], "noise": {"failures": 2}},
+        {"problems": {"p": {"table": "t.csv", "inputs": "a", "output": "y", "cores": 2}}},
+    ):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate({"experiments": {"e": wrong}}, schema)

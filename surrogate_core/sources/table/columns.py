@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.core.errors import InputError
 from surrogate_core.sources.table import numbers
-from surrogate_core.sources.table.sheet import Sheet, StoredNumber, least_cells
+from surrogate_core.sources.table.sheet import Sheet, StoredNumber
 
 _IN_DOUBT = (
     "could have a decimal mark or a thousands separator. "
@@ -22,11 +21,9 @@ class Columns:
 
     def __init__(self, sheet: Sheet, names: Sequence[str], decimal: str | None) -> None:
         self._sheet, self._places = sheet, {name: sheet.column(name) for name in names}
-        self._require_even_rows()
+        sheet.require_even_rows()
         self._is_mark_given = bool(decimal)
-        self.decimal = (
-            "." if sheet.separator is None and not decimal else decimal or self._decimal_mark()
-        )
+        self.decimal = decimal or (self._decimal_mark() if sheet.separator else ".")
 
     def values(self, name: str) -> Array:
         """Return a column's numbers, with NaN where a cell is empty or says NaN or N/A."""
@@ -39,14 +36,6 @@ class Columns:
                 raise self._sheet.error(row, name, f"{text[:60]!r} is not a finite number.")
             found[index] = value
         return found
-
-    def require(self, name: str, is_present: Sequence[bool]) -> None:
-        """Raise an `InputError` for the first row that lacks a value in this column."""
-        for row, present in zip(self._sheet.rows, is_present, strict=True):
-            if not present:
-                raise self._sheet.error(
-                    row, name, "This is empty, NaN or N/A. Only an output may be."
-                )
 
     def _number(self, row: int, name: str, text: str) -> float | None:
         """Return the number in a cell, or None if it holds none."""
@@ -93,25 +82,3 @@ class Columns:
                 break
             raise self._sheet.error(row, name, f"{text!r} {_IN_DOUBT}")
         return mark
-
-    def _require_even_rows(self) -> None:
-        """Raise an `InputError` for a row with too many or too few cells.
-
-        The values of such a row would slip into other columns.
-        """
-        header = self._sheet.header
-        named = least_cells(header, self._sheet.separator)
-        for row, cells in self._sheet.rows.items():
-            if len(cells) < named or any(cells[len(header) :]):
-                hint = ""
-                if self._sheet.separator == "," and len(cells) > named:
-                    hint = " With decimal commas, separate the columns by semicolons."
-                elif self._sheet.separator == " ":
-                    hint = (
-                        " Write NaN for a missing value, and put names and text with spaces "
-                        "in quotes."
-                    )
-                raise InputError(
-                    f"{self._sheet.name}, row {row}: This has {len(cells)} cells, "
-                    f"but the header has {named}.{hint}"
-                )

@@ -19,9 +19,7 @@ from surrogate_core.sources.table.sheet import (
     Rows,
     Sheet,
     StoredNumber,
-    data_rows,
     find_header,
-    header_rank,
     least_cells,
     with_and_without_mark,
 )
@@ -97,13 +95,13 @@ def _workbook_sheet(path: Path, columns: Sequence[str], sheet: str | None) -> Sh
     headers = {title: _workbook_header(rows, columns) for title, rows in sheets.items()}
     if len(whole := [title for title, header in headers.items() if not header.missing]) > 1:
         raise InputError(f"{path}: The sheets {', '.join(whole)} all fit. Name one under 'sheet'.")
-    title = min(headers, key=lambda each: header_rank(headers[each]))
+    title = min(headers, key=lambda each: headers[each].rank)
     header, source = headers[title], f"{path}, sheet {title!r}"
     header.require_usable(source)
     if len(sheets[title]) == 2 * MOST_ROWS:
         raise InputError(f"{source}: A table holds at most {MOST_ROWS:,} rows.")
     rows = {row: cells for row, cells in sheets[title].items() if row > header.row}
-    return Sheet(source, header.names, data_rows(rows, header, source), None)
+    return header.over(rows, source)
 
 
 def _workbook_rows(path: Path, sheet: str | None) -> dict[str, Rows]:

@@ -38,11 +38,11 @@ def read_tables(
         values[name][np.isin(values[name], failure_codes)] = np.nan
     is_unused = np.isnan([values[name] for name in outputs]).all(axis=0)
     for name in inputs:
-        columns.require(name, (is_unused | ~np.isnan(values[name])).tolist())
+        cells.require_filled(name, (is_unused | ~np.isnan(values[name])).tolist())
     refuse_totals(cells, as_saved, has_outputs=True)
     labels = [cells.texts(name) for name in groups]
     for name, texts in zip(groups, labels, strict=True):
-        columns.require(name, (is_unused | (np.array(texts) != "")).tolist())
+        cells.require_filled(name, (is_unused | (np.array(texts) != "")).tolist())
 
     def group(texts: Sequence[str]) -> tuple[object, ...]:
         """Return a row's group, such that 1 equals 1.0 and 'Hull A' equals 'hull a'."""

@@ -62,6 +62,24 @@ class Sheet(NamedTuple):
         """Return an error that names the file and the cell."""
         return InputError(f"{self.name}, row {row}, column {column!r}: {cause}")
 
+    def require_filled(self, name: str, is_present: Sequence[bool]) -> None:
+        """Raise an `InputError` for the first row that lacks a value in this column."""
+        for row, present in zip(self.rows, is_present, strict=True):
+            if not present:
+                raise self.error(row, name, "This is empty, NaN or N/A. Only an output may be.")
+
+    def require_even_rows(self) -> None:
+        """Raise an `InputError` for a row whose number of cells would shift its values."""
+        header = Header(0, self.header, (), self.separator)
+        for row, cells in self.rows.items():
+            if not header.spans(cells):
+                cause = f"This has {len(cells)} cells, but the header has {header.width}."
+                if self.separator == "," and len(cells) > header.width:
+                    cause += " With decimal commas, separate the columns by semicolons."
+                elif self.separator == " ":
+                    cause += " Write NaN for a missing value, and quote names and text with spaces."
+                raise InputError(f"{self.name}, row {row}: {cause}")
+
 
 def folded(name: str) -> str:
     """Return a column's name without its differences of letter case and spacing."""
@@ -89,6 +107,11 @@ class Header:
     def width(self) -> int:
         """The fewest cells that a row may have."""
         return least_cells(self.names, self.separator)
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        """A sort key that puts first the row that looks most like the wanted header."""
+        return len(self.missing), -sum(name[:1].isalpha() for name in self.names)
 
     @cached_property
     def _places(self) -> list[int]:
@@ -119,6 +142,10 @@ class Header:
             raise InputError(f"{source}: There is no header row with the column {absent!r}.")
         place = f"{source}, row {self.row}" if self.row else source
         raise InputError(f"{place}: There is no column {absent!r}. {suggest(absent, names)}")
+
+    def over(self, rows: Rows, source: str) -> Sheet:
+        """Return the sheet that has this header, and the runs among the rows under it."""
+        return Sheet(source, self.names, _data_rows(rows, self, source), self.separator)
 
 
 def least_cells(names: Sequence[str], separator: str | None) -> int:
@@ -159,13 +186,8 @@ def find_header(
         if row <= HEADER_WITHIN:
             headers = list(headers_in(row))
             complete += [header for header in headers if not header.missing]
-            closest = min([closest, *headers], key=header_rank)
+            closest = min([closest, *headers], key=lambda header: header.rank)
     return complete[0] if complete else closest
-
-
-def header_rank(header: Header) -> tuple[int, int]:
-    """Return a sort key that puts first the row that looks most like the wanted header."""
-    return len(header.missing), -sum(name[:1].isalpha() for name in header.names)
 
 
 def is_rule(text: str) -> bool:
@@ -173,7 +195,7 @@ def is_rule(text: str) -> bool:
     return bool(_RULE_MARKS.fullmatch(text) and _STROKE.search(text))
 
 
-def data_rows(rows: Rows, header: Header, source: str) -> Rows:
+def _data_rows(rows: Rows, header: Header, source: str) -> Rows:
     """Return the rows that hold runs, or raise an `InputError` if one may be struck out."""
     rows = {row: cells for row, cells in rows.items() if any(cells) and not is_rule("".join(cells))}
     lead = next(place for place, name in enumerate(header.names) if name) + 1

@@ -30,7 +30,7 @@ class Table(Source):
 
     @cached_property
     def identity(self) -> bytes:
-        """Of the numbers alone, so that saving the file another way changes nothing."""
+        """The digest of the numbers alone, so that saving the file another way changes nothing."""
         return digest(self.x.shape, *(each.tobytes() for each in (self.x, self.y, self.clusters)))
 
     @property
@@ -66,7 +66,10 @@ class Table(Source):
 
 
 def clusters_of(x: Array, groups: Sequence[tuple[object, ...]] | None) -> Array:
-    """Rows are joined by the same inputs, or by the same group. Numbered in order of appearance."""
+    """Return a cluster's number for each row. Rows with the same inputs or group share one.
+
+    The clusters are numbered in the order in which they first appear.
+    """
     ends = []
     for marks in filter(None, [list(map(tuple, x.tolist())), groups]):
         first: dict[object, int] = {}

@@ -15,7 +15,6 @@ from surrogate_core.sources.table.sheet import (
     Header,
     Rows,
     Sheet,
-    data_rows,
     find_header,
     with_and_without_mark,
 )
@@ -23,7 +22,7 @@ from surrogate_core.sources.table.sheet import (
 DELIMITERS = ("\t", ";", ",", "|")
 LONGEST_HEADER = 100_000  # characters, which is below the csv module's limit for one cell
 
-# Other lines that start with a mark may be rows, which `data_rows` judges by their cells.
+# Other lines that start with a mark may be rows, which are judged later by their cells.
 _COMMENT = re.compile(r" *#+( |$)")
 _COMMENT_BETWEEN_SPACES = re.compile(r"[#%]+( |$)")
 
@@ -39,8 +38,7 @@ def text_sheet(lines: Sequence[str], columns: Sequence[str], source: str) -> She
 
     header = find_header(columns, partial(_headers_in, lines, columns), cells_in)
     header.require_usable(source)
-    rows = data_rows(_rows_under(header, lines, source), header, source)
-    return Sheet(source, header.names, rows, header.separator)
+    return header.over(_rows_under(header, lines, source), source)
 
 
 def _headers_in(lines: Sequence[str], columns: Sequence[str], row: int) -> Iterator[Header]:

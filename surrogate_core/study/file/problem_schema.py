@@ -1,7 +1,7 @@
 """The schema of a problem in a study file."""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
@@ -10,30 +10,14 @@ from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.section import File, Files, Memory, Number, Positive, Section
 
 MOST_INPUTS, MOST_SCORE_CALLS = 1000, 1000
-
-_POSED = {"bounds", "x0", "constraints", "minimum"}
-_SIMULATOR = _POSED | {"output", "depends", "timeout", "cores", "memory", "max_parallel"}
-_TABLE = {"table", "inputs", "output", "group", "sheet", "decimal"}
-KEYS = {
-    "a table": _TABLE | {"failure_codes", "real_values"},
-    "a command": _SIMULATOR | {"command", "template", "keep", "score_calls"},
-    "a function": _SIMULATOR | {"use", "score_calls"},
-    "a built-in problem": _POSED | {"use"},
-}
+_NO_BOUNDS = f"Name 1 to {MOST_INPUTS:,} inputs with their ranges, as in {{span: [8, 12]}}."
+_NO_COMMAND = 'A command is a list of arguments, such as [./solver, "{span}"]. No shell reads it.'
 
 
 def _name(value: Any) -> str:
     if type(value) not in (str, int, float) or not str(value).strip():
         raise Mistake(f"This must be a name, not {values.shown(value)}.")
     return str(value).strip()
-
-
-def _bounds(value: Any) -> Any:
-    if not isinstance(value, dict) or not 0 < len(value) <= MOST_INPUTS:
-        raise Mistake(
-            f"Name 1 to {MOST_INPUTS:,} inputs with their ranges, as in {{span: [8, 12]}}."
-        )
-    return value
 
 
 def _range(ends: Any) -> Any:
@@ -47,14 +31,6 @@ def _range(ends: Any) -> Any:
 def _output(value: Any) -> float:
     # The largest float is a common failure code, and `values.number` would refuse it.
     return value if isinstance(value, float) and math.isfinite(value) else values.number(value)
-
-
-def _command(value: Any) -> Any:
-    if not isinstance(value, list) or not value:
-        raise Mistake(
-            'A command is a list of arguments, such as [./solver, "{span}"]. No shell reads it.'
-        )
-    return value
 
 
 def _argument(word: Any) -> str:
@@ -72,7 +48,7 @@ def _by_base_name(files: tuple[str, ...]) -> dict[str, str]:
 Name = Annotated[str, section.read_by(_name, str)]
 Names = Annotated[tuple[Name, ...], section.one_or_more(str), AfterValidator(values.distinct)]
 Range = Annotated[tuple[float, float], BeforeValidator(_range)]
-Bounds = Annotated[dict[str, Range], BeforeValidator(_bounds)]
+Bounds = Annotated[dict[str, Range], section.filled(dict, _NO_BOUNDS, MOST_INPUTS)]
 Vector = Annotated[list[Number], section.one_or_more(float)]
 Point = Annotated[dict[str, float] | list[float], section.either(dict, dict[str, Number], Vector)]
 Output = Annotated[float, section.read_by(_output, float)]
@@ -126,19 +102,29 @@ class ConstraintsEntry(Section):
     set."""
 
 
-class ProblemEntry(Section):
-    use: str | None = None
-    """The name of a built-in problem or suite, or module:function for a Python function. The
-    default is the label."""
-    table: str | None = None
+class _Entry(Section):
+    """The keys of one kind of problem."""
+
+    kind: ClassVar[str]  # as messages name it
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        """Return the keys of all kinds, since a misspelt `table` or `command` hides the kind."""
+        return list(dict.fromkeys(key for each in KINDS for key in each.model_fields))
+
+
+class TableEntry(_Entry):
+    """A table of past runs, to fit models to."""
+
+    kind = "a table"
+    use: ClassVar[None] = None
+
+    table: str
     """The file of past runs: CSV, TSV, columns between spaces, Tecplot, xlsx or Parquet."""
-    command: Annotated[tuple[Argument, ...], BeforeValidator(_command)] = ()
-    """The program and its arguments, as a list. In an argument, {name} stands for the value of that
-    input. The last line that the program prints is its result."""
-    inputs: Names = ()
+    inputs: Names
     """The names of the table's input columns."""
-    output: Names = ()
-    """The column or the named output to work on. A list makes one problem for each."""
+    output: Names
+    """The name of the output column. A list makes one problem for each column."""
     group: Names = ()
     """The columns that divide the rows into families, such as one design at several speeds. A
     family is never split between training and testing."""
@@ -150,6 +136,11 @@ class ProblemEntry(Section):
     """The numbers, such as -9999, that mark a failed run in the output columns."""
     real_values: Outputs = ()
     """The numbers in the output columns that look like failure codes, but are results."""
+
+
+class PosedEntry(_Entry):
+    """The keys of a problem that can be called at any point."""
+
     bounds: Bounds = {}
     """The name and the range of each input, as in {span: [8, 12]}."""
     x0: Point | None = None
@@ -160,9 +151,26 @@ class ProblemEntry(Section):
     minimum: Number | None = None
     """The lowest value of the output, if you know it. Without it, runs are compared by the values
     that they reach, and none counts as solved."""
-    template: Templates = {}
-    """The input files to copy into each call's folder, with every {name} replaced by the value of
-    that input. Give a file, a list, or a mapping from the copy's name to the file."""
+
+
+class BuiltInEntry(PosedEntry):
+    """A built-in problem, or a suite of them."""
+
+    kind = "a built-in problem"
+    output: ClassVar[tuple[str, ...]] = ()
+
+    use: str | None = None
+    """The name of the problem or the suite, from `surrogate list`. The default is the label."""
+
+
+class SimulatorEntry(PosedEntry):
+    """The keys that functions and commands share."""
+
+    bounds: Bounds
+    """The name and the range of each input, as in {span: [8, 12]}."""
+    output: Names = ()
+    """The named output to work on. Leave it out if the result is a plain number. A list makes one
+    problem for each output, and they all share the same calls."""
     depends: Files = ()
     """Further files, folders or patterns that the results depend on. When one changes, the earlier
     calls no longer count."""
@@ -176,16 +184,61 @@ class ProblemEntry(Section):
     max_parallel: Annotated[int | None, section.count(1, 100_000)] = None
     """The most calls that may run at once on all nodes together, for example to stay within a
     number of licences."""
-    keep: Literal["all", "failed"] = "all"
-    """Which calls keep their folders: `all`, which is the default, or only the `failed` ones."""
     score_calls: ScoreCalls = None
     """The number of fresh calls whose mean scores the point that a solver returns. The default is
     the experiment's `score_calls`."""
 
-    def kind(self, label: str) -> str:
-        if self.table is not None or self.command:
-            return "a command" if self.command else "a table"
-        return "a function" if ":" in (self.use or label) else "a built-in problem"
 
-    def is_costly(self, label: str) -> bool:
-        return self.kind(label) in ("a command", "a function")
+class FunctionEntry(SimulatorEntry):
+    """A Python function of your own."""
+
+    kind = "a function"
+    command: ClassVar[tuple[str, ...]] = ()
+    template: ClassVar[dict[str, str]] = {}
+    keep: ClassVar[str] = "all"
+
+    use: str
+    """The function, as module:function. It takes the inputs by name or as one array, and returns a
+    number or a dict of named outputs. The default is the label."""
+
+
+class CommandEntry(SimulatorEntry):
+    """A program of your own, which is started for each call."""
+
+    kind = "a command"
+    use: ClassVar[None] = None
+
+    command: Annotated[tuple[Argument, ...], section.filled(list, _NO_COMMAND)]
+    """The program and its arguments, as a list. In an argument, {name} stands for the value of that
+    input. The last line that the program prints is its result."""
+    template: Templates = {}
+    """The input files to copy into each call's folder, with every {name} replaced by the value of
+    that input. Give a file, a list, or a mapping from the copy's name to the file."""
+    keep: Literal["all", "failed"] = "all"
+    """Which calls keep their folders: `all`, which is the default, or only the `failed` ones."""
+
+
+def _kind_of(entry: Any) -> str:
+    """Return the kind of problem that an entry's keys show."""
+    keys = entry if isinstance(entry, dict) else {}
+    if "command" in keys or "table" in keys:
+        return CommandEntry.kind if "command" in keys else TableEntry.kind
+    return FunctionEntry.kind if ":" in str(keys.get("use")) else BuiltInEntry.kind
+
+
+def _with_functions_named(entries: dict[str, Any]) -> dict[str, Any]:
+    """Return the entries with `use` filled in where the label names a function."""
+    for label, entry in entries.items():
+        if ":" in label and isinstance(entry, dict | None) and _kind_of(entry) == BuiltInEntry.kind:
+            entries[label] = (entry or {}) | {"use": (entry or {}).get("use") or label}
+    return entries
+
+
+KINDS = (TableEntry, CommandEntry, FunctionEntry, BuiltInEntry)
+ProblemEntry = Annotated[
+    TableEntry | CommandEntry | FunctionEntry | BuiltInEntry,
+    section.one_of(_kind_of, {each.kind: each for each in KINDS}),
+]
+Problems = Annotated[
+    dict[str, ProblemEntry], BeforeValidator(_with_functions_named), section.labelled(ProblemEntry)
+]

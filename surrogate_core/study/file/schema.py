@@ -12,7 +12,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from surrogate_core.core.errors import suggest
 from surrogate_core.designs.fixed import DESIGNS
 from surrogate_core.study.file import section, values
-from surrogate_core.study.file.problem_schema import ProblemEntry, ScoreCalls
+from surrogate_core.study.file.problem_schema import KINDS, Problems, ScoreCalls, SimulatorEntry
 from surrogate_core.study.file.reader import Mistake, StudyFile
 from surrogate_core.study.file.section import Files, Memory, Positive, Section, labelled, read_by
 from surrogate_core.study.file.values import Size
@@ -21,6 +21,7 @@ MOST_SEEDS = 1_000_000
 MOST_POINTS = 100_000
 MOST_CALLS = 10_000_000
 DEFAULT_TIMEOUT = 3600.0
+_NO_SWEEP = "This sweep is empty or names no setting. Write {setting: values}, or remove it."
 
 PerInput = dict[Literal["per_input"], int | list[int]]  # only describes a form to the JSON Schema
 Deviation = Annotated[float, Field(ge=0), BeforeValidator(values.number)]
@@ -52,12 +53,6 @@ SweptList = Annotated[Any, read_by(values.swept_list, list[Any])]
 Swept = Annotated[Sequence[Any], section.either(dict, SweptRange, SweptList, "a range")]
 
 
-def _sweep(value: Any) -> Any:
-    if not value:
-        raise Mistake("This sweep is empty. Name a setting and its values, or remove it.")
-    return value
-
-
 class MethodEntry(Section):
     """A model or a solver, with its settings."""
 
@@ -65,7 +60,7 @@ class MethodEntry(Section):
     """The name of a built-in method, or module:attribute for your own. The default is the label."""
     params: Annotated[dict[str, Any], BeforeValidator(lambda v: {} if v is None else v)] = {}
     """The settings that are the same in every trial."""
-    sweep: Annotated[dict[str, Swept], BeforeValidator(_sweep)] = {}
+    sweep: Annotated[dict[str, Swept], section.filled(dict, _NO_SWEEP)] = {}
     """The settings to try in every combination. Each takes a list or a range {from, to, step}."""
     depends: Files = ()
     """Files, folders or patterns whose change makes this method's trials run again. The files that
@@ -132,7 +127,7 @@ def _budget(value: Any) -> Size:
 class ExperimentEntry(Section):
     """An experiment tries every method on every problem, with every swept setting and seed."""
 
-    problems: Annotated[dict[str, ProblemEntry], labelled(ProblemEntry)]
+    problems: Problems
     """The problems, each under a label. A problem is a built-in one, a suite of those, a table, a
     Python function or a command. `surrogate list` names the built-in ones."""
     models: Annotated[dict[str, MethodEntry], labelled(MethodEntry)] = {}
@@ -190,7 +185,7 @@ class StudyEntry(Section):
 
     def seeds_of(self, entry: ExperimentEntry) -> Sequence[int]:
         """Return an experiment's seeds: its own, or else the study's, or else the default."""
-        is_costly = any(each.is_costly(label) for label, each in entry.problems.items())
+        is_costly = any(isinstance(each, SimulatorEntry) for each in entry.problems.values())
         return entry.seeds or self.seeds or range(1 if is_costly else 10)
 
 
@@ -232,8 +227,11 @@ def _as_mistake(error: Any) -> Mistake:
     place = [key for key in error["loc"] if not str(key).startswith(section.FORM)]
     if isinstance(cause := error.get("ctx", {}).get("error"), Mistake):
         return cause.under(*place)
+    _, is_form, form = str(["", "", *error["loc"]][-2]).partition(section.FORM)
+    if error["type"] == "extra_forbidden":  # a known key, but of another kind of problem
+        owners = " or ".join(each.kind for each in KINDS if place[-1] in each.model_fields)
+        return Mistake(f"'{place[-1]}' is for {owners}, and this is {form}.", *place)
     if error["type"] == "missing":
-        _, is_form, form = str(["", *error["loc"]][-2]).partition(section.FORM)
         reason = f": {form} needs it" if is_form else ""
         return Mistake(f"The key '{place[-1]}' is missing{reason}.", *place[:-1])
     wanted = "Expected 'name: value' pairs" if error["type"] == "dict_type" else error["msg"]

@@ -1,6 +1,7 @@
 """The building blocks of the schema: mappings with known keys, and values with several forms."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sized
 from typing import Annotated, Any, ClassVar, Union
 
 import pydantic
@@ -47,6 +48,17 @@ def labelled(entry: Any) -> BeforeValidator:
     return BeforeValidator(values.entries, json_schema_input_type=forms)
 
 
+def filled(container: type[Sized], message: str, most: float = math.inf) -> BeforeValidator:
+    """Return a validator that raises `message` unless it gets a container of 1 to `most` items."""
+
+    def check(value: Any) -> Any:
+        if not isinstance(value, container) or not 0 < len(value) <= most:
+            raise Mistake(message)
+        return value
+
+    return BeforeValidator(check)
+
+
 def count(least: int, most: int) -> PlainValidator:
     """Return a validator for a whole number from `least` to `most`."""
     return read_by(lambda value: values.whole_number(value, least, most), int)
@@ -66,13 +78,13 @@ class Section(BaseModel):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        keys = [field.alias or name for name, field in cls.model_fields.items()]
-        if data is None:
-            return {}
-        if not isinstance(data, dict):
-            raise Mistake(
-                f"Expected 'key: value' pairs here ({', '.join(keys)}), not {values.shown(data)}."
-            )
-        values.refuse_unknown_keys(data, keys)
-        return data
+    def _has_known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict | None):
+            keys = ", ".join(cls.known_keys())
+            raise Mistake(f"Expected 'key: value' pairs here ({keys}), not {values.shown(data)}.")
+        values.refuse_unknown_keys(data or {}, cls.known_keys())
+        return data or {}
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]

@@ -15,7 +15,7 @@ from surrogate_core.core.targets import module_of
 from surrogate_core.problems.registry import PROBLEMS, SUITES
 from surrogate_core.sources.simulator.source import SimulatorSource
 from surrogate_core.sources.table.table import Table
-from surrogate_core.study.file.problem_schema import KEYS, ConstraintsEntry, ProblemEntry
+from surrogate_core.study.file import problem_schema as schema
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.study.resolving.simulators import StudyContext, resolve_simulator
@@ -23,20 +23,12 @@ from surrogate_core.study.resolving.targets import imported_function
 
 
 def resolve_problem(
-    label: str, entry: ProblemEntry, score_calls: int, context: StudyContext
+    label: str, entry: schema.ProblemEntry, score_calls: int, context: StudyContext
 ) -> dict[str, Problem]:
     """Return the problems that one entry stands for, by label. Mistakes are placed within it."""
-    kind = entry.kind(label)
-    for key in sorted(entry.model_fields_set - KEYS[kind]):
-        owners = " or ".join(other for other, keys in KEYS.items() if key in keys)
-        raise Mistake(f"'{key}' is for {owners}, and this is {kind}.", key)
-    if kind == "a built-in problem":
+    if isinstance(entry, schema.BuiltInEntry):
         return _built_in(label, entry, context.folder)
-
-    for key in ["inputs", "output"] if kind == "a table" else ["bounds"]:
-        if not getattr(entry, key):
-            raise Mistake(f"The key '{key}' is missing: {kind} needs it.")
-    if kind == "a table":
+    if isinstance(entry, schema.TableEntry):
         found = [table.problem for table in _tables(entry, context.study.parent)]
     else:
         calls = score_calls if entry.score_calls is None else entry.score_calls
@@ -47,7 +39,7 @@ def resolve_problem(
     return dict(zip(labels, found, strict=True))
 
 
-def _built_in(label: str, entry: ProblemEntry, folder: str) -> dict[str, Problem]:
+def _built_in(label: str, entry: schema.BuiltInEntry, folder: str) -> dict[str, Problem]:
     use, is_plain = entry.use or label, entry.model_fields_set <= {"use"}
     place = ["use"] if entry.use else []
     if use in SUITES:
@@ -66,10 +58,10 @@ def _built_in(label: str, entry: ProblemEntry, folder: str) -> dict[str, Problem
     return {label: standard if is_plain else _posed(standard, entry, folder)}
 
 
-def _tables(entry: ProblemEntry, folder: Path) -> list[Table]:
+def _tables(entry: schema.TableEntry, folder: Path) -> list[Table]:
     from surrogate_core.sources.table.reading import read_tables  # slow to load
 
-    path = folder / str(entry.table)
+    path = folder / entry.table
     if not path.is_file():
         nearby = [each.name for each in path.parent.glob("*.*")]
         raise Mistake(f"There is no file {path}. {suggest(path.name, nearby)}", "table")
@@ -87,7 +79,7 @@ def _tables(entry: ProblemEntry, folder: Path) -> list[Table]:
     )
 
 
-def _posed(base: Problem, entry: ProblemEntry, folder: str) -> Problem:
+def _posed(base: Problem, entry: schema.PosedEntry, folder: str) -> Problem:
     """Return the problem with the bounds, start, constraints and minimum that an entry gives it."""
     names, start = tuple(entry.bounds) or base.space.names, base.space.start
     bounds, sets = tuple(entry.bounds.values()) or base.space.bounds, entry.constraints
@@ -114,7 +106,9 @@ def _posed(base: Problem, entry: ProblemEntry, folder: str) -> Problem:
     return Problem(space, base.source, None, minimum if entry.minimum is None else entry.minimum)
 
 
-def _constraints(sets: ConstraintsEntry, names: Sequence[str]) -> Iterator[LinearConstraint | Ball]:
+def _constraints(
+    sets: schema.ConstraintsEntry, names: Sequence[str]
+) -> Iterator[LinearConstraint | Ball]:
     for index, row in enumerate(sets.linear):
         yield LinearConstraint(
             _vector(row.coefficients, names, 0.0, "constraints", "linear", index),

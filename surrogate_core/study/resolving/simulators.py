@@ -14,7 +14,7 @@ from surrogate_core.core.errors import suggest
 from surrogate_core.core.targets import module_of
 from surrogate_core.sources.simulator.command import fields
 from surrogate_core.sources.simulator.simulator import Simulator, is_python
-from surrogate_core.study.file.problem_schema import ProblemEntry
+from surrogate_core.study.file.problem_schema import CommandEntry, FunctionEntry
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import OURS, fingerprint, script_modules
 from surrogate_core.study.resolving.targets import imported_function, matching_files
@@ -34,16 +34,18 @@ class StudyContext(NamedTuple):
     timeout: float
 
 
-def resolve_simulator(label: str, entry: ProblemEntry, context: StudyContext) -> Simulator:
-    folder, function = context.folder, None if entry.command else entry.use or label
+def resolve_simulator(
+    label: str, entry: FunctionEntry | CommandEntry, context: StudyContext
+) -> Simulator:
+    folder, function = context.folder, entry.use
     # Editing the study's other keys must cost no calls, whatever a wildcard takes in.
     depends = [name for name in matching_files(entry.depends, folder) if name != context.study.name]
     paths = {name: str(Path(folder, name)) for name in depends}
     linked = [name for name in depends if _is_inside(name) and name not in entry.template]
     takes_array, file_arguments = False, dict[str, tuple[str, str]]()
-    if function:
-        takes_array = _check_function(function, entry, folder)
-        code = fingerprint(module := module_of(function), own=module.partition(".")[0])
+    if isinstance(entry, FunctionEntry):
+        takes_array = _check_function(entry.use, entry, folder)
+        code = fingerprint(module := module_of(entry.use), own=module.partition(".")[0])
         paths |= _as_files(code.paths)
     else:
         paths |= _command_files(entry, folder)
@@ -72,7 +74,7 @@ def resolve_simulator(label: str, entry: ProblemEntry, context: StudyContext) ->
     )
 
 
-def _check_function(target: str, entry: ProblemEntry, folder: str) -> bool:
+def _check_function(target: str, entry: FunctionEntry, folder: str) -> bool:
     """Returns whether the function takes one array, and not its inputs by name."""
     function, inputs = imported_function(target, folder, "use"), list(entry.bounds)
     named = _takes_names(function, inputs)
@@ -103,7 +105,7 @@ def _as_files(modules: dict[str, str], folder: str = "") -> dict[str, str]:
     }
 
 
-def _command_files(entry: ProblemEntry, folder: str) -> dict[str, str]:
+def _command_files(entry: CommandEntry, folder: str) -> dict[str, str]:
     program, *arguments = entry.command
     paths, used = {}, fields(os.fsencode("\0".join(entry.command)))
     for name, template in entry.template.items():
@@ -134,7 +136,7 @@ def _command_files(entry: ProblemEntry, folder: str) -> dict[str, str]:
 
 
 def _file_arguments(
-    entry: ProblemEntry, folder: str
+    entry: CommandEntry, folder: str
 ) -> tuple[dict[str, tuple[str, str]], list[str]]:
     """The arguments that name data files, and the files that a call's folder needs for them."""
     arguments, linked = {}, []
