@@ -4,49 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from surrogate_core.analysis.best_design import BestDesign
-    from surrogate_core.analysis.ranking import Ranking, rank_methods
-    from surrogate_core.analysis.verdict import Verdict
-    from surrogate_core.core.constraints import Ball, Simplex
-    from surrogate_core.core.errors import InputError
-    from surrogate_core.core.evaluation import Evaluation
-    from surrogate_core.core.optimizer import Optimizer
-    from surrogate_core.core.space import Space
-    from surrogate_core.models.auto import AutoSurrogate
-    from surrogate_core.models.kriging import Kriging
-    from surrogate_core.models.svr import SVR
-    from surrogate_core.models.svr_gp import SVRGP
-    from surrogate_core.notebook import Results, open_results
-    from surrogate_core.optimize.trust_region import svr_trust_region
-    from surrogate_core.trials.final_model import Surrogate
-
-__all__ = [
-    "SVR",
-    "SVRGP",
-    "AutoSurrogate",
-    "Ball",
-    "BestDesign",
-    "Evaluation",
-    "InputError",
-    "Kriging",
-    "Optimizer",
-    "Ranking",
-    "Results",
-    "Simplex",
-    "Space",
-    "Surrogate",
-    "Verdict",
-    "open_results",
-    "rank_methods",
-    "svr_trust_region",
-]
+    from surrogate_core.analysis.best_design import BestDesign as BestDesign
+    from surrogate_core.analysis.ranking import Ranking as Ranking
+    from surrogate_core.analysis.ranking import rank_methods as rank_methods
+    from surrogate_core.analysis.verdict import Verdict as Verdict
+    from surrogate_core.core.constraints import Ball as Ball
+    from surrogate_core.core.constraints import Simplex as Simplex
+    from surrogate_core.core.errors import InputError as InputError
+    from surrogate_core.core.space import Space as Space
+    from surrogate_core.models.auto import AutoSurrogate as AutoSurrogate
+    from surrogate_core.models.kriging import Kriging as Kriging
+    from surrogate_core.models.svr import SVR as SVR
+    from surrogate_core.models.svr_gp import SVRGP as SVRGP
+    from surrogate_core.notebook import Results as Results
+    from surrogate_core.notebook import open_results as open_results
+    from surrogate_core.optimize.trust_region import svr_trust_region as svr_trust_region
+    from surrogate_core.trials.final_model import Surrogate as Surrogate
 
 # Loaded on first use, so that importing the package costs nothing.
 _MODULES = {
     "BestDesign": "analysis.best_design",
-    "Evaluation": "core.evaluation",
     "InputError": "core.errors",
-    "Optimizer": "core.optimizer",
     "Ranking": "analysis.ranking",
     "Results": "notebook",
     "Space": "core.space",
@@ -62,6 +40,7 @@ _MODULES = {
     "rank_methods": "analysis.ranking",
     "svr_trust_region": "optimize.trust_region",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

@@ -202,12 +202,12 @@ class Comparison:
         return {name: self._cases(name, rows[name]) for name in self.medians.index}
 
     def leader(self, problem: str) -> str:
-        """The winner of one problem's tests or, without one, the method with the lowest median."""
+        """Return the winner of a problem's tests or, without one, the lowest median's method."""
         ranking, medians = self.within[problem], self.medians.loc[problem]
         return ranking.winner or min(self.labels, key=lambda m: (medians[m], ranking.mean_ranks[m]))
 
     def leaders(self, problem: str) -> list[str]:
-        """The leader, then the methods that it does not beat and whose medians tie with its own."""
+        """Return the leader, then the methods that it does not beat and whose medians tie."""
         leader, medians = self.leader(problem), self.medians.loc[problem]
         level = np.full(len(medians), medians[leader])
         gaps = self.measures[problem].differences(medians.to_numpy(), level)
@@ -263,7 +263,7 @@ class Comparison:
 
 
 def _over_seeds(cases: Cases, pair: tuple[int, int]) -> Contrast:
-    """Wilcoxon's test. Seeds that change nothing are one observation."""
+    """Return Wilcoxon's test of a pair. Seeds that change nothing are one observation."""
     scores = cases.scores[: None if cases.varies[list(pair)].any() else 1, pair]
     gaps = cases.measure.differences(*scores.T)
     test, effect = paired.signed_rank(gaps), paired.median_gap(gaps)
@@ -273,7 +273,7 @@ def _over_seeds(cases: Cases, pair: tuple[int, int]) -> Contrast:
 
 
 def _over_folds(cases: Cases, pair: tuple[int, int]) -> Contrast:
-    """The corrected t test."""
+    """Return the corrected t test of a pair."""
     # With few groups, seeds repeat the same folds, and those are no new evidence.
     distinct = np.unique(cases.scores[:, pair], axis=0)
     errors = distinct if len(distinct) >= cases.per_seed else cases.scores[: cases.per_seed, pair]

@@ -19,7 +19,7 @@ def at_largest_size(group: xr.Dataset) -> xr.Dataset:
 
 
 def contenders(experiment: StoredExperiment, variables: list[str]) -> dict[str, xr.Dataset]:
-    """For each method, `variables` and `status` with the dimension `label` in place of its sweep.
+    """Return each method's `variables` and `status`, with `label` in place of its sweep.
 
     A swept model competes at the setting that cross-validation picks, because picking on the test
     points would flatter it. A solver has no such data, so each of its settings competes alone.
@@ -39,7 +39,7 @@ def contenders(experiment: StoredExperiment, variables: list[str]) -> dict[str, 
 
 
 def setting_label(solver: str, dimensions: list[str], values: Iterable[Any]) -> str:
-    """The name under which one setting of a solver competes."""
+    """Return the name under which one setting of a solver competes."""
     setting = ", ".join(f"{name}={value}" for name, value in zip(dimensions, values, strict=True))
     return f"{solver} ({setting})" if dimensions else solver
 
@@ -47,7 +47,7 @@ def setting_label(solver: str, dimensions: list[str], values: Iterable[Any]) -> 
 def leading_contenders(
     experiment: StoredExperiment, scores: xr.DataArray, most: int
 ) -> dict[str, xr.Dataset]:
-    """By label, in the study's order: each model's group, or each solver's `most` best settings."""
+    """Return each model's trials, or those of each solver's `most` best settings, by label."""
     if experiment.is_fit:
         return experiment.trials
     # Ranks, since scores may be in each problem's own units. Pending trials rank with failures.
@@ -97,7 +97,7 @@ def _lowest(errors: xr.DataArray, dimensions: list[str]) -> dict[Any, xr.DataArr
 def _nested(
     group: xr.Dataset, dimensions: list[str], picked: xr.Dataset, status: xr.DataArray
 ) -> tuple[xr.Dataset, xr.DataArray]:
-    """Where scores are cross-validated, score each fold at the setting that the others pick."""
+    """Return cross-validated scores with each fold at the setting that the other folds pick."""
     fits = group[["nrmse", "fold_nrmse", "fold_share", "status"]].load().drop_vars(dimensions)
     plain = fits.isel(_lowest(group.cv_rmse, dimensions))
     by_fold = fits.isel(_lowest(group.cv_fold_rmse, dimensions))

@@ -26,7 +26,7 @@ class Counts(NamedTuple):
 
 
 def count_trials(group: xr.Dataset, by: list[str]) -> list[Counts]:
-    """The counts at each combination of the dimensions `by`; without any, one count of all."""
+    """Return the counts at each combination of the dimensions `by`, or else one count of all."""
     places = math.prod(group.sizes[name] for name in by)
 
     def statuses(name: str) -> NDArray[np.str_]:

@@ -27,7 +27,7 @@ class Measure(NamedTuple):
 
     @classmethod
     def of_values(cls, name: str, best: Array, lowest: float) -> Self:
-        """The measure for an output, from the runs' lowest values so far, (runs, calls).
+        """Return the measure for an output, from the runs' lowest values so far, (runs, calls).
 
         The floor ignores the first half of each run's descent. A start where the simulator gives
         a huge penalty would otherwise make all real values tie.
@@ -45,7 +45,7 @@ class Measure(NamedTuple):
         return self.name[0].upper() + self.name[1:] if self.is_error else self.name
 
     def differences(self, first: Array, second: Array) -> Array:
-        """The paired differences that the tests use. Ties are exactly 0."""
+        """Return the paired differences that the tests use. Ties are exactly 0."""
         if self.is_error:
             return log_ratios(first, second)
         return value_differences(first, second, self.descent, self.floor)
@@ -61,13 +61,13 @@ NRMSE, GAP = Measure("NRMSE", True), Measure("gap left", True)
 
 
 def log_ratios(first: Array, second: Array) -> Array:
-    """The log₁₀ of one error over another, or 0 where they are too close to matter."""
+    """Return the log₁₀ of one error over another, or 0 where they are too close to matter."""
     gaps = differences(np.log10(first), np.log10(second))
     return np.where(np.abs(gaps) > math.log10(1 + ERROR_TIE), gaps, 0.0)
 
 
 def value_differences(first: Array, second: Array, descent: ArrayLike, floor: ArrayLike) -> Array:
-    """One value less another, or 0 where they are too close to matter.
+    """Return one value less another, or 0 where they are too close to matter.
 
     A tie must be small beside the values and also beside the descent, or a large constant in the
     output would make everything tie. Near 0 no difference is small beside the values, so there the
@@ -79,6 +79,6 @@ def value_differences(first: Array, second: Array, descent: ArrayLike, floor: Ar
 
 
 def precisely(value: float, span: float = math.inf) -> str:
-    """A value to six digits, or to more where it is large beside the `span` that it varies over."""
+    """Return a value to six digits, or to more where it is large beside its `span`."""
     extra = math.floor(math.log10(abs(value) / span)) - 1 if 0 < span < abs(value) < math.inf else 0
     return f"{value:.{min(DIGITS + max(extra, 0), MOST_DIGITS)}g}"

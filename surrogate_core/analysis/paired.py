@@ -18,12 +18,16 @@ MOST_DEGREES_OF_FREEDOM = 9
 
 
 class Test(NamedTuple):
+    """The outcome of a two-sided test between two methods."""
+
     statistic: float
     p: float
     lead: float  # in standard errors; above 0 if the first method's scores are lower
 
 
 class Estimate(NamedTuple):
+    """An effect size with its 95% interval."""
+
     value: float
     low: float  # of the 95% interval
     high: float
@@ -33,12 +37,12 @@ UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
 def differences(first: Array, second: Array) -> Array:
-    """The first scores less the second. Two failures, which score inf, are a tie."""
+    """Return the first scores less the second. Two failures, which score inf, are a tie."""
     return np.subtract(first, second, out=np.zeros(len(first)), where=first != second)
 
 
 def signed_rank(gaps: Array) -> Test:
-    """Wilcoxon's two-sided test, on the cases that differ.
+    """Return Wilcoxon's two-sided test, on the cases that differ.
 
     A tie says nothing about which method is better. Ranking ties too, as Demšar (2006) does, lets
     many of them hide a clean sweep of the rest.
@@ -60,7 +64,7 @@ def signed_rank(gaps: Array) -> Test:
 
 
 def _chance_of_sum_up_to(limit: int, weights: list[int]) -> float:
-    """The chance that a sum is at most `limit`, if a fair coin decides on each of its terms."""
+    """Return the chance that a sum is at most `limit`, if a fair coin decides on each term."""
     chances = np.zeros(limit + 1)
     chances[0] = 1.0
     for weight in weights:
@@ -72,7 +76,7 @@ def _chance_of_sum_up_to(limit: int, weights: list[int]) -> float:
 def corrected_t(
     gaps: Array, overlap: float, most_freedom: float = MOST_DEGREES_OF_FREEDOM
 ) -> tuple[Test, Estimate]:
-    """The t test of Nadeau and Bengio (2003) for splits of one table, and the mean that it tests.
+    """Return the t test of Nadeau and Bengio (2003) for splits of one table, and its mean.
 
     `overlap` is the size of a test set over that of a training set.
     """
@@ -85,7 +89,7 @@ def corrected_t(
 
 
 def holm(p: Array, tests: int = 0) -> Array:
-    """Adjusted p-values. `tests` counts a larger family that these were picked from."""
+    """Return Holm's adjusted p-values. `tests` counts a larger family that they came from."""
     order = np.argsort(p, kind="stable")
     adjusted = np.empty(len(p))
     adjusted[order] = np.maximum.accumulate((max(tests, len(p)) - np.arange(len(p))) * p[order])
@@ -93,7 +97,7 @@ def holm(p: Array, tests: int = 0) -> Array:
 
 
 def median_gap(gaps: Array) -> Estimate:
-    """The median of the differences that are neither ties nor failures.
+    """Return the median of the differences that are neither ties nor failures.
 
     Its interval runs between two of the sorted differences, and so holds for any distribution.
     Intervals for a mean do not: solvers' scores are too skewed.
@@ -107,12 +111,12 @@ def median_gap(gaps: Array) -> Estimate:
 
 @cache
 def _left_outside(cases: int) -> int:
-    """The number of sorted cases that may lie beyond each end of an interval for their median."""
+    """Return how many sorted cases may lie beyond each end of an interval for their median."""
     return int(stats.binom.ppf(LEVEL / 2, cases, 0.5)) - 1
 
 
 def share_of_wins(gaps: Array) -> Estimate:
-    """The share of cases with a lower first score, and its Clopper–Pearson interval.
+    """Return the share of cases with a lower first score, and its Clopper–Pearson interval.
 
     A tie counts as half a win.
     """
@@ -126,5 +130,5 @@ def share_of_wins(gaps: Array) -> Estimate:
 
 
 def fewest_cases(tests: int) -> int:
-    """The fewest cases in which a clean sweep passes the signed-rank test and Holm's correction."""
+    """Return the fewest cases in which a clean sweep passes, after Holm's correction."""
     return math.floor(1 + math.log2(tests / LEVEL)) + 1

@@ -27,7 +27,7 @@ class PickedFit(NamedTuple):
 
 
 def picked_fits(group: xr.Dataset, is_compared: xr.DataArray) -> dict[tuple[Any, ...], PickedFit]:
-    """A model's fits by (problem,) or, where there are several sizes, by (problem, size)."""
+    """Return a model's fits by (problem,) or, where there are several sizes, by (problem, size)."""
     dimensions, variables = swept(group), ["rmse", "max_error", "seconds"]
     stored = [name for name in INTERVAL_SCORES if name in group]  # earlier stores have none
     fits = pick_by_cross_validation(group, dimensions, variables + stored)

@@ -12,18 +12,18 @@ Steps = tuple[Array, Array]  # the corners of a step curve
 
 
 def calls_to_solve(runs: xr.Dataset, tau: float) -> xr.DataArray:
-    """Inf for a run that failed or never got there; NaN for a pending one."""
+    """Return each run's calls to solve: inf if it failed or never did, and NaN if pending."""
     return failures_last(runs.calls_to_solve.sel(tau=tau), runs.status)
 
 
 def data_profile(runs: xr.Dataset, tau: float) -> Steps:
-    """Budgets in gradients, each n + 1 calls, and the share of runs solved by then."""
+    """Return budgets in gradients, each n + 1 calls, and the share of runs solved by then."""
     costs = (calls_to_solve(runs, tau) / (runs.inputs + 1)).values.ravel()
     return _shares(costs[~np.isnan(costs)], 0.0, float((runs.budget / (runs.inputs + 1)).max()))
 
 
 def performance_profiles(costs: Mapping[str, Array]) -> dict[str, Steps]:
-    """Ratios to the cheapest solver's cost, and the share of cases solved within each.
+    """Return ratios to the cheapest solver's cost, and the share of cases solved within each.
 
     A case that no solver solves stays in the denominator; one that is pending for any does not.
     """

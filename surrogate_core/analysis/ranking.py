@@ -35,6 +35,8 @@ Contrasts = Mapping[tuple[int, int], Contrast]  # by the two methods' positions
 
 
 class Friedman(NamedTuple):
+    """The outcome of Friedman's test that the methods differ at all."""
+
     statistic: float
     pvalue: float
 
@@ -153,7 +155,7 @@ def rank_methods(
 
 
 def rank_across(contrasts: Contrasts, methods: list[Any], problems: int, pool: int) -> Ranking:
-    """The ranking whose cases are problems. Friedman's test must pass before any pair does."""
+    """Return the ranking whose cases are problems. No pair passes unless Friedman's test does."""
     ranks = case_ranks({pair: c.gaps for pair, c in contrasts.items()}, problems, len(methods))
     tests, friedman = family_size(max(pool, len(methods))), _friedman(ranks)
     pairs = corrected(list(pair_rows(contrasts, methods, tests)), tests)
@@ -163,7 +165,7 @@ def rank_across(contrasts: Contrasts, methods: list[Any], problems: int, pool: i
 
 
 def case_ranks(gaps: Mapping[tuple[int, int], Array], cases: int, methods: int) -> Array:
-    """Ranks (cases, methods): 1, plus one for each better method and a half for each tied one.
+    """Return ranks (cases, methods): 1, plus one for each better method and a half for a tie.
 
     These are the usual mid-ranks, which sorting could not give: near ties are not transitive.
     """
@@ -179,7 +181,7 @@ def family_size(methods: int) -> int:
 
 
 def pair_rows(contrasts: Contrasts, methods: list[Any], tests: int) -> Iterator[dict[str, Any]]:
-    """The rows of `Ranking.pairs`, before the correction for a family of `tests`."""
+    """Return the rows of `Ranking.pairs`, before the correction for a family of `tests`."""
     fewest = paired.fewest_cases(tests)
     for (a, b), (gaps, test, log_ratio, difference, is_independent) in contrasts.items():
         wins = paired.share_of_wins(gaps)
@@ -205,7 +207,7 @@ def pair_rows(contrasts: Contrasts, methods: list[Any], tests: int) -> Iterator[
 
 
 def corrected(rows: list[dict[str, Any]], tests: int, *further: str) -> pd.DataFrame:
-    """The table of pairs with Holm's correction, and with `better` only where that holds."""
+    """Return the table of pairs with Holm's correction, and with `better` only where that holds."""
     pairs = pd.DataFrame(rows, columns=[*further, *PAIR_COLUMNS])
     pairs["p_holm"] = paired.holm(pairs["p"].to_numpy(float), tests)
     pairs["better"] = pairs["better"].astype(object).where(pairs["p_holm"] < paired.LEVEL, None)
@@ -213,7 +215,7 @@ def corrected(rows: list[dict[str, Any]], tests: int, *further: str) -> pd.DataF
 
 
 def _friedman(ranks: Array) -> Friedman:
-    """Corrected for ties, as SciPy's is. That refuses two methods, and gives NaN for all ties."""
+    """Return Friedman's test with ties. SciPy's refuses two methods, and is NaN if all tie."""
     centred = ranks - (ranks.shape[1] + 1) / 2
     if not centred.any():
         return Friedman(0.0, 1.0)

@@ -16,12 +16,12 @@ GAP_VARIABLES = ["f_final", "f_start", "f_reference", "evaluations"]
 
 
 def failures_last(values: xr.DataArray, status: xr.DataArray) -> xr.DataArray:
-    """Failed trials become inf and stay in every denominator; pending ones become NaN."""
+    """Return the values with inf for failed trials, which so rank last, and NaN for pending."""
     return values.where((status == "ok") & values.notnull(), np.inf).where(status != "pending")
 
 
 def gap_left(runs: xr.Dataset, values: xr.DataArray | None = None) -> xr.DataArray:
-    """The share of the starting gap that is left at `values`, by default the returned point's."""
+    """Return the share of the starting gap left at `values`, or else at the returned point."""
     left = (runs.f_final if values is None else values) - runs.f_reference
     gap = runs.f_start - runs.f_reference
     # Where the start is as good as anything known, to end any higher is to gain nothing.
@@ -30,7 +30,7 @@ def gap_left(runs: xr.Dataset, values: xr.DataArray | None = None) -> xr.DataArr
 
 
 def quantile(values: xr.DataArray, level: float, dimensions: list[str]) -> xr.DataArray:
-    """Skips NaN, and gives inf where the quantile touches an infinite value."""
+    """Return a quantile that skips NaN, and is inf where it touches an infinite value."""
     # NumPy interpolates between a number and inf as NaN, and is slow at skipping NaN.
     skips = bool(values.isnull().any())
     with warnings.catch_warnings():
@@ -46,13 +46,13 @@ def with_summaries(tree: xr.DataTree) -> xr.DataTree:
 
 
 def summary_of(experiment: StoredExperiment) -> xr.Dataset:
-    """The stored summary or, for a store that graded runs against the best of them, a new one."""
+    """Return the stored summary, or a new one if the store graded runs against their best."""
     stored = experiment.group("summary")
     return stored if "measure" in stored else _summary(experiment)
 
 
 def _summary(experiment: StoredExperiment) -> xr.Dataset:
-    """One score per problem, contender and seed."""
+    """Return one score per problem, contender and seed."""
     is_fit = experiment.is_fit
     has_folds = "fold_nrmse" in experiment.trials[experiment.methods[0]]
     variables = ["nrmse", *["fold_nrmse"] * has_folds] if is_fit else GAP_VARIABLES
@@ -87,7 +87,7 @@ def _logarithm(errors: xr.DataArray) -> xr.DataArray:
 
 
 def _varies(trials: xr.Dataset, is_fit: bool) -> xr.DataArray:
-    """Whether seeds give different trials. Scores cannot tell: many lie on the floor."""
+    """Return whether seeds give different trials. Scores cannot tell: many lie on the floor."""
     ended = trials.status != "pending"
     if is_fit:  # each seed has its own design
         return xr.ones_like(ended.any("seed"))

@@ -17,14 +17,14 @@ ROWS_AT_ONCE = 100_000
 
 
 def tidy_columns(experiments: list[StoredExperiment]) -> list[str]:
-    """The trial's place, its numbers, a run's returned point and its outputs, then its texts."""
+    """Return the columns: a trial's place, its numbers, a run's point and outputs, its texts."""
     places, numbers, texts = _own_columns(experiments)
     inputs, outputs = _named_columns(experiments)
     return [*places, *numbers, *inputs.values(), *outputs.values(), *texts]
 
 
 def tidy_parts(experiments: list[StoredExperiment]) -> Iterator[pd.DataFrame]:
-    """The table in pieces, so that a million trials need not be in memory at once."""
+    """Yield the table in pieces, so that a million trials need not be in memory at once."""
     inputs, outputs = _named_columns(experiments)
     for experiment in experiments:
         facts = experiment.problems
@@ -42,7 +42,7 @@ def tidy_parts(experiments: list[StoredExperiment]) -> Iterator[pd.DataFrame]:
 
 
 def _own_columns(experiments: list[StoredExperiment]) -> tuple[list[str], ...]:
-    """The columns that the results name: places, numbers and texts."""
+    """Return the columns that the results name: places, numbers and texts."""
     groups = [g for experiment in experiments for g in experiment.trials.values()]
     places = [*LEADING, *(str(name) for group in groups for name in group.status.dims)]
     is_number = {name: g[name].dtype.kind in "fi" for g in groups for name in _flat(g)}
@@ -51,7 +51,7 @@ def _own_columns(experiments: list[StoredExperiment]) -> tuple[list[str], ...]:
 
 
 def _named_columns(experiments: list[StoredExperiment]) -> tuple[dict[str, str], ...]:
-    """The columns that the study names: that of each input of a run, and that of each output."""
+    """Return the column of each input of a run, and that of each output, by name."""
     inputs, outputs = dict[str, None](), dict[str, None]()
     for part in experiments:
         if not part.is_fit:
@@ -63,7 +63,7 @@ def _named_columns(experiments: list[StoredExperiment]) -> tuple[dict[str, str],
 
 
 def _inputs(trials: xr.Dataset, facts: dict[str, ProblemFacts]) -> dict[str, Array]:
-    """The returned points, by input name. A name is NaN on the problems that do not have it."""
+    """Return the runs' points by input name, with NaN on the problems that lack an input."""
     if "x_final" not in trials:
         return {}
     points = trials.x_final.values.reshape(trials.sizes["problem"], -1, trials.sizes["input"])

@@ -16,17 +16,17 @@ def listed(names: Sequence[str], most: int = MOST_NAMED) -> str:
 
 
 def rounded(ratio: float) -> str:
-    """A ratio to two digits, or to three where two would hide which side of 1 it is on."""
+    """Return a ratio to two digits, or to three where two would hide which side of 1 it is."""
     return f"{float(f'{ratio:.{3 if 0.95 < ratio < 1.2 else 2}g}'):g}"
 
 
 def three_digits(value: float) -> str:
-    """A measurement, where inf stands for a failure and NaN for one that is pending."""
+    """Return a measurement, where inf stands for a failure and NaN for one that is pending."""
     if not math.isfinite(value):
         return "pending" if math.isnan(value) else "failed"
     return f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
 def percentage(share: float) -> str:
-    """A share in whole percent, in which 0% means none and 100% means all."""
+    """Return a share in whole percent, in which 0% means none and 100% means all."""
     return "> 99%" if 0.99 < share < 1 else "< 1%" if 0 < share < 0.01 else f"{share:.0%}"

@@ -77,7 +77,7 @@ def plain_errors() -> Iterator[None]:
 def open_pipeline(
     study: Path, out: Path | None, *options: bool, joins: bool = False
 ) -> Iterator["Pipeline"]:
-    """`options` are the fields of CallOptions."""
+    """Open a study for a subcommand. `options` are the fields of CallOptions."""
     with plain_errors():
         from surrogate_core.execution.calls.ledgers import CallOptions
         from surrogate_core.pipeline.pipeline import Pipeline

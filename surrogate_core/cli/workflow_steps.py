@@ -44,7 +44,7 @@ def _step(
 
 
 def _end_with(snakemake: int) -> None:
-    """Its jobs would otherwise go on after it is killed."""
+    """End this process when Snakemake has gone, since its jobs would otherwise go on."""
     while os.getppid() == snakemake:
         time.sleep(0.2)
     os.kill(os.getpid(), signal.SIGTERM)

@@ -13,36 +13,14 @@ Progress = Callable[[], None]
 
 
 class Evaluation(NamedTuple):
-    """The result of calling a problem's source at one point.
+    """The result of calling a problem's source at one point."""
 
-    Attributes
-    ----------
-    id : int
-        The number of points that were submitted before this one.
-    x : ndarray of shape (inputs,)
-        The point.
-    value : float
-        The value of the problem's output, or NaN if the call failed.
-    outputs : mapping of str to float
-        All the values that a simulator gave, by name.
-    error : str
-        The reason why a simulator's call failed.
-    seconds : float
-        The time that a simulator's call took when it was made.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> Evaluation(0, np.array([1.0, 2.0]), 5.0).value
-    5.0
-    """
-
-    id: int
+    id: int  # the number of points that were submitted before this one
     x: Array
-    value: float
-    outputs: Mapping[str, float] = {}
+    value: float  # of the problem's output; NaN if the call failed
+    outputs: Mapping[str, float] = {}  # all that a simulator gave, by name
     error: str = ""
-    seconds: float = math.nan
+    seconds: float = math.nan  # that a simulator's call took when it was made
 
 
 class Evaluator(ABC):

@@ -22,12 +22,14 @@ LOOSEST = 1e-7
 
 
 class EmptySetError(ValueError):
+    """The bounds and constraints leave no point."""
+
     def __init__(self, reason: str = "The bounds and constraints have no point in common.") -> None:
         super().__init__(f"The feasible set is empty. {reason}")
 
 
 def box_limits(bounds: Any, inputs: int) -> tuple[Array, Array]:
-    """Lower and upper limits (inputs,) from either of SciPy's forms of `bounds`, or from None."""
+    """Return lower and upper limits (inputs,) from either of SciPy's `bounds`, or from None."""
     if bounds is None:
         bounds = Bounds()
     elif not isinstance(bounds, Bounds):
@@ -68,7 +70,7 @@ class FeasibleSet:
         constraints: Any = (),
         projection: Projection | Sequence[Projection] | None = None,
     ) -> Self:
-        """From the arguments of `scipy.optimize.minimize`."""
+        """Return the set that the arguments of `scipy.optimize.minimize` describe."""
         lower, upper = box_limits(bounds, inputs)
         table = [np.empty((0, inputs + 2))]
         projections = [_checked(each) for each in listed(projection)]
@@ -104,7 +106,7 @@ class FeasibleSet:
         return cls(lower, upper, *linear, tuple(projections), np.ones(inputs))
 
     def in_units_of(self, scales: Array) -> Self:
-        """Powers of two lose nothing to rounding."""
+        """Return the set in other units. Powers of two lose nothing to rounding."""
         lower, upper, rows = self.lower / scales, self.upper / scales, self.rows * scales
         return replace(self, lower=lower, upper=upper, rows=rows, scales=self.scales * scales)
 
@@ -122,14 +124,14 @@ class FeasibleSet:
         )
 
     def contains(self, x: Array, tolerance: float) -> bool:
-        """To within a share `tolerance` of the size of x, or of 1."""
+        """Return whether x is in the set, to a share `tolerance` of its own size or of 1."""
         slack = tolerance * max(float(np.abs(x).max()), 1.0)
         if not (np.isfinite(slack) and (self.faces.normals @ x <= self.faces.limits + slack).all()):
             return False
         return all(np.abs(self._onto(each, x) - x).max() <= slack for each in self.projections)
 
     def project(self, x: Array) -> Array:
-        """The nearest point. Bounds hold exactly; equalities, to rounding."""
+        """Return the nearest point. Bounds hold exactly; equalities, to rounding."""
         point = self._clipped(x)
         if self.is_box:
             return point
@@ -142,7 +144,7 @@ class FeasibleSet:
         return self._project_by_cuts(x)
 
     def tangents(self, x: Array, tolerance: float) -> Polyhedron:
-        """For each projection that moves x by more than `tolerance`, the plane where it lands."""
+        """Return the tangent plane of each projection that moves x by more than `tolerance`."""
         rows, limits = np.empty((0, len(x))), list[float]()
         for projection in self.projections:
             foot = self._onto(projection, x)
@@ -153,7 +155,7 @@ class FeasibleSet:
         return Polyhedron.of(rows, np.array(limits))
 
     def _project_by_cuts(self, target: Array) -> Array:
-        """Kelley's cutting planes: tangents stand in for the curved sets, ever more closely."""
+        """Return a projection by Kelley's method, in which tangents stand in for curved sets."""
         outline, point = self.faces, target
         for _ in range(MOST_CUTS):
             margin = ROUNDING * (np.abs(outline.normals) @ np.abs(point) + np.abs(outline.limits))
@@ -199,7 +201,7 @@ class FeasibleSet:
 
 
 def listed(given: Any) -> list[Any]:
-    """The items of an argument that may be None, one item or a list of them."""
+    """Return the items of an argument that may be None, one item or a list of them."""
     if given is None:
         return []
     return list(given) if isinstance(given, list | tuple) else [given]

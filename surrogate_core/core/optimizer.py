@@ -12,22 +12,7 @@ class Optimizer(Protocol):
     """A solver that says which points to try, and leaves calling them to its driver.
 
     Its constructor takes the start, and then the same keywords as a custom method of
-    `scipy.optimize.minimize`: `bounds`, `maxfev`, `seed` and its own settings. A class needs only
-    these three methods, and need not inherit from this one.
-
-    Examples
-    --------
-    >>> class Scan(Optimizer):
-    ...     def __init__(self, x0, step=0.1):
-    ...         self.x0, self.step, self.seen = x0, step, []
-    ...     def suggest(self, count):
-    ...         return [self.x0 + self.step * len(self.seen)]
-    ...     def ingest(self, evaluations):
-    ...         self.seen += evaluations
-    ...     def recommend(self):
-    ...         return min(self.seen, key=lambda each: each.value).x
-    >>> Scan(2.0).suggest(1)
-    [2.0]
+    `scipy.optimize.minimize`: `bounds`, `maxfev`, `seed` and its own settings.
     """
 
     def suggest(self, count: int) -> Sequence[Array]:

@@ -16,7 +16,7 @@ class Polyhedron(NamedTuple):
 
     @classmethod
     def of(cls, rows: Array, limits: Array) -> Self:
-        """From rows of any length but 0. Those with no finite limit are dropped."""
+        """Return the set of rows of any length but 0. Those with no finite limit are dropped."""
         rows, limits = rows[np.isfinite(limits)], limits[np.isfinite(limits)]
         lengths = np.linalg.norm(rows, axis=1)
         return cls(rows / lengths[:, None], limits / lengths)
@@ -28,7 +28,7 @@ class Polyhedron(NamedTuple):
         )
 
     def nearest(self, x: Array) -> Array | None:
-        """None if there is no point. Least-distance programming: Lawson and Hanson, chapter 23."""
+        """Return the nearest point, or None if there is none (Lawson and Hanson, chapter 23)."""
         excess = self.normals @ x - self.limits
         worst = float(excess.max(initial=0.0))
         if worst <= 0:

@@ -16,7 +16,7 @@ def stream(problem: str, seed: int, purpose: str) -> Generator:
 
 
 def seed_method(problem: str, seed: int) -> int:
-    """The seed for a model or solver. It also resets the global generators, which some use."""
+    """Return the seed for a model or solver, and reset the global generators with it."""
     method_seed = _entropy(problem, seed, "method") % 2**31
     random.seed(method_seed)
     np.random.seed(method_seed)

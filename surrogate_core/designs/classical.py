@@ -14,22 +14,22 @@ Points = Iterator[tuple[float, ...]]
 
 
 def factorial(inputs: int, levels: int) -> Points:
-    """Every combination of evenly spaced levels."""
+    """Return every combination of evenly spaced levels."""
     return product(np.linspace(0, 1, levels).tolist(), repeat=inputs)
 
 
 def central_composite(inputs: int) -> Points:
-    """The centre, the middle of each face, and the corners. No point leaves the bounds."""
+    """Yield the centre, the middle of each face, and the corners. No point leaves the bounds."""
     yield from _off_centre(inputs, 0, *[1] * (inputs > 1), inputs)
 
 
 def box_behnken(inputs: int) -> Points:
-    """The centre, and each pair of inputs at its four extremes with the others in the middle."""
+    """Yield the centre, and each pair of inputs at its four extremes with the rest centred."""
     yield from _off_centre(inputs, 0, 2)
 
 
 def _off_centre(inputs: int, *counts: int) -> Points:
-    """For each count, all the points with so many inputs at a bound and the rest in the middle."""
+    """Yield, for each count, all points with so many inputs at a bound and the rest centred."""
     for count in counts:
         for moved in combinations(range(inputs), count):
             for ends in product((0.0, 1.0), repeat=count):
@@ -42,12 +42,12 @@ def first(points: Points, count: int) -> Array:
 
 
 def levels_within(points: int, inputs: int) -> int:
-    """The most levels whose full factorial has no more than so many points."""
+    """Return the most levels whose full factorial has no more than so many points."""
     return max(levels for levels in range(1, MOST_LEVELS + 1) if levels**inputs <= points)
 
 
 def size_of(design: str, inputs: int, most: int | None) -> int:
-    """A classical design's number of points. Only a factorial's depends on `most`."""
+    """Return a classical design's number of points. Only a factorial's depends on `most`."""
     if design == "factorial":
         return (levels_within(most, inputs) if most else DEFAULT_LEVELS) ** inputs
     if design == "central_composite":

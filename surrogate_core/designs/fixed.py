@@ -22,13 +22,13 @@ def lhs(points: int, inputs: int, rng: Generator) -> Array:
 
 
 def maximin_lhs(points: int, inputs: int, rng: Generator) -> Array:
-    """Of 20 Latin hypercubes, the one whose closest two points are furthest apart."""
+    """Return the one of 20 Latin hypercubes whose closest two points are furthest apart."""
     candidates = (lhs(points, inputs, rng) for _ in range(MAXIMIN_CANDIDATES))
     return max(candidates, key=_least_distance)
 
 
 def _least_distance(design: Array) -> float:
-    """Between two points. In many inputs and past one slab, between two in the same slab."""
+    """Return the least distance between two points; in a large design, within any one slab."""
     if design.shape[1] <= MOST_INPUTS_FOR_A_TREE:
         return KDTree(design).query(design, k=2)[0][:, 1].min()
     least = np.inf

@@ -15,10 +15,10 @@ MOST_COORDINATES = 25_000  # of those, so that many inputs make a point cost no 
 
 
 def growing_lhs(points: int, inputs: int, rng: Generator, candidates: int = 1) -> Array:
-    """Each point takes slices that no other holds. The slices are halved whenever all are taken.
+    """Return a design that is a Latin hypercube at every power of two.
 
-    So at every power of two it is a Latin hypercube. Of its candidates, a point is the one
-    furthest from the others.
+    Each point takes slices that no other holds, and the slices are halved whenever all are taken.
+    Of its candidates, a point is the one furthest from the others.
     """
     design, columns, slices = np.empty((points, inputs)), np.arange(inputs), 1
     neighbours = min(NEIGHBOURS, MOST_COORDINATES // inputs) if candidates > 1 else 0
@@ -38,7 +38,7 @@ def growing_lhs(points: int, inputs: int, rng: Generator, candidates: int = 1) -
 
 
 def growing_kind(design: str, points: int, inputs: int) -> str:
-    """A design's name in `GROWING_DESIGNS`. Factorials do not nest, so each size has its own."""
+    """Return a design's name in `GROWING_DESIGNS`. Each size of a factorial has its own."""
     return f"factorial {levels_within(points, inputs)}" if design == "factorial" else design
 
 

@@ -34,7 +34,7 @@ class Pipeline:
     def __init__(
         self, study: Path, out: Path | None, options: CallOptions = NO_OPTIONS, joins: bool = False
     ) -> None:
-        """With `joins`, this is a step of the run that `begin_workflow` last started here."""
+        """Load the study. With `joins`, this is a step of the run that `begin_workflow` began."""
         self.folder = OutputFolder.for_study(study, out)
         self._check_folder(study)
         loaded = load_study(study, self.folder.root)

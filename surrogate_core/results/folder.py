@@ -17,11 +17,13 @@ RESULTS = Path("results")
 
 @dataclass(frozen=True)
 class OutputFolder:
+    """The folder that holds one study's journal, ledgers, results and report."""
+
     root: Path
 
     @classmethod
     def for_study(cls, study: Path, out: Path | None) -> Self:
-        """By default `results/<stem>`, unless that is another study's or this one has another."""
+        """Return `out` or else the study's own folder, which is usually `results/<stem>`."""
         if out:
             return cls(out)
         study = _located(study)
@@ -60,13 +62,13 @@ class OutputFolder:
             )
 
     def claim_for(self, study: Path) -> None:
-        """The path starts from this folder, so that the two can move together."""
+        """Record the folder's study, by a relative path so that the two can move together."""
         content = {"study": os.path.relpath(_located(study), self.root.resolve())}
         if read_json(self.root / OWNER) != content:
             write_json(self.root / OWNER, content)
 
     def note_beside(self, study: Path) -> None:
-        """If this is the study's default folder, let runs from other working folders find it."""
+        """Let runs from other working folders find this one, if it is the study's default."""
         study = _located(study)
         if self.root.resolve() == self.for_study(study, None).root.resolve():
             place = os.path.relpath(self.root.resolve(), study.parent)
@@ -101,12 +103,12 @@ class OutputFolder:
         return self.root / SCRATCH
 
     def receipt(self, *name: str) -> Path:
-        """A file that tells Snakemake a step is done."""
+        """Return the path of a file that tells Snakemake a step is done."""
         return self.scratch.joinpath("receipts", *name)
 
 
 def _located(study: Path) -> Path:
-    """Its folder is resolved, but a link to a study file is a study in the link's folder."""
+    """Return a study's absolute path. A link to a study file is a study in the link's folder."""
     return study.absolute().parent.resolve() / study.name
 
 

@@ -12,7 +12,7 @@ CHECKSUM = "jenkins_lookup3"  # the filter that all our arrays end in
 
 
 def damaged_file(store: Path, most_bytes: float = math.inf) -> Path | None:
-    """The first file that is missing, cut short or altered.
+    """Return the first file that is missing, cut short or altered.
 
     Only the first `most_bytes` of chunks are decoded. The others need only be there.
     """

@@ -19,7 +19,7 @@ MOST_BYTES_CHECKED = 100e6  # on opening; zarr checks the other chunks as it rea
 
 
 def find_store(path: str | os.PathLike[str]) -> Path:
-    """Given a study's output folder, or the results.zarr in it."""
+    """Return the path of results.zarr, given that or the output folder."""
     inside = OutputFolder(Path(path)).store
     store = inside if inside.exists() else Path(path)
     if stored_stamp(store) is None:
@@ -36,12 +36,12 @@ def open_tree(path: str | os.PathLike[str]) -> "xr.DataTree":
 
 
 def is_current(store: Path, stamp: str) -> bool:
-    """Whether the store was made from what `stamp` identifies, and is whole."""
+    """Return whether the store was made from what `stamp` identifies, and is whole."""
     return stored_stamp(store) == stamp and not damaged_file(store)
 
 
 def stored_stamp(store: Path) -> str | None:
-    """What the store was made from, or None without a store. Refuses one that we cannot read."""
+    """Return the digest of what a store was made from, or None. Refuse one we cannot read."""
     if not store.exists():
         return None
     attributes = read_json(store / ".zattrs")

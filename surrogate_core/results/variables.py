@@ -73,18 +73,18 @@ _TAKEN = {*MEANINGS, "experiment", "indexers", "method", "tolerance", "drop"}
 
 
 def described(name: str) -> dict[str, str]:
-    """A variable's attributes. A swept setting is known only by its name."""
+    """Return a variable's attributes. A swept setting is known only by its name."""
     long_name, units = MEANINGS.get(name, (name, None))
     return {"long_name": long_name} | ({"units": units} if units else {})
 
 
 def dimension_names(settings: list[str]) -> list[str]:
-    """Each swept setting's dimension: its own name, with a trailing _ where that is taken."""
+    """Return each swept setting's dimension: its name, with a trailing _ where that is taken."""
     return free_names(settings, _TAKEN)
 
 
 def free_names(wanted: list[str], taken: Iterable[str]) -> list[str]:
-    """The wanted names, each with as many trailing underscores as make it unique."""
+    """Return the wanted names, each with as many trailing underscores as make it unique."""
     names, used, reserved = [], set(taken), set(wanted)
     for original in wanted:
         name = original

@@ -30,7 +30,10 @@ def fit_and_score(
     progress: Progress = lambda: None,
     rows: int | None = None,
 ) -> Result:
-    """On the test points or, without any, by cross-validation with at most `rows` in each fit."""
+    """Return a model's errors on the test points or else by cross-validation.
+
+    `rows` is the most that a fit of the cross-validation may use.
+    """
     data = _Data(problem, seed, target, settings, train, progress)
     if test is None:
         return _cross_validated(data, kept_predictions, rows)
@@ -55,7 +58,7 @@ def cross_validate(
     nested: bool = False,
     rows: int | None = None,
 ) -> Result:
-    """The error on held-out training points, by which a setting is picked.
+    """Return the error on held-out training points, by which a setting is picked.
 
     Where the score itself is cross-validated this is `nested`: each fold's setting is picked on the
     other folds alone.
@@ -118,7 +121,7 @@ class _Data:
         return Grid.of(self.X)
 
     def deviations(self, model: Any, X: Array) -> Array:
-        """NaN for a model that gives none."""
+        """Return the model's standard deviations at X, or NaN if it gives none."""
         with suppress(Exception):  # a wrapper may take `return_std` for a model that does not
             if gives_deviation(model):
                 return with_deviation(model, X, self._is_scored_with_noise)[1].reshape(len(X))
@@ -170,7 +173,7 @@ def _scores(
 
 
 def grid_allowance(grid: Grid, model: Any) -> float:
-    """The RMS error to allow between a grid's levels, which no held-out row shows. Otherwise 0."""
+    """Return the RMS error to allow between a grid's levels, which no held-out row shows."""
     if grid.is_complete:
         with suppress(Exception):  # a plug-in may take the levels for categories
             return grid.allowance(partial(_predict, model))

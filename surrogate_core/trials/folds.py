@@ -13,6 +13,8 @@ Indices = NDArray[np.intp]
 
 
 class Folds(NamedTuple):
+    """The fold of each row of a design."""
+
     of_row: Indices
     order: Indices  # in which rows join a training set that may not take them all
 
@@ -28,7 +30,7 @@ class Folds(NamedTuple):
 
 
 def split(problem: str, seed: int, clusters: Indices) -> Folds:
-    """Clusters of rows go, in random order, each to the fold that has the fewest rows."""
+    """Return folds made by giving each cluster of rows, in random order, to the smallest one."""
     rng, (_, members, sizes) = (
         stream(problem, seed, "folds"),
         np.unique(clusters, return_inverse=True, return_counts=True),

@@ -17,7 +17,7 @@ def gives_deviation(model: Any) -> bool:
 
 
 def with_deviation(model: Any, X: Array, noisy: bool = True) -> tuple[Array, Array]:
-    """Predictions and their deviations: of a new observation if `noisy`, else of the function."""
+    """Return predictions with their deviations, which include the noise if `noisy`."""
     values, deviations = map(np.ravel, model.predict(X.copy(), return_std=True))
     if not noisy:
         return values, deviations
@@ -27,7 +27,7 @@ def with_deviation(model: Any, X: Array, noisy: bool = True) -> tuple[Array, Arr
 
 
 def interval_scores(predicted: Array, deviations: Array, true: Array) -> dict[str, float]:
-    """The share of 95% intervals that cover, and the mean CRPS, for normal forecasts.
+    """Return the share of 95% intervals that cover, and the mean CRPS, for normal forecasts.
 
     The continuous ranked probability score has a closed form (Gneiting and Raftery, 2007), which
     becomes the absolute error as the deviation goes to 0.

@@ -1,8 +1,8 @@
 # The rules only call the `surrogate` command. Their outputs are receipts, never results,
 # because Snakemake deletes the outputs of a job that fails or runs again.
-from surrogate_core.workflow.settings import Settings
+from surrogate_core.workflow.config import WorkflowConfig
 
-settings = Settings(config)
+settings = WorkflowConfig(config)
 PLAN = "{plan,[0-9a-f-]+}"
 SHARD = "{shard,[0-9]+}-of-{shards,[0-9]+}"
 

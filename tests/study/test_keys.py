@@ -124,7 +124,8 @@ def test_an_edit_of_our_source_reruns_only_the_problems_that_it_changes(write, r
     ours = shutil.copytree(root / "surrogate_core", tmp_path / "surrogate_core")
 
     def keys_after(file="__init__.py", old="", new=""):
-        assert old in (text := (ours / file).read_text())
+        text = (ours / file).read_text()
+        assert old in text
         (ours / file).write_text(text.replace(old, new, 1))
         printed = subprocess.check_output([sys.executable, "-B", "-c", PRINT_KEYS], cwd=tmp_path)
         return np.array(printed.split())

@@ -75,7 +75,7 @@ def resolve_simulator(
 
 
 def _check_function(target: str, entry: FunctionEntry, folder: str) -> bool:
-    """Returns whether the function takes one array, and not its inputs by name."""
+    """Return whether the function takes one array, and not its inputs by name."""
     function, inputs = imported_function(target, folder, "use"), list(entry.bounds)
     named = _takes_names(function, inputs)
     try:
@@ -97,7 +97,7 @@ def _takes_names(function: Callable[..., Any], inputs: Collection[str]) -> bool:
 
 
 def _as_files(modules: dict[str, str], folder: str = "") -> dict[str, str]:
-    """Modules by file name. Ours are left out, since no upgrade of it may cost a call again."""
+    """Return modules by file name. Ours are left out, since no upgrade may cost a call."""
     own = (name for name in modules if name.partition(".")[0] != OURS)
     return {
         os.path.normpath(Path(folder, f"{name.replace('.', '/')}.py")): modules[name]
@@ -138,7 +138,7 @@ def _command_files(entry: CommandEntry, folder: str) -> dict[str, str]:
 def _file_arguments(
     entry: CommandEntry, folder: str
 ) -> tuple[dict[str, tuple[str, str]], list[str]]:
-    """The arguments that name data files, and the files that a call's folder needs for them."""
+    """Return the arguments that name data files, and the files that a call's folder needs."""
     arguments, linked = {}, []
     for word in entry.command[1:]:
         option = None if signature(Path(folder, word)) else _OPTION.fullmatch(word)
@@ -153,7 +153,7 @@ def _file_arguments(
 
 
 def _is_code(path: Path) -> bool:
-    """Code is not given as a copy, since it finds its own files from where it lies."""
+    """Return whether a file is code, which finds its own files from where it lies."""
     return path.suffix.lower() in _SCRIPTS or _first_line(path).startswith((b"#!", b"\x7fELF"))
 
 

@@ -27,7 +27,7 @@ TARGET = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
 def matching_files(patterns: tuple[str, ...], folder: str) -> tuple[str, ...]:
-    """The files that names, wildcards and folders stand for.
+    """Return the files that names, wildcards and folders stand for.
 
     A wildcard or a folder takes in no study's output and no cache, which every run would change.
     """

@@ -17,7 +17,9 @@ _CALL_OPTIONS = ("retry_failed", "keep_calls", "discard_calls")
 _KEYS = ("study", "out", "shards", "scheduler_file", "dashboard", "inputs", *_CALL_OPTIONS)
 
 
-class Settings:
+class WorkflowConfig:
+    """The `config` of a Snakemake run, checked."""
+
     def __init__(self, config: Mapping[str, Any]) -> None:
         for key in config:
             if key not in _KEYS:
@@ -43,7 +45,7 @@ class Settings:
             self._compute += ["--scheduler-file", str(Path(str(self._shared)).absolute())]
 
     def threads(self, cores: int, jobs: int = 1) -> int:
-        """For each of `jobs` that compute. On a shared cluster they only hand out work."""
+        """Return the threads of each of `jobs`. On a shared cluster they only hand out work."""
         return 1 if self._shared else max(cores // jobs, 1)
 
     def simulator_threads(self, plan: str, cores: int) -> int:
@@ -53,7 +55,7 @@ class Settings:
         return OWN_MEGABYTES + (0 if self._shared else int(plan.split("-")[2]))
 
     def shard_receipts(self, plan: str, stage: str) -> list[str]:
-        """Those that end a stage. Only the name of a plan with simulators has a dash."""
+        """Return the receipts that end a stage. Only a plan with simulators has a dash."""
         if "-" not in plan and stage == "calls":
             return []
         rule = f"simulate-{stage}" if "-" in plan else "shard"
@@ -66,7 +68,7 @@ class Settings:
         return str(self.folder.receipt(*name))
 
     def last_receipts(self) -> list[str]:
-        """Those that say the study, as it now stands, is finished."""
+        """Return the receipts which say that the study, as it now stands, is finished."""
         report, due = self.receipt(self._plan, "report"), self.folder.receipt("due")
         return [report, str(due)] if due.exists() else [report]
 
