@@ -110,16 +110,10 @@ def by_problem(comparison: Comparison) -> ReportTable:
     return ReportTable("problems", "Problem by problem", caption, headings, rows, len(texts))
 
 
-def all_pairs(comparison: Comparison) -> pd.DataFrame:
-    """Return the pairwise tests that the verdict rests on."""
-    if comparison.is_across:
-        return comparison.across.pairs
-    return pd.concat(ranking.pairs for ranking in comparison.within.values())
-
-
 def pair_tests(comparison: Comparison) -> ReportTable:
     """Return the table of pairwise tests, with effect sizes and their intervals."""
-    places, pairs = [] if comparison.is_across else ["problem"], all_pairs(comparison)
+    rankings = [comparison.across] if comparison.is_across else comparison.within.values()
+    places, pairs = ["problem"] * (not comparison.is_across), pd.concat(r.pairs for r in rankings)
     effects: dict[str, tuple[str, Callable[[float], str]]] = {
         "ratio": ("Error of A / B", rounded),
         "difference": ("Value of A - B", three_digits),

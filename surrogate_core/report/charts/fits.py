@@ -17,6 +17,7 @@ from surrogate_core.results.view import swept
 
 MOST_POINTS, MOST_CELLS = 100, 30  # along a curve, and along a side of a heat map
 MODELS_SCATTERED = 3
+QUARTILES = (0.25, 0.5, 0.75)
 BANDS = (
     "Lines are medians over seeds, and bands hold the middle half. Failed fits count as the "
     "worst, and leave a gap."
@@ -46,18 +47,15 @@ def fit_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
     yield _predictions(comparison, largest)
 
 
-def _quartiles(values: xr.DataArray, along: str) -> Any:
-    """Return the quartiles over seeds, with the shape (problems, 3, positions `along`)."""
-    levels = [quantile(values, level, ["seed"]) for level in (0.25, 0.5, 0.75)]
-    levels = [each if along in each.dims else each.expand_dims(along) for each in levels]
-    return finite(np.stack([each.transpose("problem", along).values for each in levels], axis=1))
+def _banded_lines(label: str, x: Any, values: xr.DataArray, along: str) -> list[Series]:
+    """Return, for each problem, a line of the medians over seeds in a band of the quartiles.
 
-
-def _banded(label: str, x: Any, quartiles: Any) -> Series:
-    """Return a line through the medians, with a band between the other two quartiles."""
-    low, median, high = np.broadcast_to(quartiles, (3, len(x)))
-    is_level = quartiles.shape[1] == 1
-    return Series(label, "line" if is_level else "marked line", x, median, (low, high))
+    Values that lack the dimension `along` give a level line.
+    """
+    levels = [quantile(values, level, ["seed"]).transpose("problem", ...) for level in QUARTILES]
+    rows = (finite(each).reshape(values.sizes["problem"], -1) * np.ones(len(x)) for each in levels)
+    style: Any = "marked line" if values.sizes.get(along, 1) > 1 else "line"
+    return [Series(label, style, x, mid, (low, high)) for low, mid, high in zip(*rows, strict=True)]
 
 
 def _positions(group: xr.Dataset, setting: str, picks: Picks) -> dict[int, int]:
@@ -100,18 +98,16 @@ def _sweeps(
         ("rmse", "sweep", "RMSE"),
         ("train_max_error", "training-error", "Largest training error"),
     ):
-        quartiles = {
-            label: _quartiles(failures_last(fits[variable], fits.status), setting)
-            for label, (_, fits) in curves.items()
+        lines = {
+            label: _banded_lines(label, x, failures_last(fits[variable], fits.status), setting)
+            for label, (x, fits) in curves.items()
         }
         panels = []
         for row, problem in enumerate(next(iter(groups.values())).problem.values):
-            series = [
-                _banded(label, curves[label][0], each[row]) for label, each in quartiles.items()
-            ]
+            series = [each[row] for each in lines.values()]
             series += [
                 Series(line.label, "ring", line.x[[place]], line.y[[place]], note="picked")
-                for label, line in zip(quartiles, series, strict=True)
+                for label, line in zip(lines, series, strict=True)
                 if (place := marks[label].get(row)) is not None
             ]
             # An interpolating model's training error is 0, which a log axis cannot show.
@@ -147,10 +143,9 @@ def _learning_curves(comparison: Comparison, problems: slice) -> Chart:
     scores = comparison.experiment.group("summary").score.isel(problem=problems)
     scores = 10 ** scores.sortby("train")
     x, units = scores.train.values, comparison.experiment.train_units
-    quartiles = {m: _quartiles(scores.sel(label=m), "train") for m in comparison.contenders}
+    lines = [_banded_lines(m, x, scores.sel(label=m), "train") for m in comparison.contenders]
     x_axis, panels = Axis.fitted(f"Training {units}", [x], span=5).ticked_at(x), []
-    for row, problem in enumerate(scores.problem.values):
-        series = [_banded(label, x, each[row]) for label, each in quartiles.items()]
+    for problem, *series in zip(scores.problem.values, *lines, strict=True):
         y_axis = Axis.fitted("NRMSE", (each.y for each in series), span=10)
         panels.append(Panel(str(problem), x_axis, y_axis, series))
     return Chart("learning-curves", "Learning curves", BANDS, panels)

@@ -12,18 +12,17 @@ from bs4 import UnicodeDammit
 
 from surrogate_core.core.errors import InputError, suggest
 from surrogate_core.sources.table.sheet import (
-    MOST_BYTES,
     MOST_COLUMNS,
-    MOST_ROWS,
     Header,
     Rows,
     Sheet,
     StoredNumber,
     find_header,
     least_cells,
-    with_and_without_mark,
 )
 from surrogate_core.sources.table.text import text_sheet
+
+MOST_BYTES, MOST_ROWS = 200_000_000, 100_000
 
 
 def read_sheet(path: Path, columns: Sequence[str], sheet: str | None = None) -> Sheet:
@@ -139,6 +138,6 @@ def _filled_rows(values: Iterable[Sequence[object]]) -> Rows:
 
 def _workbook_header(rows: Rows, columns: Sequence[str]) -> Header:
     def headers_in(row: int) -> list[Header]:
-        return [Header(row, names, columns) for names in with_and_without_mark(rows.get(row, []))]
+        return Header(row, rows.get(row, []), columns).with_and_without_mark()
 
     return find_header(columns, headers_in, lambda row, _: rows.get(row, []))

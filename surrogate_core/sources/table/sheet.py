@@ -8,14 +8,14 @@ files and for workbooks.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from surrogate_core.core.errors import InputError, suggest
 from surrogate_core.sources.table.numbers import decimal_marks, is_missing
 
-MOST_BYTES, MOST_ROWS, MOST_COLUMNS = 200_000_000, 100_000, 2000
+MOST_COLUMNS = 2000
 
 Rows = dict[int, list[str]]  # by row number, from 1; a short row stays short
 
@@ -118,6 +118,15 @@ class Header:
         wanted = set(map(folded, self.wanted))
         return [place for place, name in enumerate(self.names) if folded(name) in wanted]
 
+    def with_and_without_mark(self) -> list["Header"]:
+        """Return this header and, if its first name has a comment mark, also one without the mark.
+
+        The mark can be part of the name, as in `%Cu`, so the names as they are come first.
+        """
+        if self.names and (bare := self.names[0].lstrip(COMMENT_MARKS + " ")) != self.names[0]:
+            return [self, replace(self, names=[bare, *self.names[1:]])]
+        return [self]
+
     def wanted_cells(self, cells: Sequence[str]) -> list[str]:
         """Return those cells of a row that lie in the wanted columns."""
         return [cells[place] for place in self._places if place < len(cells)]
@@ -153,16 +162,6 @@ def least_cells(names: Sequence[str], separator: str | None) -> int:
     if separator == " ":  # spaces cannot show which cell is the empty one
         return len(names)
     return max((place + 1 for place, name in enumerate(names) if name), default=0)
-
-
-def with_and_without_mark(names: list[str]) -> list[list[str]]:
-    """Return the names as they are and, if the first has a comment mark, also without it.
-
-    The mark can be part of the name, as in `%Cu`, so the names as they are come first.
-    """
-    if names and (bare := names[0].lstrip(COMMENT_MARKS + " ")) != names[0]:
-        return [names, [bare, *names[1:]]]
-    return [names]
 
 
 def find_header(

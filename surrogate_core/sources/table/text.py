@@ -16,7 +16,6 @@ from surrogate_core.sources.table.sheet import (
     Rows,
     Sheet,
     find_header,
-    with_and_without_mark,
 )
 
 DELIMITERS = ("\t", ";", ",", "|")
@@ -48,8 +47,8 @@ def _headers_in(lines: Sequence[str], columns: Sequence[str], row: int) -> Itera
     bare = line.lstrip(COMMENT_MARKS + " \t")
     header = partial(Header, row, wanted=columns, is_comment=line.lstrip()[0] in COMMENT_MARKS)
     for delimiter in DELIMITERS:
-        for names in with_and_without_mark(_split(line.removeprefix("# "), delimiter)):
-            yield header(names, separator=delimiter)
+        names = _split(line.removeprefix("# "), delimiter)
+        yield from header(names, separator=delimiter).with_and_without_mark()
 
     sample = (each[:LONGEST_HEADER] for each in lines[row : row + ROWS_SAMPLED])
     below = [each for each in sample if _uncommented(each, " ")]
