@@ -21,7 +21,7 @@ from outside_models import EgoboxKriging, SparseChaos
 from threadpoolctl import threadpool_limits
 
 from surrogate_core import SVRGP, AutoSurrogate, Kriging
-from surrogate_core.models.smt_peer import SMTKriging
+from surrogate_core.models.baselines.smt import SMTKriging
 
 GROUPS = ("simulators", "rough", "polynomials", "engineering")
 OURS = {"auto": AutoSurrogate, "kriging": Kriging, "svr_gp": SVRGP}

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from surrogate_core import AutoSurrogate
 from surrogate_core.core.arrays import Array
-from surrogate_core.models.peers import ScikitGP, boosting
+from surrogate_core.models.baselines.scikit_learn import ScikitGP, boosting
 
 INPUTS = {"airfoil_self_noise": 5, "concrete": 8, "yacht_hydrodynamics": 6, "rans_crm_wing": 2}
 SPLITS = range(100, 103)

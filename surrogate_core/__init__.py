@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from surrogate_core.core.constraints import Simplex as Simplex
     from surrogate_core.core.errors import InputError as InputError
     from surrogate_core.core.space import Space as Space
-    from surrogate_core.models.auto import AutoSurrogate as AutoSurrogate
-    from surrogate_core.models.kriging import Kriging as Kriging
-    from surrogate_core.models.svr import SVR as SVR
+    from surrogate_core.models.auto.estimator import AutoSurrogate as AutoSurrogate
+    from surrogate_core.models.gp.kriging import Kriging as Kriging
+    from surrogate_core.models.svr.estimator import SVR as SVR
     from surrogate_core.models.svr_gp import SVRGP as SVRGP
     from surrogate_core.notebook import Results as Results
     from surrogate_core.notebook import open_results as open_results
@@ -30,10 +30,10 @@ _MODULES = {
     "Space": "core.space",
     "Surrogate": "trials.final_model",
     "Verdict": "analysis.verdict",
-    "SVR": "models.svr",
+    "SVR": "models.svr.estimator",
     "SVRGP": "models.svr_gp",
-    "AutoSurrogate": "models.auto",
-    "Kriging": "models.kriging",
+    "AutoSurrogate": "models.auto.estimator",
+    "Kriging": "models.gp.kriging",
     "Ball": "core.constraints",
     "Simplex": "core.constraints",
     "open_results": "notebook",

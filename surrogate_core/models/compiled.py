@@ -1,5 +1,6 @@
-"""Importing this compiles the models' numba code, or loads it from numba's cache."""
+"""The models' numba code. Importing this module compiles it, or loads it from numba's cache."""
 
-from surrogate_core.models import active_set, likelihood, polynomial
+from surrogate_core.models.gp import likelihood, polynomial
+from surrogate_core.models.svr import active_set
 
 __all__ = ["active_set", "likelihood", "polynomial"]

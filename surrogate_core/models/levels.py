@@ -18,18 +18,18 @@ from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.models.log_inputs import evening_bend, logarithmic
+from surrogate_core.models.scaling import estimate_log_span, logarithmic
 
-MOST_LEVELS, MOST_SWEEPS = 9, 50
+MOST_LEVELS, MOST_GROUPS = 9, 50
 LEVELS_PER_ROW = 0.6  # at most; a central composite design in two inputs has 5 levels in 9 rows
-SAME_LEVEL = 0.01  # measured settings scatter, by up to this share of the gap to the next level
-PROBED_ROWS, PROBED_SETTINGS = 30, 12
+SAME_LEVEL = 0.01  # measured values scatter, by up to this share of the gap to the next level
+PROBED_ROWS, PROBES = 30, 12
 PARABOLIC = 0.15  # the most θ·range² on two or three levels, where a GP is then nearly a parabola
 SMOOTH = 0.15  # on more, the most θ·gap² for each inner level
 # The share of a level's own contribution that is taken to remain between the levels. On three
 # levels of [0, 1] it is 0.06 for sin(πx), and 0.18 for exp(3x).
 UNRESOLVED = 0.1
-BETWEEN_SWEEPS = 0.7  # the same for sweeps; it brought 95% intervals to about 95% on the suites
+BETWEEN_GROUPS = 0.7  # the same for groups; it brought 95% intervals to about 95% on the suites
 
 Predictor = Callable[[Array], Array]
 
@@ -49,37 +49,32 @@ class Levels(NamedTuple):
         return SMOOTH * (len(self.shared) - 2) / float(np.diff(self.values).max()) ** 2
 
     def midway(self, X: Array) -> Array:
-        """0 at a level, rising to 1 midway between two, and to 1 again half a gap beyond them."""
+        """Return a weight that rises from 0 at a level to 1 half a gap away from it."""
         z = self.values
         knots = np.concatenate([[2 * z[0] - z[1]], z, [2 * z[-1] - z[-2]]])
-        place = np.interp(X[:, self.column], knots, np.arange(len(knots))).clip(
-            0.5, len(knots) - 1.5
-        )
-        return np.abs(np.sin(np.pi * place))
+        place = np.interp(X[:, self.column], knots, np.arange(len(knots)))
+        return np.abs(np.sin(np.pi * place.clip(0.5, len(knots) - 1.5)))
 
     def roughness(self, predict: Predictor, rows: Array) -> float:
-        """The RMS at the midpoints, on whichever of the linear and log scales gives the least."""
-        middles = (self.values[1:] + self.values[:-1]) / 2
-        known, found = (
-            _along(predict, rows, [self.column], each) for each in (self.values, middles)
-        )
-        low, span = self.values[0], np.ptp(self.values)
-        places = [(each - low) / span for each in (self.values, middles)]
-        has_logarithm, errors = (known > 0).all(), []
-        for bend, is_log in product({0.0, evening_bend(places[0])}, {False, has_logarithm}):
-            knots, between = (logarithmic(each, bend) for each in places)
+        """Return the RMS roughness at the midpoints, on the scales where it is least."""
+        z, middles = self.values, (self.values[1:] + self.values[:-1]) / 2
+        known, found = (_along(predict, rows, [self.column], each) for each in (z, middles))
+        places = [(each - z[0]) / np.ptp(z) for each in (z, middles)]
+        log_spans, errors = {0.0, estimate_log_span(places[0])}, []
+        for log_span, is_log in product(log_spans, {False, (known > 0).all()}):
+            knots, between = (logarithmic(each, log_span) for each in places)
             smooth = CubicSpline(knots, np.log(known) if is_log else known)(between)
             errors.append(_rms(found - (np.exp(smooth.clip(max=700)) if is_log else smooth)))
         return min(errors)
 
     def unresolved(self, predict: Predictor, rows: Array) -> float:
-        """The guessed RMS at the midpoints."""
+        """Return a guess of the RMS unresolved detail at the midpoints."""
         z = self.shared if len(self.shared) > 2 else self.values
         known = _along(predict, rows, [self.column], z)
         if len(z) == 2:
             return UNRESOLVED * _rms(known[1] - known[0]) / 2
         places = (z - z[0]) / np.ptp(z)
-        knots = logarithmic(places, evening_bend(places))
+        knots = logarithmic(places, estimate_log_span(places))
         added = [
             known[i] - CubicSpline(np.delete(knots, i), np.delete(known, i, axis=0))(knots[i])
             for i in range(1, len(z) - 1)
@@ -87,45 +82,45 @@ class Levels(NamedTuple):
         return UNRESOLVED * _rms(np.array(added))
 
 
-class Sweeps(NamedTuple):
-    """The settings of inputs that only ever change together, such as a few airfoils' shapes.
+class Groups(NamedTuple):
+    """Groups of rows that share the values of several inputs, such as the rows of one airfoil.
 
-    However many angles each airfoil is swept over, the shapes are only so many points, and leaving
-    out a row tests nothing between them. The inputs are in the unit cube.
+    However many angles each airfoil is run at, the shapes are only so many points, and leaving out
+    a row tests nothing between them. The inputs are in the unit cube.
     """
 
     columns: list[int]
-    settings: Array  # (sweeps, columns)
+    points: Array  # (groups, columns), each group's values of those columns
 
     @classmethod
     def find(cls, X: Array, columns: list[int]) -> Self | None:
-        """The most columns that one of them decides, if that is more than itself."""
+        """Return the groups of the column that decides most of `columns`, if any decides two."""
         X, decided = X[:, columns], np.zeros(len(columns), bool)
         for x in X.T:
-            _, first, sweep_of = np.unique(x, return_index=True, return_inverse=True)
-            if len(first) <= min(MOST_SWEEPS, LEVELS_PER_ROW * len(X)):
-                decided = max(decided, (X[first[sweep_of]] == X).all(axis=0), key=np.count_nonzero)
+            _, first, group_of = np.unique(x, return_index=True, return_inverse=True)
+            if len(first) <= min(MOST_GROUPS, LEVELS_PER_ROW * len(X)):
+                decided = max(decided, (X[first[group_of]] == X).all(axis=0), key=np.count_nonzero)
         if np.count_nonzero(decided) < 2:
             return None
         return cls(np.compress(decided, columns).tolist(), np.unique(X[:, decided], axis=0))
 
     def deviation(self, predict: Predictor, rows: Array, X: Array) -> Array:
-        """A guess of the error at each row of X, which is 0 on a sweep.
+        """Return a guess of the error at each row of X, which is 0 within a group.
 
-        It joins the model's distance from a plane through the sweeps with the error of a plane
-        through the other sweeps, and shrinks as the sweeps outnumber the plane's coefficients.
+        It joins the model's distance from a plane through the groups with the error of a plane
+        through the other groups, and shrinks as the groups outnumber the plane's coefficients.
         """
-        settings = self.settings
-        probes = np.random.default_rng(0).random((PROBED_SETTINGS, len(self.columns)))
-        known, found = (_along(predict, rows, self.columns, each) for each in (settings, probes))
+        points = self.points
+        probes = np.random.default_rng(0).random((PROBES, len(self.columns)))
+        known, found = (_along(predict, rows, self.columns, each) for each in (points, probes))
         left_out = [
-            known[~others] - _plane(settings[others], known[others], settings[~others])
-            for others in ~np.eye(len(settings), dtype=bool)
+            known[~others] - _plane(points[others], known[others], points[~others])
+            for others in ~np.eye(len(points), dtype=bool)
         ]
-        error = np.hypot(_rms(found - _plane(settings, known, probes)), _rms(np.array(left_out)))
-        share = BETWEEN_SWEEPS * min((len(self.columns) + 1) / len(settings), 1)
-        tree = KDTree(settings)
-        half_gap = np.median(tree.query(settings, k=[2])[0]) / 2
+        error = np.hypot(_rms(found - _plane(points, known, probes)), _rms(np.array(left_out)))
+        share = BETWEEN_GROUPS * min((len(self.columns) + 1) / len(points), 1)
+        tree = KDTree(points)
+        half_gap = np.median(tree.query(points, k=[2])[0]) / 2
         return share * error * np.minimum(tree.query(X[:, self.columns])[0] / half_gap, 1)
 
 
@@ -135,10 +130,11 @@ class Grid(NamedTuple):
     inputs: Sequence[Levels] = ()
     is_complete: bool = False  # whether every input that varies is among them
     rows: Array = np.empty((0, 0))  # some of the design's, through which models are probed
-    sweeps: Sweeps | None = None
+    groups: Groups | None = None
 
     @classmethod
     def of(cls, X: Array) -> Self:
+        """Return the levels and the groups that the rows of X show."""
         gaps = np.diff(np.sort(X, axis=0), axis=0)
         if not len(gaps):
             return cls()
@@ -151,24 +147,24 @@ class Grid(NamedTuple):
         inputs = [levels for k in columns.tolist() if (levels := _levels(k, X[:, k]))]
         rows = X[np.random.default_rng(0).permutation(len(X))[:PROBED_ROWS]]
         is_complete = 0 < len(inputs) == np.count_nonzero(gaps.max(axis=0))
-        return cls(inputs, is_complete, rows, Sweeps.find(X, columns.tolist()))
+        return cls(inputs, is_complete, rows, Groups.find(X, columns.tolist()))
 
     @property
     def is_coarse(self) -> bool:
-        """Whether it is complete, and no input has the levels to show more than a parabola."""
+        """Whether the grid is complete, and no input has the levels for more than a parabola."""
         return self.is_complete and all(len(each.shared) <= 3 for each in self.inputs)
 
     def roughness(self, predict: Predictor) -> float:
-        """The RMS over the whole box, in the predictions' units."""
+        """Return the RMS roughness over the whole box, in the predictions' units."""
         return _over_the_box([each.roughness(predict, self.rows) for each in self.inputs])
 
     def allowance(self, predict: Predictor) -> float:
-        """The RMS of roughness and unresolved detail together, over the whole box."""
+        """Return the RMS of roughness and unresolved detail together, over the whole box."""
         return _over_the_box(self._amplitudes(predict))
 
     def deviation(self, predict: Predictor, X: Array) -> Array:
-        """The same allowance at each row of X, which is 0 on the levels, and that for sweeps."""
-        total = self.sweeps.deviation(predict, self.rows, X) if self.sweeps else np.zeros(len(X))
+        """Return the allowance at each row of X, which is 0 on the levels and within a group."""
+        total = self.groups.deviation(predict, self.rows, X) if self.groups else np.zeros(len(X))
         for each, amplitude in zip(self.inputs, self._amplitudes(predict), strict=True):
             total = np.hypot(total, amplitude * each.midway(X))
         return total
@@ -181,19 +177,20 @@ class Grid(NamedTuple):
 
 
 def _along(predict: Predictor, rows: Array, columns: Sequence[int], values: Array) -> Array:
-    """The predictions (values, rows), with these columns moved to each of the values in turn."""
+    """Return predictions (values, rows), with the columns moved to each of the values in turn."""
     points = np.tile(rows, (len(values), 1))
     points[:, columns] = np.repeat(values.reshape(len(values), -1), len(rows), axis=0)
     return predict(points).reshape(len(values), -1)
 
 
 def _plane(X: Array, values: Array, points: Array) -> Array:
-    """A least-squares plane at the points. It is level in the directions that X hardly spans."""
+    """Return a least-squares plane at the points, level in directions that X hardly spans."""
     centre, mean = X.mean(axis=0), values.mean(axis=0)
     return mean + (points - centre) @ np.linalg.lstsq(X - centre, values - mean, rcond=0.1)[0]
 
 
 def _levels(column: int, x: Array) -> Levels | None:
+    """Return the levels of the values x, or None if they take too many."""
     x = np.sort(x)
     gaps = np.diff(x)
     # Levels a decade apart differ in their gaps too, so exact ones are taken as they are.
@@ -213,5 +210,5 @@ def _rms(values: Array) -> float:
 
 
 def _over_the_box(amplitudes: list[float]) -> float:
-    """Each term goes as a sine between the levels, and so has half its peak's square."""
+    """Return the RMS of a sum of sines with these amplitudes, each between one input's levels."""
     return float(np.hypot.reduce([0.0, *amplitudes]) / np.sqrt(2))

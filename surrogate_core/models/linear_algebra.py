@@ -3,6 +3,8 @@
 Matrices are C-ordered and hold their upper triangle, which LAPACK sees as a lower one.
 """
 
+from functools import partial
+
 import numpy as np
 from llvmlite.binding import add_symbol
 from numba import njit, types
@@ -10,12 +12,15 @@ from numba.extending import get_cython_function_address
 
 from surrogate_core.core.arrays import Array
 
+# This compiles a function whose sums may be reordered, so that its loops vectorise.
+reordering = partial(njit, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
 _LOWER = ord("L")
-SMALL = 200  # rows, up to which a plain loop inverts faster than LAPACK
+SMALL = 200  # the number of rows up to which a plain loop inverts faster than LAPACK
 
 
 def _routine(name: str) -> types.ExternalFunction:
-    """By a symbol rather than an address, so that its callers can be cached."""
+    """Return a LAPACK routine by symbol rather than by address, so that callers can be cached."""
     symbol = f"surrogate_core_{name}"
     add_symbol(symbol, get_cython_function_address("scipy.linalg.cython_lapack", name))
     return types.ExternalFunction(symbol, types.void(*[types.voidptr] * 5))
@@ -37,13 +42,13 @@ def _call(matrix: Array, inverting: bool) -> bool:
 
 @njit("b1(f8[:, ::1])", cache=True)
 def factorise(matrix: Array) -> bool:
-    """Replace a matrix by U, where UᵀU is the matrix. False if it is not positive definite."""
+    """Replace the matrix UᵀU by U, and return whether it was positive definite."""
     return _call(matrix, False)
 
 
-@njit("void(f8[:, ::1])", cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@reordering("void(f8[:, ::1])")
 def _invert_small(factor: Array) -> None:
-    """Takahashi's recurrence: each row of the inverse follows from the block below and right."""
+    """Invert by Takahashi's recurrence, in which each row follows from the block below it."""
     n = len(factor)
     inverse = np.zeros((n + 3, n))  # spare rows, so that four can always be taken at a time
     weights, row = np.zeros(n + 3), np.zeros(n)
@@ -64,18 +69,18 @@ def _invert_small(factor: Array) -> None:
         factor[i, i] = inverse[i, i] = diagonal
 
 
-@njit("b1(f8[:, ::1])", cache=True)
-def invert(factor: Array) -> bool:
+@njit("void(f8[:, ::1])", cache=True)
+def invert(factor: Array) -> None:
     """Replace U by the upper triangle of (UᵀU)⁻¹."""
     if len(factor) > SMALL:
-        return _call(factor, True)
-    _invert_small(factor)
-    return True
+        _call(factor, True)
+    else:
+        _invert_small(factor)
 
 
 @njit("f8[::1](f8[:, ::1], f8[::1])", cache=True, fastmath={"reassoc", "contract"})
 def solve(factor: Array, right: Array) -> Array:
-    """(UᵀU)⁻¹ times `right`."""
+    """Return (UᵀU)⁻¹ times `right`."""
     x = right.copy()
     for i in range(len(x)):
         x[i] /= factor[i, i]

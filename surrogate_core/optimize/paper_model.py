@@ -3,7 +3,7 @@
 import numpy as np
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.models.svr_dual import solve_dual
+from surrogate_core.models.svr.dual import solve_dual
 from surrogate_core.optimize.geometry import Sample
 from surrogate_core.optimize.local_model import LocalModel
 

@@ -10,29 +10,43 @@ _kernel_model = partial(Method, most_rows=10_000)
 
 BUILT_IN = {
     "auto": _kernel_model(
-        "surrogate_core.models.auto:AutoSurrogate", "model", "an average of GPs, with no settings"
+        "surrogate_core.models.auto.estimator:AutoSurrogate",
+        "model",
+        "an average of GPs, with no settings",
     ),
     "svr": _kernel_model(
-        "surrogate_core.models.svr:SVR", "model", "support vector regression, solved exactly"
+        "surrogate_core.models.svr.estimator:SVR",
+        "model",
+        "support vector regression, solved exactly",
     ),
-    "kriging": _kernel_model("surrogate_core.models.kriging:Kriging", "model", "ordinary kriging"),
+    "kriging": _kernel_model(
+        "surrogate_core.models.gp.kriging:Kriging", "model", "ordinary kriging"
+    ),
     "svr_gp": _kernel_model(
         "surrogate_core.models.svr_gp:SVRGP", "model", "SVR plus kriging on its errors"
     ),
     "smt_kriging": _kernel_model(
-        "surrogate_core.models.smt_peer:SMTKriging", "model", "SMT's KRG", needs="smt"
+        "surrogate_core.models.baselines.smt:SMTKriging", "model", "SMT's KRG", needs="smt"
     ),
     "sklearn_gp": _kernel_model(
-        "surrogate_core.models.peers:ScikitGP", "model", "scikit-learn's Gaussian process"
+        "surrogate_core.models.baselines.scikit_learn:ScikitGP",
+        "model",
+        "scikit-learn's Gaussian process",
     ),
     "rbf": _kernel_model(
-        "surrogate_core.models.peers:RadialBasis", "model", "SciPy's radial basis functions"
+        "surrogate_core.models.baselines.scipy:RadialBasis",
+        "model",
+        "SciPy's radial basis functions",
     ),
     "quadratic": Method(
-        "surrogate_core.models.peers:response_surface", "model", "a response surface"
+        "surrogate_core.models.baselines.scikit_learn:response_surface",
+        "model",
+        "a response surface",
     ),
     "boosting": Method(
-        "surrogate_core.models.peers:boosting", "model", "scikit-learn's gradient boosting"
+        "surrogate_core.models.baselines.scikit_learn:boosting",
+        "model",
+        "scikit-learn's gradient boosting",
     ),
     "svr_trust_region": Method(
         "surrogate_core.optimize.trust_region:svr_trust_region",

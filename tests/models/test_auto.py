@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 from surrogate_core import AutoSurrogate, Kriging
-from surrogate_core.models.candidates import FLEXIBLE, after, plain_process
-from surrogate_core.models.gaussian_process import GaussianProcess
-from surrogate_core.models.held_out import held_out
-from surrogate_core.models.members import HYBRID
-from surrogate_core.models.search import Rows, most_probable
+from surrogate_core.models.auto.candidates import FLEXIBLE, plain_mode
+from surrogate_core.models.auto.hybrid import HYBRID
+from surrogate_core.models.gp.members import leave_one_out
+from surrogate_core.models.gp.search import SearchData
 
 
 def cube(rows, inputs, seed=0):
@@ -52,7 +51,7 @@ def test_wrong_rows_are_flagged_always_but_dropped_only_on_request():
     exact = np.exp(X[:, 0]) + np.sin(3 * X[:, 1]) * X[:, 2]
     y = exact.copy()
     y[[5, 17, 40]] *= [8, 0.2, 1.3]
-    kept, dropped = (AutoSurrogate(fate).fit(X, y) for fate in ("keep", "drop"))
+    kept, dropped = (AutoSurrogate(action).fit(X, y) for action in ("keep", "drop"))
     for model in (kept, dropped):
         assert np.flatnonzero(model.outliers_).tolist() == [5, 17, 40]
     assert np.abs(dropped.predict(X) - exact).max() < 0.01
@@ -60,24 +59,23 @@ def test_wrong_rows_are_flagged_always_but_dropped_only_on_request():
     assert dropped.loo_errors_[5] == pytest.approx(7 * exact[5], rel=0.01)
 
 
-def test_held_out_errors_are_nearer_to_true_refits_than_the_closed_form_is():
+def test_leave_one_out_errors_are_nearer_to_true_refits_than_the_closed_form_is():
     X = cube(30, 3)
     v = np.sin(4 * X[:, 0]) * X[:, 1] + X[:, 2] + 0.1 * np.random.default_rng(1).normal(size=30)
     v = (v - v.min()) / np.ptp(v)
-    rows = Rows.sample(X, v, 30)
-    found = most_probable(FLEXIBLE, [after(plain_process(rows), FLEXIBLE)], rows)
+    data = SearchData.sample(X, v)
+    mode = data.descend(FLEXIBLE, [plain_mode(data).warm_start(FLEXIBLE)])
     refits = []
     for others in (np.arange(30) != row for row in range(30)):
-        again = most_probable(FLEXIBLE, [found.hyper], Rows.sample(X[others], v[others], 29))
-        process = GaussianProcess(FLEXIBLE, again.hyper, X[others], v[others])
-        refits.append((v - process.mean(X))[~others][0])
-    closed, honest = (held_out(found, rows, refitting).errors for refitting in (False, True))
+        again = SearchData.sample(X[others], v[others]).descend(FLEXIBLE, [mode.hyper])
+        refits.append((v - again.process(X[others], v[others]).mean(X))[~others][0])
+    closed, honest = (leave_one_out(mode, data, refit).errors for refit in (False, True))
     assert np.linalg.norm(closed) < np.linalg.norm(honest)
     assert np.linalg.norm(honest - refits) < 0.6 * np.linalg.norm(closed - refits)
 
 
 def test_rows_beyond_those_that_the_search_sees_still_count(monkeypatch):
-    monkeypatch.setattr("surrogate_core.models.members.REFINING_ROWS", 300)
+    monkeypatch.setattr("surrogate_core.models.gp.members.REFINING_ROWS", 300)
 
     def rough(X):
         return np.abs(np.sin(9 * X[:, 0] * X[:, 1] + 3 * X[:, 0]))

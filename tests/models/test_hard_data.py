@@ -205,7 +205,7 @@ def test_moving_an_input_that_never_varied_is_uncertain(model):
 
 
 @with_deviations
-def test_a_few_long_sweeps_are_sure_along_the_sweeps_only(model):
+def test_a_few_large_groups_of_rows_are_sure_within_the_groups_only(model):
     def deflection(X):
         return (1 + X[:, 0]) ** 3 / ((0.4 + X[:, 1]) * (1 + X[:, 2]) ** 3)
 

@@ -4,15 +4,16 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
 
 from surrogate_core import SVR, SVRGP, Kriging
-from surrogate_core.models.correlation import GAUSSIAN, MATERN32, MATERN52, cross_correlation
-from surrogate_core.models.form import NO_NOISE, Form
-from surrogate_core.models.gaussian_process import GaussianProcess
+from surrogate_core.models.gp.correlation import GAUSSIAN, MATERN32, MATERN52, cross_correlation
+from surrogate_core.models.gp.likelihood import likelihood
+from surrogate_core.models.gp.process import GaussianProcess
+from surrogate_core.models.gp.search import Mode, SearchData
+from surrogate_core.models.gp.specification import NO_NOISE, Spec
+from surrogate_core.models.gp.warps import NOISE_POWER, SKEW, undo_transform
 from surrogate_core.models.linear_algebra import SMALL, factorise, invert
-from surrogate_core.models.search import Found, Rows, likely_starts, most_probable
-from surrogate_core.models.svr_dual import solve_dual
-from surrogate_core.models.warps import NOISE, SKEW, undo_transform
+from surrogate_core.models.svr.dual import solve_dual
 
-SHAPES = {
+KERNELS = {
     GAUSSIAN: RBF,
     MATERN52: lambda s: Matern(s, nu=2.5),
     MATERN32: lambda s: Matern(s, nu=1.5),
@@ -26,73 +27,71 @@ def data():
     return X, (y - y.min()) / np.ptp(y)
 
 
-def scattered(form, d):
-    hyper = form.start(np.ones(d), -4)
-    return Found(form, hyper + np.random.default_rng(1).normal(0, 0.5, len(hyper)), 0)
+def scattered(spec, d):
+    hyper = spec.start(np.ones(d), -4)
+    return Mode(spec, hyper + np.random.default_rng(1).normal(0, 0.5, len(hyper)), 0)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-def test_a_process_equals_a_scikit_learn_gp_with_a_vague_constant(data, shape):
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_process_equals_a_scikit_learn_gp_with_a_vague_constant(data, kernel):
     X, y = data
     theta, noise, points = np.array([9.0, 2.0]), 1e-3, np.random.default_rng(1).random((30, 2))
-    ours = GaussianProcess(Form(shape), Form().start(np.log(theta), np.log(noise)), X, y)
-    kernel = SHAPES[shape](1 / np.sqrt(theta * (2 if shape == GAUSSIAN else 1))) + ConstantKernel(
-        1e6
-    )
-    theirs = GaussianProcessRegressor(kernel, alpha=noise, optimizer=None).fit(X, y)
+    ours = GaussianProcess(Spec(kernel), Spec().start(np.log(theta), np.log(noise)), X, y)
+    scales = 1 / np.sqrt(theta * (2 if kernel == GAUSSIAN else 1))
+    covariance = KERNELS[kernel](scales) + ConstantKernel(1e6)
+    theirs = GaussianProcessRegressor(covariance, alpha=noise, optimizer=None).fit(X, y)
     mean, std = theirs.predict(points, return_std=True)
     assert ours.mean(points) == pytest.approx(mean, abs=1e-5)
     assert ours.std(points) == pytest.approx(std * np.sqrt(ours.variance), rel=1e-3)
 
 
-def test_the_mixed_kernel_follows_its_formula_to_rounding():
+def test_the_anova_kernel_follows_its_formula_to_rounding():
     features, mix = np.random.default_rng(0).uniform(0, 5, (3, 200)), np.array([1, 0.5, 0.01])
     factors = np.exp(-((features[:, :, None] - features[:, None]) ** 2))
     exact = (1 - mix[:, None, None] + mix[:, None, None] * factors).prod(axis=0)
     np.testing.assert_allclose(cross_correlation(features, features, mix, GAUSSIAN), exact, 2e-14)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("mixed", [False, True])
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("anova", [False, True])
 @pytest.mark.parametrize("neutral", [False, True])
-def test_the_likelihood_s_gradient_matches_finite_differences(shape, mixed, neutral):
+def test_the_likelihood_s_gradient_matches_finite_differences(kernel, anova, neutral):
     rng = np.random.default_rng(0)
-    rows = Rows(rng.random((3, 90)), rng.random(90))  # more pairs than one block holds
-    found = scattered(form := Form(shape, mixed, ridges=1), 3)
+    rows = SearchData(rng.random((3, 90)), rng.random(90))  # more pairs than one block holds
+    mode = scattered(spec := Spec(kernel, anova, ridges=1), 3)
     if neutral:
-        found = found._replace(hyper=form.start(np.ones(3), -4))
+        mode = mode._replace(hyper=spec.start(np.ones(3), -4))
 
-    def misfit(move):
-        return found._replace(hyper=found.hyper + move).evaluate(rows)[0]
+    def nll(move):
+        return likelihood(mode.hyper + move, rows.packed(spec), False)[0]
 
-    numeric = [(misfit(h) - misfit(-h)) / 2e-5 for h in 1e-5 * np.eye(len(found.hyper))]
-    assert found.evaluate(rows)[1] == pytest.approx(numeric, rel=1e-4, abs=1e-5)
+    numeric = [(nll(h) - nll(-h)) / 2e-5 for h in 1e-5 * np.eye(len(mode.hyper))]
+    assert likelihood(mode.hyper, rows.packed(spec), True)[1] == pytest.approx(
+        numeric, rel=1e-4, abs=1e-5
+    )
 
 
 def test_closed_form_left_out_predictions_equal_fits_without_the_row(data):
     X, y = data
-    found = scattered(Form(mixed=True, ridges=1), 2)
-    found.hyper[NOISE - 1] = 0  # even noise, which does not depend on the rows present
+    mode = scattered(Spec(anova=True, ridges=1), 2)
+    mode.hyper[NOISE_POWER] = 0  # even noise, which does not depend on the rows present
     others = [np.arange(25) != row for row in range(25)]
-    refits = [GaussianProcess(*found[:2], X[each], y[each]).mean(X[~each])[0] for each in others]
-    assert GaussianProcess(*found[:2], X, y).left_out()[0] == pytest.approx(refits, abs=1e-9)
-    compiled = found.evaluate(Rows.sample(X, y, 25))[2][0]
-    assert undo_transform(found.hyper[SKEW], compiled) == pytest.approx(refits, abs=1e-9)
+    refits = [mode.process(X[each], y[each]).mean(X[~each])[0] for each in others]
+    assert mode.process(X, y).loo_predictions()[0] == pytest.approx(refits, abs=1e-9)
+    compiled = likelihood(mode.hyper, SearchData.sample(X, y).packed(mode.spec), True)[2][0]
+    assert undo_transform(mode.hyper[SKEW], compiled) == pytest.approx(refits, abs=1e-9)
 
 
 def test_search_is_as_good_as_a_fine_grid(data):
-    form, rows, grid = (
-        Form(noisy=False, pooled=False),
-        Rows.sample(*data, 25),
-        np.linspace(-1, 5, 40),
-    )
-    starts = [form.start(np.array([a, b]), NO_NOISE) for a in grid for b in grid]
-    best = min(Found(form, start, 0).evaluate(rows)[0] for start in starts)
-    assert most_probable(form, likely_starts(form, rows, [NO_NOISE], 3), rows).misfit <= best + 0.02
+    spec, rows = Spec(noisy=False, pooled=False), SearchData.sample(*data)
+    grid = np.linspace(-1, 5, 40)
+    starts = [spec.start(np.array([a, b]), NO_NOISE) for a in grid for b in grid]
+    best = min(likelihood(start, rows.packed(spec), False)[0] for start in starts)
+    assert rows.search(spec, [NO_NOISE], descents=3).loss <= best + 0.02
 
 
 def test_kriging_agrees_with_smt_on_a_smooth_function():
-    from surrogate_core.models.smt_peer import SMTKriging
+    from surrogate_core.models.baselines.smt import SMTKriging
 
     X, points = (np.random.default_rng(seed).random((30, 3)) for seed in (0, 1))
     y = np.sin(4 * X[:, 0]) * np.exp(X[:, 1]) + np.cos(5 * X[:, 2])
@@ -105,7 +104,7 @@ def test_svr_s_left_out_shifts_equal_refits_in_which_no_row_changes_its_role(dat
     X, y = data
     svr = SVR(width=0.3, C=25 * box, epsilon=0.01, scale=False).fit(X, y)
     gram = RBF(0.3)(X)
-    shifts, compared = svr.left_out_shifts(), 0
+    shifts, compared = svr._loo_shifts(), 0
 
     def roles(coefficients):
         return np.sign(coefficients.round(10)) * (1 + (np.abs(coefficients) > box * (1 - 1e-9)))
@@ -174,5 +173,5 @@ def test_the_inverse_is_numpy_s(rows):
     matrix = Matern(0.3)(np.random.default_rng(0).random((rows, 3))) + 0.01 * np.eye(rows)
     upper = np.triu(matrix)
     assert factorise(upper)
-    assert invert(upper)
+    invert(upper)
     np.testing.assert_allclose(upper, np.triu(np.linalg.inv(matrix)), atol=1e-9)

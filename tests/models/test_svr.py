@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn.svm import SVR as LibSVR
 
 from surrogate_core import SVR
-from surrogate_core.models.kernels import KERNELS, kernel_matrix
-from surrogate_core.models.svr_dual import ConvergenceError, solve_dual
+from surrogate_core.models.svr.dual import ConvergenceError, kernel_matrix, solve_dual
+from surrogate_core.models.svr.estimator import KERNELS
 
 
 def dual_objective(gram, y, epsilon, a):

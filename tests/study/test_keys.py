@@ -96,9 +96,9 @@ def test_files_under_depends_count_by_their_contents(keys, write):
 def test_our_own_numerics_and_their_libraries_count():
     import numba
 
-    found = fingerprint("surrogate_core.models.svr")
-    assert "surrogate_core.models.active_set" in found.sources
-    assert "surrogate_core.models.kriging" not in found.sources
+    found = fingerprint("surrogate_core.models.svr.estimator")
+    assert "surrogate_core.models.svr.active_set" in found.sources
+    assert "surrogate_core.models.gp.kriging" not in found.sources
     assert found.libraries["numba"] == numba.__version__
 
 

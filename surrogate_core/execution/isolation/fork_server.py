@@ -69,7 +69,7 @@ class ForkServer:
 def own_code(origin: Origin) -> list[str]:
     """Return the parts of surrogate-core to load before a block's tasks start."""
     targets = [name for name in (origin.function, origin.plugin) if name and name.startswith(OURS)]
-    uses_models = any(module.startswith(f"{OURS}.models") for module in origin.code.sources)
+    uses_models = any(f"{OURS}.models.{part}" in origin.code.sources for part in ("gp", "svr"))
     uses_problems = f"{OURS}.core.problem" in origin.code.sources
     return [*targets, *[COMPILED_CODE] * uses_models, *SOURCES * uses_problems]
 

@@ -12,7 +12,7 @@ from surrogate_core.core.errors import SettingError, require_choice
 
 
 class SMTKriging(RegressorMixin, BaseEstimator):
-    """KRG with its defaults, which include ten starts. The settings are those of KRG."""
+    """SMT's KRG with its defaults, which include ten starts. The settings are those of KRG."""
 
     def __init__(self, corr: str = "squar_exp", eval_noise: bool = False) -> None:
         self.corr = corr

@@ -1,11 +1,10 @@
-"""The models that users pick today, each set up as its own documentation advises."""
+"""scikit-learn's models, each set up as that library's documentation advises."""
 
 import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import RBFInterpolator
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
@@ -15,12 +14,11 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import require_choice, require_number
 
 
 class ScikitGP(RegressorMixin, BaseEstimator):
-    """scikit-learn's GP: scaled data, a length scale per input, estimated noise, and restarts."""
+    """scikit-learn's GP on scaled data, with a length scale for each input and estimated noise."""
 
     def __init__(
         self, kernel: str = "rbf", restarts: int = 2, random_state: int | None = None
@@ -54,33 +52,8 @@ class ScikitGP(RegressorMixin, BaseEstimator):
         return self.pipeline_.predict(X, return_std=return_std)
 
 
-class RadialBasis(RegressorMixin, BaseEstimator):
-    """SciPy's RBFInterpolator. Its default, the thin-plate spline, has no width to choose."""
-
-    def __init__(self, kernel: str = "thin_plate_spline", smoothing: float = 0.0) -> None:
-        self.kernel = kernel
-        self.smoothing = smoothing
-
-    def check_settings(self) -> None:
-        require_choice("kernel", self.kernel, ["linear", "thin_plate_spline", "cubic", "quintic"])
-        require_number("smoothing", self.smoothing, zero=True)
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self.check_settings()
-        # It cannot interpolate two values at one point.
-        points, group = np.unique(np.asarray(X, float), axis=0, return_inverse=True)
-        means = np.bincount(group, np.asarray(y, float)) / np.bincount(group)
-        self.interpolator_ = RBFInterpolator(
-            points, means, kernel=self.kernel, smoothing=self.smoothing
-        )
-        return self
-
-    def predict(self, X: ArrayLike) -> Array:
-        return self.interpolator_(X)
-
-
 def response_surface(degree: int = 2) -> Pipeline:
-    """A least-squares polynomial; with fewer rows than terms, the one of least norm."""
+    """Return a least-squares polynomial, which has the least norm if terms outnumber rows."""
     terms = PolynomialFeatures(degree, include_bias=False)
     return make_pipeline(StandardScaler(), terms, LinearRegression())
 
@@ -88,7 +61,10 @@ def response_surface(degree: int = 2) -> Pipeline:
 def boosting(
     n_estimators: int = 500, learning_rate: float = 0.05, max_depth: int = 3, subsample: float = 0.7
 ) -> GradientBoostingRegressor:
-    """A small learning rate, many trees and subsampling. The histogram version needs more rows."""
+    """Return gradient boosting with a small learning rate, many trees and subsampling.
+
+    The histogram version is not used, because it needs more rows than a simulator usually gives.
+    """
     return GradientBoostingRegressor(
         n_estimators=n_estimators,
         learning_rate=learning_rate,

@@ -1,11 +1,11 @@
-"""The compiled loop of the SVR dual: a dense primal active-set method.
+"""A dense primal active-set method for the SVR dual, compiled by numba.
 
-Each coefficient is either *free* (its sign is fixed and it lies between 0 and the box) or parked
+Each coefficient is either *free*, with a fixed sign and a size between 0 and the box, or *fixed*
 at 0 or at the box. The Cholesky factor of the free block is updated as points come and go.
 
-Its parts share this file because numba's cache notices changes to one file only. The
-explicit signature on `descend` makes importing this module compile it, or load it from the cache,
-so the cost never lands inside a fit.
+The parts share this file because numba's cache notices changes to one file only. The explicit
+signature on `minimise_dual` makes importing this module compile it, or load it from the cache, so
+that the cost never lands inside a fit.
 """
 
 import numpy as np
@@ -16,7 +16,7 @@ from surrogate_core.core.arrays import Array
 
 Indices = NDArray[np.int64]
 
-ROUNDING = float(np.finfo(np.float64).eps)
+EPS = float(np.finfo(np.float64).eps)
 # Rounding can make the method cycle; the optimality test then widens, at most by this factor.
 WIDEST_SLACK = 1024.0
 
@@ -43,7 +43,7 @@ def _solve_upper(factor: Array, size: int, vector: Array) -> None:
 def _grow_factor(
     gram: Array, shift: float, smallest_pivot: float, factor: Array, free: Indices, size: int
 ) -> None:
-    """Add the row of point `free[size]`."""
+    """Add the row of point `free[size]` to the Cholesky factor."""
     point, row = free[size], factor[size]
     for k in range(size):
         row[k] = gram[point, free[k]] + shift
@@ -52,7 +52,7 @@ def _grow_factor(
     for k in range(size):
         pivot -= row[k] * row[k]
     # A dependent point gets a tiny pivot. The next step then runs along the null direction
-    # until some coefficient is parked, which restores the rank.
+    # until some coefficient is fixed, which restores the rank.
     row[size] = np.sqrt(max(pivot, smallest_pivot))
 
 
@@ -74,22 +74,22 @@ def _shrink_factor(factor: Array, free: Indices, size: int, leaving: int) -> Non
 
 
 @njit
-def _recompute_misfit(gram: Array, y: Array, coefficients: Array, misfit: Array) -> None:
-    """Set misfit = Ka − y by compensated sums: at large C the terms cancel to many digits."""
+def _recompute_gradient(gram: Array, y: Array, coefficients: Array, gradient: Array) -> None:
+    """Set the gradient Ka − y by compensated sums, since at large C its terms nearly cancel."""
     n = len(y)
     lost = np.zeros(n)
     for i in range(n):
-        misfit[i] = -y[i]
+        gradient[i] = -y[i]
     for j in range(n):
         if coefficients[j] != 0:
             for i in range(n):
                 term = gram[j, i] * coefficients[j]
-                total = misfit[i] + term
-                absorbed = total - misfit[i]
-                lost[i] += (misfit[i] - (total - absorbed)) + (term - absorbed)
-                misfit[i] = total
+                total = gradient[i] + term
+                absorbed = total - gradient[i]
+                lost[i] += (gradient[i] - (total - absorbed)) + (term - absorbed)
+                gradient[i] = total
     for i in range(n):
-        misfit[i] += lost[i]
+        gradient[i] += lost[i]
 
 
 @njit
@@ -132,37 +132,37 @@ def _advance(
     signs: Array,
     step: Array,
     coefficients: Array,
-    misfit: Array,
+    gradient: Array,
 ) -> int:
-    """Move along `step` until a coefficient must be parked; return its place in `free`, or -1."""
-    share, blocked, parking = 1.0, -1, 0.0
+    """Move along `step` until a coefficient meets a bound. Return its place in `free`, or -1."""
+    share, blocked, bound = 1.0, -1, 0.0
     for k in range(size):
         if step[k] != 0:
             point = free[k]
             limit = signs[point] * box if step[k] * signs[point] > 0 else 0.0
             room = max((limit - coefficients[point]) / step[k], 0.0)
             if room < share:
-                share, blocked, parking = room, k, limit
+                share, blocked, bound = room, k, limit
     for k in range(size):
         point, change = free[k], share * step[k]
         coefficients[point] += change
-        for i in range(len(misfit)):
-            misfit[i] += change * gram[point, i]
+        for i in range(len(gradient)):
+            gradient[i] += change * gram[point, i]
     if blocked >= 0:
-        coefficients[free[blocked]] = parking
+        coefficients[free[blocked]] = bound
     return blocked
 
 
 @njit
-def _worst_parked(
-    coefficients: Array, signs: Array, misfit: Array, intercept: float, epsilon: float
+def _worst_violator(
+    coefficients: Array, signs: Array, gradient: Array, intercept: float, epsilon: float
 ) -> tuple[int, float, float]:
-    """The parked point that most violates optimality: its index, sign when freed, and violation."""
+    """Return the least optimal fixed point, its sign when freed, and its violation."""
     worst, worst_sign, worst_violation = -1, 0.0, 0.0
-    for i in range(len(misfit)):
+    for i in range(len(gradient)):
         if signs[i] != 0:
             continue
-        residual = misfit[i] + intercept
+        residual = gradient[i] + intercept
         if coefficients[i] == 0:
             sign = -1.0 if residual > 0 else 1.0
             violation = abs(residual) - epsilon
@@ -175,7 +175,7 @@ def _worst_parked(
 
 
 @njit("UniTuple(f8, 2)(f8[:, ::1], f8[::1], f8, f8, f8, f8, f8[::1])", cache=True)
-def descend(
+def minimise_dual(
     gram: Array,
     y: Array,
     epsilon: float,
@@ -191,18 +191,18 @@ def descend(
     """
     n = len(y)
     factor, free, size = np.empty((n, n)), np.empty(n, np.int64), 0
-    signs = np.zeros(n)  # 0 marks a parked point
-    misfit, step = np.empty(n), np.empty(n)
-    _recompute_misfit(gram, y, coefficients, misfit)
-    smallest_pivot = 4 * ROUNDING * (largest_entry + shift)
+    signs = np.zeros(n)  # 0 marks a fixed coefficient
+    gradient, step = np.empty(n), np.empty(n)
+    _recompute_gradient(gram, y, coefficients, gradient)
+    smallest_pivot = 4 * EPS * (largest_entry + shift)
     intercept, refinements = 0.0, 0
 
     for iteration in range(100 * n + 1000):
         if size > 0:
             for k in range(size):
-                step[k] = -misfit[free[k]] - epsilon * signs[free[k]]
+                step[k] = -gradient[free[k]] - epsilon * signs[free[k]]
             intercept = _newton_step(factor, size, step)
-            blocked = _advance(gram, box, free, size, signs, step, coefficients, misfit)
+            blocked = _advance(gram, box, free, size, signs, step, coefficients, gradient)
             if blocked >= 0:
                 signs[free[blocked]] = 0.0
                 _shrink_factor(factor, free, size, blocked)
@@ -213,20 +213,20 @@ def descend(
         for i in range(n):
             squares += coefficients[i] * coefficients[i]
         slack = min(2.0 ** max(iteration / n - 20, 0.0), WIDEST_SLACK)
-        tolerance = slack * ROUNDING * (4 * largest_entry * np.sqrt(squares) + 64)
+        tolerance = slack * EPS * (4 * largest_entry * np.sqrt(squares) + 64)
 
-        point, sign, violation = _worst_parked(coefficients, signs, misfit, intercept, epsilon)
+        point, sign, violation = _worst_violator(coefficients, signs, gradient, intercept, epsilon)
         if violation > tolerance:
             signs[point], free[size] = sign, point
             _grow_factor(gram, shift, smallest_pivot, factor, free, size)
             size, refinements = size + 1, 0
         elif refinements < 2:
-            # The running misfit has drifted; trust only a verdict that survives recomputing it.
-            _recompute_misfit(gram, y, coefficients, misfit)
+            # The running gradient has drifted, so the test must also pass on a fresh one.
+            _recompute_gradient(gram, y, coefficients, gradient)
             refinements += 1
         else:
             for k in range(size):
-                off_tube = misfit[free[k]] + intercept + epsilon * signs[free[k]]
+                off_tube = gradient[free[k]] + intercept + epsilon * signs[free[k]]
                 tolerance = max(tolerance, abs(off_tube))
             return intercept, tolerance
     return intercept, np.inf

@@ -1,14 +1,15 @@
-"""The maps from a process's hyperparameters to its features, outputs and noise. Compiled.
+"""The maps from a process's hyperparameters to its features, outputs and noise, in numba.
 
 For d inputs and r ridges, the hyperparameters are one vector:
 
-    log θ (d) | warps (d) | ridge directions (r·d) | logit mix (d + r) | skew, tie, log noise
+    log θ (d) | warps (d) | ridges (r·d) | logit mix (d + r) | skew, noise power, log noise
 
 An input u in [0, 1] is warped to g = log(1 + (eᵃ − 1)·u)/a, which is the logarithm of a quantity
-whose range spans a factor eᵃ. The features are √θ·g, then each ridge direction times g.
+whose range spans a factor eᵃ. The features are √θ·g, then each ridge's direction times g.
 
 An output v in [0, 1] is transformed alike, with a = skew. Unlike Box and Cox's transform, this
-needs no sign or origin. With `tie` = 0 the noise is even after the transform, and with 1 before it.
+needs no sign or origin. The noise is even after the transform if its power is 0, and even before
+the transform if its power is 1.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ from numba import njit
 
 from surrogate_core.core.arrays import Array
 
-SKEW, TIE, NOISE = range(-3, 0)
+SKEW, NOISE_POWER, NOISE = range(-3, 0)
 JITTER = 1e-13  # keeps the correlation matrix factorable without visibly smoothing
 OVERSHOOT = 2.0  # of the outputs' range, past which a transform is not trusted to extrapolate
 LOG_OVERSHOOT = 0.25  # the same, of their transformed range, where that reaches further
@@ -24,26 +25,27 @@ LOG_OVERSHOOT = 0.25  # the same, of their transformed range, where that reaches
 
 @njit("f8(f8)", cache=True)
 def off_zero(value: float) -> float:
-    """The formulas divide by what this returns, and are smooth through 0."""
+    """Return the value, kept away from 0, for formulas that divide by it but are smooth there."""
     return value if abs(value) > 1e-6 else 1e-6
 
 
 @njit("f8[:, ::1](f8[::1], f8[:, ::1])", cache=True, error_model="numpy")
 def warp_inputs(hyper: Array, columns: Array) -> Array:
-    """Well outside [0, 1], where the logarithm would end, a warp goes on as a straight line."""
+    """Return the warped inputs. Well outside [0, 1], a warp goes on as a straight line."""
     warped = columns.copy()
     for k in range(len(columns)):
         if hyper[len(columns) + k] != 0:
-            bend = off_zero(hyper[len(columns) + k])
-            stretch, edge = np.expm1(bend), min(np.exp(bend), 1.0) / 2 - 1
+            a = off_zero(hyper[len(columns) + k])
+            stretch, edge = np.expm1(a), min(np.exp(a), 1.0) / 2 - 1
             for i in range(columns.shape[1]):
                 rise = stretch * columns[k, i]
-                warped[k, i] = (np.log1p(max(rise, edge)) + min(rise - edge, 0) / (1 + edge)) / bend
+                warped[k, i] = (np.log1p(max(rise, edge)) + min(rise - edge, 0) / (1 + edge)) / a
     return warped
 
 
 @njit("f8[:, ::1](f8[::1], f8[:, ::1])", cache=True)
 def make_features(hyper: Array, warped: Array) -> Array:
+    """Return a row for each scaled input, followed by a row for each ridge."""
     d, n = warped.shape
     ridges = (len(hyper) - 3 * d + SKEW) // (d + 1)
     features = np.zeros((d + ridges, n))
@@ -59,7 +61,7 @@ def make_features(hyper: Array, warped: Array) -> Array:
 
 @njit("f8[::1](f8[::1], i8)", cache=True)
 def make_mix(hyper: Array, features: int) -> Array:
-    """For that many features; 0 gives the empty mix of a radial kernel."""
+    """Return the ANOVA kernel's weight for each feature. A radial kernel asks for none."""
     mix = np.empty(features)
     for k in range(features):
         mix[k] = 1 / (1 + np.exp(-hyper[SKEW - features + k]))
@@ -68,7 +70,7 @@ def make_mix(hyper: Array, features: int) -> Array:
 
 @njit("UniTuple(f8[::1], 3)(f8[::1], f8[::1])", cache=True, error_model="numpy")
 def transform_outputs(hyper: Array, v: Array) -> tuple[Array, Array, Array]:
-    """The transformed outputs, their log slopes, and their noise as a share of the variance."""
+    """Return the transformed outputs, their log slopes, and their shares of noise variance."""
     outputs, log_slopes, noise = v.copy(), np.zeros(len(v)), np.full(len(v), np.exp(hyper[NOISE]))
     if hyper[SKEW] != 0:
         skew = off_zero(hyper[SKEW])
@@ -77,12 +79,13 @@ def transform_outputs(hyper: Array, v: Array) -> tuple[Array, Array, Array]:
         centre, log_first_slope = outputs.mean(), np.log(np.expm1(skew) / skew)
         for i in range(len(v)):
             log_slopes[i] = log_first_slope - skew * outputs[i]
-            noise[i] *= np.exp(2 * hyper[TIE] * skew * (centre - outputs[i]))
+            noise[i] *= np.exp(2 * hyper[NOISE_POWER] * skew * (centre - outputs[i]))
     return outputs, log_slopes, noise
 
 
 @njit("f8[::1](f8, f8[::1])", cache=True, error_model="numpy")
 def undo_transform(skew: float, outputs: Array) -> Array:
+    """Return transformed outputs on their own scale, where they may overshoot only so far."""
     if skew == 0:
         return outputs
     skew = off_zero(skew)
@@ -91,15 +94,15 @@ def undo_transform(skew: float, outputs: Array) -> Array:
 
 
 @njit("f8[::1](f8, f8[::1], f8[::1])", cache=True)
-def undo_spread(skew: float, outputs: Array, variance: Array) -> Array:
-    """A standard deviation whose 95% interval is as wide as the transformed one's."""
+def undo_std(skew: float, outputs: Array, variance: Array) -> Array:
+    """Return a standard deviation whose 95% interval is as wide as the transformed one's."""
     reach = 2 * np.sqrt(variance)
     return (undo_transform(skew, outputs + reach) - undo_transform(skew, outputs - reach)) / 4
 
 
 @njit(inline="always", error_model="numpy")
-def by_bend(bend: float, u: float, warped: float) -> float:
-    """The derivative of a warp by its a."""
-    if abs(bend) < 1e-4:
+def warp_by_a(a: float, u: float, warped: float) -> float:
+    """Return the derivative of a warp with respect to its parameter a."""
+    if abs(a) < 1e-4:
         return u * (1 - u) / 2
-    return (u * np.exp(bend) / (1 + np.expm1(bend) * u) - warped) / bend
+    return (u * np.exp(a) / (1 + np.expm1(a) * u) - warped) / a

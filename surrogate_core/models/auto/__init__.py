@@ -1,0 +1,1 @@
+"""`AutoSurrogate`, which fits many candidate models and averages the best of them."""

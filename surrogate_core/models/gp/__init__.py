@@ -1,0 +1,1 @@
+"""Gaussian processes: kriging, and ensembles that average processes and polynomials."""

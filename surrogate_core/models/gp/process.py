@@ -1,0 +1,89 @@
+"""A Gaussian process with a constant trend, at fixed hyperparameters."""
+
+import numpy as np
+from scipy.linalg import LinAlgError, solve_triangular
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.models.gp import warps
+from surrogate_core.models.gp.correlation import cross_correlation, upper_correlation
+from surrogate_core.models.gp.specification import Spec
+from surrogate_core.models.gp.warps import JITTER, SKEW, undo_std, undo_transform
+from surrogate_core.models.linear_algebra import factorise, invert, solve
+
+
+class GaussianProcess:
+    """A process, given inputs `X` (n, d) in the unit cube and outputs `v` (n,) in [0, 1]."""
+
+    def __init__(self, spec: Spec, hyper: Array, X: Array, v: Array) -> None:
+        self.spec, self.hyper = spec, hyper
+        self._features = self._features_of(X)
+        self._mix = warps.make_mix(hyper, len(self._features) if spec.anova else 0)
+        self._outputs, log_slopes, noise = warps.transform_outputs(hyper, np.array(v))
+        # More rows than the search saw, or another machine's rounding, can need more jitter.
+        for jitter in JITTER * 100.0 ** np.arange(5):
+            self._factor = upper_correlation(self._features, self._mix, spec.kernel, noise + jitter)
+            if factorise(self._factor):
+                break
+        else:
+            raise LinAlgError("The correlation matrix is singular. Raise the setting 'noise'.")
+        self._trend_weights = solve(self._factor, np.ones(len(v)))
+        self._trend = float(self._trend_weights @ self._outputs / self._trend_weights.sum())
+        self._weights = solve(self._factor, self._outputs - self._trend)
+        self.variance = max(float(self._weights @ (self._outputs - self._trend)) / len(v), 0.0)
+        self._v, self._noises = v, self.variance * noise * np.exp(-2 * log_slopes)
+        self.noise_std = float(self._noises.sum() / len(v)) ** 0.5
+
+    def mean(self, X: Array) -> Array:
+        """Return the predictions, which are medians if the outputs are transformed."""
+        return undo_transform(self.hyper[SKEW], self._trend + self._correlation(X) @ self._weights)
+
+    def std(self, X: Array) -> Array:
+        """Return the noise-free function's standard deviation, with the trend's uncertainty."""
+        cross = self._correlation(X)
+        whitened = solve_triangular(self._factor, cross.T, trans="T", check_finite=False)
+        from_trend = (1 - cross @ self._trend_weights) ** 2 / self._trend_weights.sum()
+        variance = self.variance * np.maximum(1 - (whitened**2).sum(axis=0) + from_trend, 0)
+        return undo_std(self.hyper[SKEW], self._trend + cross @ self._weights, variance)
+
+    def noise(self, X: Array) -> Array:
+        """Return the noise's standard deviation, which after a transform follows the output."""
+        order = np.argsort(self._v)
+        return np.interp(self.mean(X), self._v[order], np.sqrt(self._noises[order]))
+
+    def loo_predictions(self) -> tuple[Array, Array]:
+        """Return each row's prediction from the others, and its deviation including the noise."""
+        diagonal = self._inverse()[1]
+        predicted = self._outputs - self._weights / diagonal
+        stds = undo_std(self.hyper[SKEW], predicted, self.variance / diagonal)
+        return undo_transform(self.hyper[SKEW], predicted), stds
+
+    def loo_errors(self, shifts: Array | None = None) -> Array:
+        """Return the leave-one-out errors of the transformed outputs.
+
+        If `shifts` (n, n) is given, leaving out row i also adds its column i to the outputs.
+        """
+        upper, diagonal = self._inverse()
+        if shifts is None:
+            return self._weights / diagonal
+        trend = self._trend_weights
+        projected = upper + upper.T - np.outer(trend, trend / trend.sum())
+        np.fill_diagonal(projected, diagonal)
+        return (self._weights + (projected * shifts).sum(axis=0)) / diagonal
+
+    def _inverse(self) -> tuple[Array, Array]:
+        """Return the upper triangle of R⁻¹, and its diagonal with the trend projected out.
+
+        That gives the errors in closed spec, with the trend estimated again (Dubrule, 1983).
+        """
+        invert(upper := self._factor.copy())
+        diagonal = upper.diagonal() - self._trend_weights**2 / self._trend_weights.sum()
+        return upper, np.maximum(diagonal, 1e-100)  # for a single row
+
+    # Compiled code gets copies, since it refuses the read-only arrays of a memory-mapped model.
+    def _features_of(self, X: Array) -> Array:
+        hyper = np.array(self.hyper)
+        return warps.make_features(hyper, warps.warp_inputs(hyper, np.array(X.T, order="C")))
+
+    def _correlation(self, X: Array) -> Array:
+        features, mix = np.array(self._features), np.array(self._mix)
+        return cross_correlation(self._features_of(X), features, mix, self.spec.kernel)

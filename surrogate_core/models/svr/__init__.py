@@ -1,0 +1,1 @@
+"""Support vector regression, and the exact solver of its dual problem."""
