@@ -53,7 +53,7 @@ class Bench:
         return record.result()
 
     def outdated(self, name=None, text="2"):
-        """Which records no longer stand after `name` is edited."""
+        """Return the records that are outdated once `name` is edited."""
         if name:
             (self.folder / name).write_text(text)
         rows = Journal(self.folder / "journal", str(self.folder)).find(np.array(self.keys, KEY))
@@ -80,7 +80,7 @@ def bench(tmp_path):
         ("def act(): os._exit(len(open('a.txt').read()))", "a.txt"),
     ],
 )
-def test_records_stand_only_while_the_files_they_read_are_unchanged(bench, code, file):
+def test_records_are_valid_only_while_the_files_they_read_are_unchanged(bench, code, file):
     bench.run(code)
     assert bench.outdated("b.txt") == []
     assert bench.outdated(file, "1") == []  # saved again as it was
@@ -110,7 +110,7 @@ def test_a_file_in_the_settings_counts_for_those_settings_alone(bench):
     assert bench.outdated("a.txt") == [0, 2]
 
 
-def test_a_failure_for_want_of_a_file_falls_when_the_file_is_there(bench):
+def test_a_failure_for_want_of_a_file_is_outdated_when_the_file_is_there(bench):
     bench.run("def act(): return open('new.txt').read()")
     assert bench.outdated() == []
     assert bench.outdated("new.txt") == [0, 1]

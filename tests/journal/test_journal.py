@@ -58,14 +58,14 @@ def test_a_damaged_byte_never_gives_a_wrong_value(tmp_path):
         assert read(tmp_path) in ([], [10], [10, 11])
 
 
-def test_of_duplicates_the_first_success_stands(tmp_path):
+def test_of_duplicates_the_first_success_counts(tmp_path):
     write_file(tmp_path, ["failed"], Status.error)
     write_file(tmp_path, ["first"]), write_file(tmp_path, ["second"])
     write_file(tmp_path, ["failed"], Status.error)
     assert read(tmp_path) == ["first"]
 
 
-def test_of_failures_the_latest_stands_even_in_an_older_file(tmp_path):
+def test_of_failures_the_latest_counts_even_in_an_older_file(tmp_path):
     veteran = JournalWriter(tmp_path)
     append(veteran, ["first"], Status.timeout)
     write_file(tmp_path, ["second"], Status.timeout)

@@ -35,7 +35,7 @@ class CallForecast(NamedTuple):
 
 
 def account_of(ledger: Ledger) -> CallAccount:
-    calls, simulator = list(ledger.standing()), ledger.simulator
+    calls, simulator = list(ledger.valid_calls()), ledger.simulator
     failed = sorted((call for call in calls if call.error), key=lambda call: call.ended)
     first = failed[0].described(failed[0].error, simulator) if failed else ""
     seconds = float(np.mean([call.seconds for call in calls])) if calls else None
@@ -66,7 +66,7 @@ def _for_designs(ledgers: Ledgers) -> Counter[str]:
     due = Counter[str]()
     for (key, path), design in designs.items():
         ledger, count = ledgers.by_key[key], sizes[key][path]
-        if any(ledger.standing()):  # otherwise there is no need to draw the points
+        if any(ledger.valid_calls()):  # otherwise there is no need to draw the points
             rows = design.points(count, ledger)
             count = sum(ledger.find(design.named(row), 0) is None for row in rows)
         due[key] += count

@@ -36,7 +36,7 @@ class Ledgers:
         self.changes = {
             key: each.changes
             for key, each in self._earlier.items()
-            if each.is_latest or not any(self.by_key[key].standing())
+            if each.is_latest or not any(self.by_key[key].valid_calls())
         }
         # The user's word is about the simulators that are known to have changed, if any are.
         ledgers = list(self.by_key.values())
@@ -46,7 +46,7 @@ class Ledgers:
         if options.keep_calls:
             self._keep()
         for ledger in meant if options.discard_calls else ():
-            calls = sum(1 for _ in ledger.standing())
+            calls = sum(1 for _ in ledger.valid_calls())
             self.notices.append(f"{ledger.simulator.label}: discards its {calls:,} earlier calls.")
             ledger.discard()
         for ledger in failed if not self._vouched_for else ():

@@ -26,7 +26,7 @@ class CallProgress:
         }
         self._lowest = dict.fromkeys(self._minimised, math.inf)
         for key, ledger in ledgers.by_key.items():
-            self._note(key, list(ledger.standing()))
+            self._note(key, list(ledger.valid_calls()))
 
     def text(self, is_final: bool = False) -> str:
         if is_final or time.monotonic() - self._refreshed > REFRESH_SECONDS:

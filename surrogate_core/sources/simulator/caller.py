@@ -115,8 +115,8 @@ class Caller:
         """Raise CannotCall if no call has ever worked, and `least` have failed in this run."""
         with _one_thread_at_a_time, untracked():
             self._ledger.refresh()
-            self._has_worked = not all(map(error_of, self._ledger.standing()))
-            calls = [] if self._has_worked else list(self._ledger.standing())
+            self._has_worked = not all(map(error_of, self._ledger.valid_calls()))
+            calls = [] if self._has_worked else list(self._ledger.valid_calls())
         if calls and sum(call.run == self._simulator.run for call in calls) >= least:
             first = min(calls, key=lambda call: call.ended)
             raise CannotCall(

@@ -84,8 +84,8 @@ class Ledger:
         """Return the valid call with these inputs and this repeat number, if there is one."""
         return self._valid(self._entries.get(call_key(x, repeat), []))
 
-    def standing(self) -> Iterator[Call]:
-        """Yield the valid calls."""
+    def valid_calls(self) -> Iterator[Call]:
+        """Yield the call that counts for each point and repeat number."""
         return filter(None, map(self._valid, self._entries.values()))
 
     def first_call(self) -> Call | None:
@@ -134,7 +134,7 @@ class Ledger:
 
     def retry_failures(self) -> None:
         """Set aside the calls that failed, or that lack an output which the study uses."""
-        calls = list(self.standing())
+        calls = list(self.valid_calls())
         # An output that no call has is a misspelling, which calling again would not mend.
         used = {name for call in calls for name in call.outputs} & set(self.simulator.outputs)
         failed = {

@@ -88,7 +88,7 @@ class SimulatorSource(Source):
     def _current_version(self) -> str | None:
         """The ledger's key and revision as they are now, or None if none of its calls counts."""
         ledger = open_ledger(self.simulator)
-        has_calls = any(ledger.standing()) and not has_failed_check(ledger)
+        has_calls = any(ledger.valid_calls()) and not has_failed_check(ledger)
         return f"{self.simulator.key} {ledger.revision()}" if has_calls else None
 
 

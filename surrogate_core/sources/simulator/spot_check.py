@@ -33,7 +33,7 @@ def reference_call(ledger: Ledger) -> Call | None:
     suit best: near a minimum, or at a value of 0, many changes have no effect.
     """
     simulator = ledger.simulator
-    calls = [c for c in ledger.standing() if c.run != simulator.run and _values(c, ledger)]
+    calls = [c for c in ledger.valid_calls() if c.run != simulator.run and _values(c, ledger)]
     if not calls:
         return None
     latest = max(calls, key=lambda call: call.ended).run
@@ -65,7 +65,7 @@ def spot_check(ledger: Ledger, earlier: Call, repeat: Callable[[int], Call]) -> 
     Returns the last repeat, and the verdict, which is empty if it has not.
     """
     old, repeats = _values(earlier, ledger), list[Call]()
-    calls = list(ledger.standing())
+    calls = list(ledger.valid_calls())
     twins = [call for call in calls if call.x == earlier.x and call.run == earlier.run]
 
     def has_changed(name: str) -> bool | None:

@@ -88,7 +88,7 @@ def earlier_version(ledger: Ledger, current_keys: Collection[str]) -> EarlierVer
             changes = changes or {"its command or function"}
         if not changes:
             is_latest = False
-        elif any((earlier := opened[folder].with_data(data)).standing()):
+        elif any((earlier := opened[folder].with_data(data)).valid_calls()):
             return EarlierVersion(earlier, sorted(changes), is_latest)
     return None
 
@@ -98,7 +98,7 @@ def keep_calls(ledger: Ledger, earlier: EarlierVersion) -> int:
 
     None are added if the two have given different values: the user then means a later change.
     """
-    calls = list(earlier.ledger.standing())
+    calls = list(earlier.ledger.valid_calls())
     twins = [ledger.find(call.x, call.repeat) for call in calls]
     if not all(_agree(call, twin) for call, twin in zip(calls, twins, strict=True) if twin):
         return 0

@@ -163,7 +163,7 @@ def test_threads_keep_to_max_parallel(script, tmp_path):
         assert list(pool.map(calls, points[:, None])) == points.tolist()
 
 
-def test_failures_stand_until_retried_or_given_more_time(script, tmp_path):
+def test_failures_count_until_retried_or_given_more_time(script, tmp_path):
     body = f"test -e '{tmp_path}/licence' || exit 1; sleep 0.5; echo 5"
     assert np.isnan([caller(script(body, "timeout: 0.2"))(X) for _ in range(2)]).all()
     (tmp_path / "licence").touch()
@@ -178,7 +178,7 @@ def test_a_simulator_edited_during_a_run_gives_no_value(script, tmp_path):
     edited = script('echo "#" >> "$0"; echo 1')
     with pytest.raises(CannotCall, match="sim is not what it was"):
         caller(edited)(X)
-    assert not list(Ledger(edited).standing())
+    assert not list(Ledger(edited).valid_calls())
 
 
 @pytest.mark.parametrize(("extra", "threads"), [("keep: all", 0), ("cores: 3", 3)])

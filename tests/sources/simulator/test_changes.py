@@ -42,7 +42,7 @@ def write_gain(rig, name, gain):
         ("k.py", "__import__('importlib').import_module('k').K"),
         ("k.so", "__import__('ctypes').CDLL('./k.so').k()"),
         ("k.db", "__import__('sqlite3').connect('k.db').execute('select * from t').fetchone()[0]"),
-        # Python hears as little of getsize as of the HDF5 library.
+        # Like the HDF5 library, getsize raises no audit event.
         ("k.h5", "os.path.getsize('k.h5')"),
         ("db/k.h5", "os.path.getsize(Path('db') / 'k.h5')"),
         ("db/k1.h5", "os.path.getsize(f'db/k{1}.h5')"),
@@ -220,7 +220,7 @@ def test_the_ledger_lists_each_data_file_once(rig):
     (lines,) = rig.out.glob("ledger/*/*.jsonl")
     assert lines.read_text().count('"db/') == 40
     rig.write("db/30", "0")
-    assert len(list(Ledger(rig.begin().source.simulator).standing())) == 30
+    assert len(list(Ledger(rig.begin().source.simulator).valid_calls())) == 30
 
 
 def test_a_damaged_line_is_named_and_its_call_made_again(rig):
