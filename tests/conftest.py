@@ -147,11 +147,13 @@ class Rig:
 
     def values(self, *points, **options):
         """As a new run gets them."""
-        from surrogate_core.sources.simulator.caller import Caller
+        return list(map(self.objective(self.begin(**options)), points))
 
-        problem = self.begin(**options)
-        caller = Caller(problem.source.simulator, problem.output, lambda: None)
-        return [caller(np.array(point, float, ndmin=1)) for point in points]
+    @staticmethod
+    def objective(problem):
+        """The function that gives one run the problem's values."""
+        calls = problem.source.evaluator(problem, lambda: None)
+        return lambda x: calls.result(calls.submit(np.array(x, float, ndmin=1))).value
 
     def design(self, points, **options):
         from surrogate_core.trials.design import make_design

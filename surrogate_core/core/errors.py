@@ -73,6 +73,12 @@ def require_choice(setting: str, value: object, choices: Collection[str]) -> Non
         raise SettingError(setting, f"cannot be {value!r}. {suggest(str(value), choices)}")
 
 
+def require_finite(setting: str, value: object) -> float:
+    if not isinstance(value, int | float) or isinstance(value, bool) or not abs(value) <= 1e300:
+        raise SettingError(setting, f"must be a number, not {value!r:.80}.")
+    return float(value)
+
+
 def require_number(
     setting: str, value: object, *, zero: bool = False, or_else: str | None = None
 ) -> None:

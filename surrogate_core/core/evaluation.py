@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from surrogate_core.core.arrays import Array
 
@@ -17,10 +17,16 @@ class Evaluation(NamedTuple):
 
     id: int  # the number of points that were submitted before this one
     x: Array
-    value: float  # of the problem's output; NaN if the call failed
+    value: float  # to minimise: the output, negated if the goal is max; NaN if the call failed
     outputs: Mapping[str, float] = {}  # all that a simulator gave, by name
     error: str = ""
     seconds: float = math.nan  # that a simulator's call took when it was made
+    excess: tuple[float, ...] = ()  # for each limit: above 0 if it is broken; see `Limit.excess`
+
+    @property
+    def violation(self) -> float:
+        """The largest excess over a limit: 0 where all are kept, and inf if the call failed."""
+        return math.inf if math.isnan(self.value) else max((0.0, *self.excess))
 
 
 class Evaluator(ABC):
@@ -28,6 +34,7 @@ class Evaluator(ABC):
 
     def __init__(self) -> None:
         self._ids, self._waiting = count(), dict[int, Array]()
+        self.seconds = math.nan  # that the run's calls took when made, where they are timed
 
     def submit(self, x: Array) -> int:
         """Ask for a call at x, and return its id."""
@@ -42,5 +49,5 @@ class Evaluator(ABC):
     def _evaluate(self, id: int, x: Array) -> Evaluation: ...
 
     @abstractmethod
-    def measure(self, start: Array, final: Array) -> dict[str, Any]:
-        """Return `f_start`, `f_final` and whatever else a finished run is scored by."""
+    def measure(self, start: Array, final: Array) -> tuple[Evaluation | None, Evaluation]:
+        """Return the evaluations that score a run: at its start, if that is known, and its end."""

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from surrogate_core.core.targets import load
 
 Kind = Literal["model", "solver"]
-ABILITIES = frozenset({"constraints", "projection", "noisy"})
+ABILITIES = frozenset({"constraints", "projection", "noisy", "limits", "space"})
 
 
 class Method(NamedTuple):
@@ -61,5 +61,7 @@ def interface_of(target: str, kind: Kind) -> Interface:
     takes_others = not is_ours and any(
         p.kind is Parameter.VAR_KEYWORD and p.name.strip("_") for p in parameters
     )
-    implied = ABILITIES & defaults.keys() | (ABILITIES - {"noisy"} if takes_others else set())
+    implied = ABILITIES & defaults.keys() | (
+        {"constraints", "projection"} if takes_others else set()
+    )
     return Interface(defaults, takes_others, frozenset(getattr(plugin, "supports", implied)))

@@ -1,6 +1,7 @@
 """The interface of a solver that only proposes points, and the loop that drives one."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Sequence
 from typing import Protocol
 
 from surrogate_core.core.arrays import Array
@@ -11,26 +12,44 @@ from surrogate_core.core.evaluation import Evaluation
 class Optimizer(Protocol):
     """A solver that says which points to try, and leaves calling them to its driver.
 
-    Its constructor takes the start, and then the same keywords as a custom method of
-    `scipy.optimize.minimize`: `bounds`, `maxfev`, `seed` and its own settings.
+    Its constructor takes the start, and then whichever of these keywords it names: `bounds`,
+    `constraints`, `projection`, `maxfev`, `seed`, `noisy`, `parallel`, `limits` (their number),
+    and its own settings. One that names `space` gets the problem's `Space`, and works on its
+    points. Any other works on `Space.relaxed`.
     """
 
     def suggest(self, count: int) -> Sequence[Array]:
-        """Return at most `count` points to evaluate next, or none when the search is over."""
+        """Return at most `count` further points. Earlier ones may still be waiting for values.
+
+        No points means that it needs those values first or, with none waiting, that it is done.
+        """
 
     def ingest(self, evaluations: Sequence[Evaluation]) -> None:
-        """Take the evaluations of the points last suggested, in their order."""
+        """Take some evaluations. An `id` is the number of points suggested before that one."""
 
     def recommend(self) -> Array:
         """Return the point that the solver now believes to be best."""
 
 
-def drive(
-    optimizer: Optimizer,
-    evaluate: Callable[[Sequence[Array]], Sequence[Evaluation]],
-    budget: Budget,
-) -> Array:
-    """Run an optimiser to its end, and return its point. `evaluate` must spend from `budget`."""
-    while budget.left and len(points := optimizer.suggest(budget.left)):
-        optimizer.ingest(evaluate(points))
-    return optimizer.recommend()
+class Calls(Protocol):
+    """What a driver needs of a referee."""
+
+    budget: Budget
+
+    def submit(self, x: Array) -> int: ...
+
+    def result(self, id: int) -> Evaluation: ...
+
+
+def drive(optimizer: Optimizer, calls: Calls, parallel: int = 1) -> Array:
+    """Run an optimiser to its end with so many calls in flight, and return its point.
+
+    Calls are ingested in the order of their submission, so their durations change no number.
+    """
+    in_flight: deque[int] = deque()
+    while True:
+        if (room := min(parallel - len(in_flight), calls.budget.left)) > 0:
+            in_flight.extend(map(calls.submit, optimizer.suggest(room)))
+        if not in_flight:
+            return optimizer.recommend()
+        optimizer.ingest([calls.result(in_flight.popleft())])

@@ -2,16 +2,18 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from numpy.random import Generator
 
+from surrogate_core.core import arithmetic
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
-from surrogate_core.core.evaluation import Evaluator, Progress
+from surrogate_core.core.evaluation import Evaluation, Evaluator, Progress
+from surrogate_core.core.limits import Limit
 from surrogate_core.core.space import Space
 
 # A design with its values: `unit` (points, inputs), in the unit cube, and `y` (points,), which is
@@ -107,18 +109,43 @@ class ProblemOf(Generic[SourceType]):
     space: Space
     source: SourceType
     output: str | None = None  # None where the source gives a plain number
-    minimum: float = math.nan  # where it is known; it only scores, and is not in the identity
+    minimum: float = math.nan  # of `sign` × output, if known; it only scores, so it is in no key
     is_standard: bool = False  # whether the source defines the space, and no study has changed it
+    sign: int = 1  # −1 where the goal is the highest value
+    limits: tuple[Limit, ...] = ()
+    derived: tuple[tuple[str, str], ...] = ()  # further outputs: each name, and its formula
+    start_value: float = math.nan  # that gaps are measured from, in place of the start's own
 
     @cached_property
     def identity(self) -> bytes:
         """A digest of all that determines the results of its trials."""
         if self.is_standard:
             return self.source.identity
-        return digest(self.source, self.space, self.output)
+        return digest(self.source, self.space, self.output, self.sign, self.limits, self.derived)
 
     def __str__(self) -> str:
         return f"{', '.join(self.space.names)} → {self.output or self.source.stream}"
+
+    @cached_property
+    def needed_outputs(self) -> list[str | None]:
+        """The outputs that a call must give, for the objective and the limits to have values."""
+        names = [self.output, *(limit.output for limit in self.limits)]
+        for name, formula in reversed(self.derived):
+            names += arithmetic.names_in(formula) if name in names else []
+        own = {*dict(self.derived), *self.space.names} - {self.output} | {*dict(self.derived)}
+        return [name for name in dict.fromkeys(names) if name not in own]
+
+    def assess(self, id: int, x: Array, given: Mapping[str, float]) -> Evaluation:
+        """Return the evaluation that a call's outputs make, with its derived outputs and limits."""
+        outputs, inputs = dict(given), self.space.named(x) if self.derived or self.limits else {}
+        for name, formula in self.derived:
+            outputs[name] = arithmetic.evaluate(formula, inputs | outputs)
+        known: dict[str, Any] = inputs | outputs
+        for name in (self.output or "", *(limit.output for limit in self.limits)):
+            if not math.isfinite(known.get(name, math.nan)):
+                return Evaluation(id, x, math.nan, outputs, f"{name or 'It'} has no finite value.")
+        excess = tuple(limit.excess(known[limit.output]) for limit in self.limits)
+        return Evaluation(id, x, self.sign * known[self.output or ""], outputs, excess=excess)
 
     def starting_point(self, seed: int) -> Array:
         return self.space.starting_point(self.source.stream, seed)

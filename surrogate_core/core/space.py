@@ -1,17 +1,19 @@
 """The search space of a problem, and the changes of coordinates within it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import LinearConstraint
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.constraints import Ball, Simplex
 from surrogate_core.core.digests import digest
 from surrogate_core.core.feasible_set import FeasibleSet, Projection
+from surrogate_core.core.inputs import REAL, InputType, Value, read_input
 from surrogate_core.core.streams import stream
 from surrogate_core.core.targets import load
 
@@ -29,7 +31,7 @@ class ProjectionCode(NamedTuple):
 class Space:
     """A problem's named inputs, with their bounds, their known constraints and a start.
 
-    A point is a float64 vector, in the order of `names`.
+    A point is a float64 vector, in the order of `names`, with a category as its index.
 
     Attributes
     ----------
@@ -51,6 +53,13 @@ class Space:
     start: tuple[float, ...] | None = None
     constraints: tuple[LinearConstraint | Ball, ...] = ()
     projection_code: ProjectionCode | None = None
+    types: tuple[InputType, ...] = ()  # empty where all inputs are plain real numbers
+
+    @classmethod
+    def of(cls, bounds: Mapping[str, Any]) -> Self:
+        """Return the space of some inputs, each written as under a study's `bounds`."""
+        ends, types = zip(*map(read_input, bounds.values()), strict=True)
+        return cls(tuple(bounds), ends, types=types if set(types) != {REAL} else ())
 
     @property
     def inputs(self) -> int:
@@ -58,7 +67,7 @@ class Space:
 
     @property
     def identity(self) -> bytes:
-        return digest(self.names, self.numbers, self.projection_code)
+        return digest(self.names, self.numbers, self.projection_code, self.types)
 
     @property
     def numbers(self) -> list[list[float]]:
@@ -78,25 +87,111 @@ class Space:
     def feasible_set(self) -> FeasibleSet:
         return _feasible_set(self)
 
+    @property
+    def type_of(self) -> dict[str, InputType]:
+        return dict(zip(self.names, self.types or [REAL] * self.inputs, strict=True))
+
+    @cached_property
+    def is_log(self) -> NDArray[np.bool_]:
+        return np.array([each.log for each in self.type_of.values()])
+
+    @cached_property
+    def is_category(self) -> NDArray[np.bool_]:
+        return np.array([bool(each.choices) for each in self.type_of.values()])
+
+    @cached_property
+    def is_discrete(self) -> NDArray[np.bool_]:
+        return self.is_category | [each.integer for each in self.type_of.values()]
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(self.bounds and np.isfinite(self.bounds).all())
+
+    def named(self, x: Array) -> dict[str, Value]:
+        """Return a point by input name, with an int for an integer and text for a category."""
+        pairs = zip(self.type_of.items(), x.tolist(), strict=False)
+        return {name: kind.value(number) for (name, kind), number in pairs}
+
+    def point(self, values: Mapping[str, Any]) -> Array:
+        """Return the vector of a point that is given by input name."""
+        return np.array([kind.number(values[name]) for name, kind in self.type_of.items()])
+
     def from_unit_cube(self, points: Array) -> Array:
-        """Return the points within the bounds that correspond to points of the unit cube."""
+        """Return the points of the space that correspond to points of the unit cube.
+
+        Each value of an integer or a category has an equal share of its side of the cube.
+        """
         # Ledgers compare points exactly, so this arithmetic must stay as it is.
-        lower, upper = np.array(self.bounds).T
-        return lower + points * (upper - lower)
+        lower, upper = self._scaled_bounds(self.is_log)
+        x = lower + points * (upper - lower)
+        return self._unscaled(x, self.is_log) if self.types else x
 
     def to_unit_cube(self, x: Array) -> Array:
-        """Return points scaled so that the bounds become 0 and 1. Without bounds, return x."""
+        """Return points scaled to the unit cube. An input without two bounds stays as it is."""
         if self.bounds is None:
             return x
-        lower, upper = np.array(self.bounds).T
-        return (x - lower) / np.where(upper > lower, upper - lower, 1.0)
+        lower, upper = self._scaled_bounds(self.is_log)
+        is_bounded, x = upper - lower < np.inf, _logs(x, self.is_log) if self.types else x
+        sides = np.where(is_bounded & (upper > lower), upper - lower, 1.0)
+        return (x - np.where(is_bounded, lower, 0.0)) / sides
+
+    def encode(self, x: Array) -> Array:
+        """Return points (n, inputs) as models get them: in the unit cube, categories one-hot."""
+        unit = self.to_unit_cube(x)
+        if not self.is_category.any():
+            return unit
+        counts = [len(each.choices) for each in self.types]
+        columns = [x[:, [k]] == np.arange(n) if n else unit[:, [k]] for k, n in enumerate(counts)]
+        return np.hstack(columns, dtype=float)
+
+    @cached_property
+    def relaxed(self) -> Self:
+        """The space of real inputs that a continuous solver searches, in logs where it can."""
+        if not self.types:
+            return self
+        lower, upper = self._scaled_bounds(self._is_relaxed_in_logs).tolist()
+        return replace(self, bounds=tuple(zip(lower, upper, strict=True)), start=None, types=())
+
+    def to_relaxed(self, x: Array) -> Array:
+        return _logs(x, self._is_relaxed_in_logs)
+
+    def from_relaxed(self, z: Array) -> Array:
+        """Return the point that a continuous solver means: out of logs, with integers rounded."""
+        return self._unscaled(z, self._is_relaxed_in_logs) if self.types else z
+
+    @cached_property
+    def _is_relaxed_in_logs(self) -> NDArray[np.bool_]:
+        """The log inputs that no constraint involves, since in logs its set would not be convex."""
+        if self.projection_code or any(isinstance(each, Ball) for each in self.constraints):
+            return np.zeros(self.inputs, bool)
+        rows = np.vstack([np.zeros(self.inputs), *(each.A for each in self.constraints)])
+        return self.is_log & ~rows.any(axis=0)
+
+    def _scaled_bounds(self, in_logs: NDArray[np.bool_]) -> Array:
+        """Return the lower and the upper bounds, with half a step beyond those of an integer."""
+        ends = np.array(self.bounds).T
+        if not self.types:
+            return ends
+        return _logs(ends + np.outer([-0.5, 0.5], self.is_discrete & (ends[0] < ends[1])), in_logs)
+
+    def _unscaled(self, z: Array, in_logs: NDArray[np.bool_]) -> Array:
+        with np.errstate(over="ignore"):
+            x = np.where(in_logs, np.exp(z), z)
+        x, (lower, upper) = np.where(self.is_discrete, np.rint(x) + 0.0, x), np.array(self.bounds).T
+        # A point on a bound must come back exactly there, whatever exp and rint make of it.
+        for end, scaled in zip((lower, upper), self._scaled_bounds(in_logs), strict=True):
+            is_there = np.isclose(z, scaled, rtol=1e-14, atol=1e-14) & (in_logs | self.is_discrete)
+            x = np.where(is_there, end, x)
+        return x
 
     def starting_point(self, stream_name: str, seed: int) -> Array:
         """Return the space's own start or else a random point, which all solvers share."""
-        if self.start is not None:
-            return self.feasible_set.project(np.array(self.start))
-        unit = stream(stream_name, seed, "start").random(self.inputs)
-        return self.feasible_set.project(self.from_unit_cube(unit))
+        if self.start is None:
+            x = self.from_unit_cube(stream(stream_name, seed, "start").random(self.inputs))
+        else:
+            x = np.array(self.start)
+        x = self.feasible_set.project(x)
+        return np.where(self.is_discrete, np.rint(x), x)
 
     def positions(self, names: Sequence[str]) -> list[int]:
         """Return the indices that put a point's coordinates in the order of `names`."""
@@ -115,8 +210,13 @@ class Space:
                 return LinearConstraint(each.A[:, order], each.lb, each.ub)
             return each and tuple(each[position] for position in order)
 
-        bounds, start, *sets = map(moved, (self.bounds, self.start, *self.constraints))
-        return replace(self, names=names, bounds=bounds, start=start, constraints=tuple(sets))
+        parts = {name: moved(getattr(self, name)) for name in ("bounds", "start", "types")}
+        return replace(self, names=names, constraints=tuple(map(moved, self.constraints)), **parts)
+
+
+def _logs(x: Array, where: NDArray[np.bool_]) -> Array:
+    with np.errstate(all="ignore"):
+        return np.where(where, np.log(x), x)
 
 
 # Not a cached property: spaces are pickled, and a feasible set holds closures.

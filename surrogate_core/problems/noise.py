@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -52,6 +53,10 @@ class Noise:
     ripple: float = 0.0  # amplitude, as a share of the value, of an error that repeats with x
     failure_region: float = 0.0  # the diameter of a ball of NaN; see NoisePlacement.between
     ripple_wavelength: float = WAVELENGTH
+
+    @cached_property
+    def is_none(self) -> bool:
+        return self == Noise()
 
     @property
     def is_placed(self) -> bool:

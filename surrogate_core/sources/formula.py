@@ -1,7 +1,7 @@
 """A built-in test function, as a source of values."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +12,8 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import CannotCall
 from surrogate_core.core.evaluation import Evaluation, Evaluator, Progress
+from surrogate_core.core.inputs import InputType
+from surrogate_core.core.limits import Limit
 from surrogate_core.core.problem import Design, Problem, Sample, Source
 from surrogate_core.core.space import Box, Space
 from surrogate_core.core.streams import stream
@@ -35,6 +37,9 @@ class Formula(Source):
     constraints: tuple[Any, ...] = ()
     is_least_squares: bool = False  # then `function` gives residuals, whose squares are summed
     name: str = ""
+    types: tuple[InputType, ...] = ()
+    limits: int = 0  # if any, `function` gives its value and then so many, which must be 0 or less
+    start_value: float = np.nan  # see `Problem.start_value`
 
     @classmethod
     def on_box(
@@ -52,17 +57,20 @@ class Formula(Source):
         # Solvers do visit points that overflow; they get inf or NaN, as from a simulator.
         with np.errstate(all="ignore"):
             values = self.function(x)
+            values = values[0] if self.limits else values
             return float(values @ values if self.is_least_squares else values)
 
     @cached_property
     def space(self) -> Space:
         names = tuple(f"x{number + 1}" for number in range(self.inputs))
-        return Space(names, self.bounds, self.start, self.constraints)
+        return Space(names, self.bounds, self.start, self.constraints, types=self.types)
 
     @cached_property
     def problem(self) -> Problem:
         """The problem as its suite defines it."""
-        return Problem(self.space, self, None, self.minimum, is_standard=True)
+        limits = tuple(Limit(f"g{number + 1}", "max", 0.0) for number in range(self.limits))
+        standard = Problem(self.space, self, None, self.minimum, is_standard=True)
+        return replace(standard, limits=limits, start_value=self.start_value)
 
     @cached_property
     def version(self) -> bytes:
@@ -73,7 +81,7 @@ class Formula(Source):
     def identity(self) -> bytes:
         # Some starts and constraints are computed, and their last digits differ between CPUs.
         numbers = [np.array(each, np.float32).tolist() for each in self.space.numbers]
-        return digest(self.name, self.version, self.is_least_squares, numbers)
+        return digest(self.name, self.version, self.is_least_squares, numbers, self.types)
 
     @property
     def stream(self) -> str:
@@ -87,14 +95,16 @@ class Formula(Source):
         self._require_own_version()
         rng = stream(self.name, design.seed, f"{design.purpose} points")
         unit, y = design.draw(design.points, self.inputs, rng), np.empty(design.points)
-        for row, point in enumerate(problem.space.from_unit_cube(unit)):
+        for row, point in enumerate(x := problem.space.from_unit_cube(unit)):
             y[row] = self(point)
             progress()
-        return {"unit": unit, "y": y}
+        return {"y": y} | (
+            {"unit": problem.space.encode(x), "x": x} if problem.space.types else {"unit": unit}
+        )
 
     def evaluator(self, problem: Problem, progress: Progress) -> Evaluator:
         self._require_own_version()
-        return _InlineEvaluator(self)
+        return _InlineEvaluator(self, problem)
 
     def nearby_minimiser(self, problem: Problem, start: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -111,12 +121,17 @@ class Formula(Source):
 
 
 class _InlineEvaluator(Evaluator):
-    def __init__(self, formula: Formula) -> None:
+    def __init__(self, formula: Formula, problem: Problem) -> None:
         super().__init__()
-        self._formula = formula
+        self._formula, self._problem = formula, problem
 
     def _evaluate(self, id: int, x: Array) -> Evaluation:
-        return Evaluation(id, x, self._formula(x))
+        if not self._formula.limits:
+            return Evaluation(id, x, self._problem.sign * self._formula(x))
+        names = ["", *(limit.output for limit in self._problem.limits)]
+        with np.errstate(all="ignore"):
+            values = map(float, self._formula.function(x))
+        return self._problem.assess(id, x, dict(zip(names, values, strict=True)))
 
-    def measure(self, start: Array, final: Array) -> dict[str, Any]:
-        return {"f_final": self._formula(final), "f_start": self._formula(start)}
+    def measure(self, start: Array, final: Array) -> tuple[Evaluation, Evaluation]:
+        return self._evaluate(0, start), self._evaluate(0, final)

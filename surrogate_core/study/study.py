@@ -90,6 +90,7 @@ class RunExperiment(Experiment):
     """An experiment that runs solvers."""
 
     budget: Size
+    parallel: int = 1  # calls in flight in one run
 
     def calls(self, problem: Problem) -> int:
         # One finite-difference gradient costs n + 1 calls.

@@ -27,8 +27,9 @@ def make_design(
     levels, name = Noise(**noise), problem.source.stream
     corners = np.zeros(problem.space.inputs), np.ones(problem.space.inputs)
     placement = NoisePlacement.between(*corners, levels.failure_region, stream(name, seed, "flaws"))
+    units = problem.space.to_unit_cube(sample["x"]) if problem.space.types else sample["unit"]
     rng, y = stream(name, seed, f"{purpose} noise"), np.empty(points)
-    for row, (clean, unit) in enumerate(zip(sample["y"], sample["unit"], strict=True)):
+    for row, (clean, unit) in enumerate(zip(sample["y"], units, strict=True)):
         y[row] = levels.disturb(levels.distort(clean, unit, placement), rng)
         progress()
     return sample | {"y": y, "clean": sample["y"]}

@@ -4,8 +4,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,12 +22,21 @@ _one_call_at_a_time = threading.RLock()  # a solver may call from several thread
 
 
 class Referee:
-    """The keeper of one run's budget, feasibility and history. It also adds the study's noise."""
+    """The keeper of one run's budget, feasibility and history. It also adds the study's noise.
+
+    With `is_relaxed`, the solver's points are those of `Space.relaxed`.
+    """
 
     def __init__(
-        self, problem: Problem, seed: int, noise: Noise, budget: int, progress: Progress
+        self,
+        problem: Problem,
+        seed: int,
+        noise: Noise,
+        budget: int,
+        progress: Progress,
+        is_relaxed: bool,
     ) -> None:
-        source, self._space = problem.source, problem.space
+        source, self._space, self._is_relaxed = problem.source, problem.space, is_relaxed
         self.evaluator, self.budget = source.evaluator(problem, progress), Budget(budget)
         self.start, self._progress = problem.starting_point(seed), progress
         self._noise, self._rng = noise, stream(source.stream, seed, "run noise")
@@ -37,22 +46,36 @@ class Referee:
         sides = feasible.upper - feasible.lower
         slack = 1e-12 * np.where(sides < np.inf, sides, 1.0)
         self._lower, self._upper = feasible.lower - slack, feasible.upper + slack
-        self._lowest_seen, self._process = math.inf, os.getpid()
+        self._process, self._submitted = os.getpid(), dict[int, Array]()
+        self._limit_count, self._excess = len(problem.limits), dict[bytes, Array]()
+        self._unclaimed: Evaluation | None = None  # made for its limits, before its value was asked
         self.seconds = 0.0  # of this process's CPU time, spent in calls
-        self.calls_outside = self.calls_failed = 0
+        self.calls_outside = self.calls_failed = self._calls_ended = 0
         # The calls that lowered the noise-free best, and the values they lowered it to.
         self.improved_at: list[int] = []
         self.improved_to: list[float] = []
-        self.best_observed = self.start  # where the solver saw its lowest value, noise included
+        # The feasible call that looked lowest, noise included, or else that of least violation.
+        self.best_observed, self._best_rank = self.start, (math.inf, math.inf)
 
-    def point(self, x: ArrayLike) -> Array:
-        if len(point := np.array(x, dtype=float).ravel()) != len(self.start):
-            raise ValueError(f"The solver gave {len(point)} numbers for {len(self.start)} inputs.")
-        return point
+    def point(self, z: ArrayLike) -> Array:
+        """Return the point of the problem's space that a solver means."""
+        if len(x := np.array(z, dtype=float).ravel()) != len(self.start):
+            raise ValueError(f"The solver gave {len(x)} numbers for {len(self.start)} inputs.")
+        if not self._space.types:
+            return x
+        if self._is_relaxed:
+            return self._space.from_relaxed(x)
+        return np.where(self._space.is_discrete, np.rint(x), x)
 
-    def is_feasible(self, x: Array) -> bool:
+    def is_inside(self, x: Array) -> bool:
+        """Return whether x keeps the bounds and the constraints on the inputs."""
         inside = (x >= self._lower) & (x <= self._upper) & np.isfinite(x)
         return bool(inside.all()) and (self._set.is_box or self._set.contains(x, CONSTRAINT_SLACK))
+
+    def keeps_limits(self, x: Array) -> bool:
+        """Return whether x is known to keep the limits on the outputs."""
+        excess = self._excess.get(x.tobytes())
+        return not self._limit_count or (excess is not None and bool((excess <= 0).all()))
 
     def distorted(self, value: float, x: Array) -> float:
         """Return the value with the kinds of noise that are the same at every call."""
@@ -60,49 +83,76 @@ class Referee:
             return value
         return self._noise.distort(value, self._space.to_unit_cube(x), self._placement)
 
-    def objective(self, x: ArrayLike) -> float:
-        """Return the value at x, as a custom method of `scipy.optimize.minimize` gets it."""
-        return self._call(x)[1]
+    def submit(self, z: ArrayLike) -> int:
+        """Spend one call of the budget on a point, and return the call's id."""
+        with self._timed():
+            x = self.point(z)
+            self.budget.spend()
+            self._submitted[id := self.evaluator.submit(x)] = np.array(z, dtype=float).ravel()
+            return id
 
-    def evaluate(self, points: Sequence[ArrayLike]) -> list[Evaluation]:
-        """Return the evaluations of some points, as an `Optimizer` gets them."""
-        # With added noise, the other outputs would give the true value away.
-        hidden: dict[str, Any] = {} if self._noise == Noise() else {"outputs": {}}
-        return [true._replace(value=seen, **hidden) for true, seen in map(self._call, points)]
+    def result(self, id: int) -> Evaluation:
+        """Return a call as its solver sees it: at the solver's own point, with the noise."""
+        with self._timed():
+            seen = self._observe(true := self.evaluator.result(id))
+            # With added noise, the outputs would give the true value away.
+            outputs = true.outputs if self._noise.is_none else {}
+            return true._replace(x=self._submitted.pop(id), value=seen, outputs=outputs)
+
+    def objective(self, z: ArrayLike) -> float:
+        """Return the value at a point, as a custom method of `scipy.optimize.minimize` gets it."""
+        with _one_call_at_a_time:
+            made, self._unclaimed = self._unclaimed, None
+            if made and np.array_equal(made.x, z):
+                return made.value
+            return self.result(self.submit(z)).value
+
+    def excess(self, z: ArrayLike) -> Array:
+        """Return the excess over each limit. SciPy asks for it apart, but it is no further call.
+
+        The limits are tightened by a hair, so that a solver's own tolerance leaves them kept.
+        """
+        with _one_call_at_a_time:
+            if (place := self.point(z).tobytes()) not in self._excess:
+                self._unclaimed = self.result(self.submit(z))
+            return self._excess[place] + 2 * CONSTRAINT_SLACK
 
     def close(self) -> None:
         """Refuse further calls, which a solver's leftover threads might make."""
         with _one_call_at_a_time:
             self.budget.limit = self.budget.used
 
-    def _call(self, x: ArrayLike) -> tuple[Evaluation, float]:
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
         if os.getpid() != self._process:
             raise RuntimeError("Calls from another process cannot be counted. Use threads.")
         with _one_call_at_a_time:
             started = time.thread_time()
             try:
-                point = self.point(x)
-                self.budget.spend()
-                evaluation = self.evaluator.result(self.evaluator.submit(point))
-                return evaluation, self._observe(evaluation)
+                yield
             finally:
                 self.seconds += time.thread_time() - started
 
     def _observe(self, evaluation: Evaluation) -> float:
         """Add a call to the history, and return its value with the study's noise."""
-        repeatable = self.distorted(evaluation.value, evaluation.x)
+        x, violation = evaluation.x, evaluation.violation
+        repeatable = self.distorted(evaluation.value, x)
         seen = self._noise.disturb(repeatable, self._rng)
         self.calls_failed += not math.isfinite(seen)
+        self._calls_ended += 1
         self._progress()
-        if not self.is_feasible(evaluation.x):
+        if self._limit_count:
+            failed = [math.nan] * self._limit_count
+            self._excess[x.tobytes()] = np.array(failed if math.isnan(seen) else evaluation.excess)
+        if not self.is_inside(x):
             self.calls_outside += 1
             return seen
         best = self.improved_to[-1] if self.improved_to else math.inf
-        if evaluation.value < best and not math.isnan(repeatable):
-            self.improved_at.append(evaluation.id + 1)
+        if evaluation.value < best and not violation and not math.isnan(repeatable):
+            self.improved_at.append(self._calls_ended)
             self.improved_to.append(evaluation.value)
-        if seen < self._lowest_seen:
-            self._lowest_seen, self.best_observed = seen, evaluation.x.copy()
+        if seen < math.inf and (violation, seen) < self._best_rank:
+            self._best_rank, self.best_observed = (violation, seen), x
         return seen
 
 

@@ -5,15 +5,14 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import NonlinearConstraint, minimize
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.budget import BudgetSpent
-from surrogate_core.core.evaluation import Progress
-from surrogate_core.core.method import interface_of, is_optimizer_class
+from surrogate_core.core.evaluation import Evaluation, Progress
+from surrogate_core.core.method import Interface, interface_of, is_optimizer_class
 from surrogate_core.core.optimizer import drive
 from surrogate_core.core.problem import Problem
-from surrogate_core.core.space import Space
 from surrogate_core.core.streams import seed_method
 from surrogate_core.core.targets import load
 from surrogate_core.problems.noise import Noise
@@ -29,24 +28,21 @@ def run_solver(
     noise: dict[str, float],
     budget: int,
     progress: Progress,
+    parallel: int = 1,
 ) -> Result:
     """Return a run's record. The solver gives only its point; the referee gives all the rest."""
     names = problem.space.names
     # A setting with a value for each input has them in the study's order.
     if not any(isinstance(value, list) for value in settings.values()):
         problem = problem.source.for_solvers(problem)
-    referee = Referee(problem, seed, Noise(**noise), budget, progress)
-    interface, space = interface_of(target, "solver"), problem.space
-    offered: dict[str, Any] = {"maxfev": budget, "seed": seed_method(problem.source.stream, seed)}
-    options = {name: value for name, value in offered.items() if interface.takes(name)}
-    if space.projection:
-        options["projection"] = space.projection
-    if "noisy" in interface.supports:
-        options["noisy"] = bool(noise.keys() - {"failures", "failure_region"})
+    interface = interface_of(target, "solver")
+    is_relaxed = "space" not in interface.supports
+    referee = Referee(problem, seed, Noise(**noise), budget, progress, is_relaxed)
+    options = _options(interface, problem, seed, noise, budget) | deepcopy(settings)
 
     note, started = "", time.process_time()
     try:
-        final = referee.point(_solve(target, referee, space, options | deepcopy(settings)))
+        final = referee.point(_solve(target, problem, referee, options, parallel))
     except BudgetSpent:
         final, note = referee.best_observed, "Stopped at the budget; scored at its lowest call."
     finally:
@@ -54,15 +50,20 @@ def run_solver(
     own_seconds = max(time.process_time() - started - referee.seconds, 0.0)
     if not np.isfinite(final).all():
         raise ValueError("The solver returned a point that is not finite.")
-    if not referee.is_feasible(final):
+    if not referee.is_inside(final):
         note = "Ended outside the set; scored at its lowest call in it."
     elif np.isnan(referee.distorted(0.0, final)):
         note = "Ended where calls fail; scored at its lowest call."
+    elif not referee.keeps_limits(final):
+        note = "Ended where the limits are not known to hold; scored at its best call."
     final = referee.best_observed if note else final
+    if not referee.is_inside(final):  # a start whose integers were rounded out of the set
+        raise ValueError("The solver made no call that keeps the constraints on the inputs.")
+    call_seconds = referee.evaluator.seconds
     return {
-        "x_final": final[space.positions(names)],
+        "x_final": final[problem.space.positions(names)],
         "method_seconds": own_seconds,
-        "call_seconds": referee.seconds,
+        "call_seconds": referee.seconds if np.isnan(call_seconds) else call_seconds,
         "budget": budget,
         "evaluations_failed": referee.calls_failed,
         "evaluations": referee.budget.used,
@@ -70,16 +71,56 @@ def run_solver(
         "improved_at": np.array(referee.improved_at, dtype=float),
         "improved_to": np.array(referee.improved_to),
         "message": note,
-    } | referee.evaluator.measure(referee.start, final)
+    } | _measured(problem, *referee.evaluator.measure(referee.start, final))
 
 
-def _solve(target: str, referee: Referee, space: Space, options: dict[str, Any]) -> Array:
+def _options(
+    interface: Interface, problem: Problem, seed: int, noise: dict[str, float], budget: int
+) -> dict[str, Any]:
+    """Return what the study tells a solver, of the things that the solver takes."""
+    offered: dict[str, Any] = {"maxfev": budget, "seed": seed_method(problem.source.stream, seed)}
+    options = {name: value for name, value in offered.items() if interface.takes(name)}
+    if problem.space.projection and interface.takes("projection"):
+        options["projection"] = problem.space.projection
+    if "noisy" in interface.supports:
+        options["noisy"] = bool(noise.keys() - {"failures", "failure_region"})
+    return options
+
+
+def _solve(
+    target: str, problem: Problem, referee: Referee, options: dict[str, Any], parallel: int
+) -> Array:
     """Drive a solver of either interface, and return its point."""
-    solver, start = load(target), referee.start.copy()
-    sets = {"bounds": space.bounds and list(space.bounds), "constraints": space.constraints}
+    solver, interface, space = load(target), interface_of(target, "solver"), problem.space
+    start = referee.start.copy()
+    if "space" not in interface.supports:
+        start, space = space.to_relaxed(start), space.relaxed
+    bounds, sets = space.bounds and list(space.bounds), space.constraints
     if not is_optimizer_class(solver):
-        return minimize(referee.objective, start, method=solver, **sets, options=options).x
-    taken = {
-        name: each for name, each in sets.items() if interface_of(target, "solver").takes(name)
+        sets += (NonlinearConstraint(referee.excess, -np.inf, 0),) if problem.limits else ()
+        given = {"bounds": bounds, "constraints": sets}
+        return minimize(referee.objective, start, method=solver, **given, options=options).x
+    options |= {
+        name: each
+        for name, each in [("bounds", bounds), ("constraints", sets)]
+        if interface.takes(name)
     }
-    return drive(solver(start, **taken, **options), referee.evaluate, referee.budget)
+    further = {"space": space, "limits": len(problem.limits), "parallel": parallel}
+    options |= {name: each for name, each in further.items() if name in interface.defaults}
+    return drive(solver(start, **options), referee, parallel)
+
+
+def _measured(problem: Problem, start: Evaluation | None, final: Evaluation) -> Result:
+    """Return the values that score a run. A point that breaks a limit has none."""
+    f_start, f_final = (
+        np.nan if each is None or each.violation else each.value for each in (start, final)
+    )
+    measured = {
+        "f_start": f_start if np.isnan(problem.start_value) else problem.start_value,
+        "f_final": f_final,
+        "outputs_final": {name: value for name, value in final.outputs.items() if name},
+    }
+    if not problem.limits:
+        return measured
+    note = {"message": "Found no feasible point."} if final.violation else {}
+    return measured | note | {"violation": final.violation}

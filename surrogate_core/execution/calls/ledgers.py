@@ -115,7 +115,9 @@ def _simulators(study: Study, run: str) -> dict[str, Simulator]:
     outputs: dict[str, set[str]] = {}
     for experiment in study.experiments:
         for problem in experiment.simulated.values():
-            outputs.setdefault(problem.source.simulator.key, set()).add(problem.output or UNNAMED)
+            outputs.setdefault(problem.source.simulator.key, set()).update(
+                name or UNNAMED for name in problem.needed_outputs
+            )
     return {
         each.key: replace(each, run=run, outputs=tuple(sorted(outputs[each.key])))
         for each in study.simulators

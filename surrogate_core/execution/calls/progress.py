@@ -2,8 +2,7 @@
 
 import math
 import time
-
-import numpy as np
+from contextlib import suppress
 
 from surrogate_core.execution.calls.ledgers import Ledgers
 from surrogate_core.sources.simulator.call import Call
@@ -34,14 +33,19 @@ class CallProgress:
             for key, ledger in self._ledgers.by_key.items():
                 self._calls += len(calls := ledger.refresh())
                 self._note(key, calls)
-        lowest = [f"{name} {value:.6g}" for name, value in self._lowest.items() if value < math.inf]
+        lowest = [
+            f"{name} {self._minimised[name].sign * value:.6g}"
+            for name, value in self._lowest.items()
+            if value < math.inf
+        ]
         best = f"; best so far: {', '.join(lowest[:MOST_VALUES_SHOWN])}" if lowest else ""
         return f"; {self._calls:,} calls{best}" if self._calls else ""
 
     def _note(self, key: str, calls: list[Call]) -> None:
         for label, problem in self._minimised.items():
             for call in calls if problem.source.simulator.key == key else ():
-                if (value := call.value(problem.output)[0]) < self._lowest[label]:
-                    x = np.array([call.x[name] for name in problem.space.names])
-                    if problem.space.feasible_set.contains(x, 1e-9):
-                        self._lowest[label] = value
+                with suppress(ValueError):  # a call of a choice that the study no longer has
+                    found = problem.assess(0, x := problem.space.point(call.x), call.outputs)
+                    is_lower = not found.violation and found.value < self._lowest[label]
+                    if is_lower and problem.space.feasible_set.contains(x, 1e-9):
+                        self._lowest[label] = found.value

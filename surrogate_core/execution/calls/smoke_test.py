@@ -21,7 +21,7 @@ def try_simulators(study: Study) -> Iterator[tuple[bool, str]]:
                 if (key := (simulator := problem.source.simulator).key) not in calls:
                     calls[key] = _try(experiment, problem)
                 call, change = calls[key]
-                value, error = call.value(problem.output)
+                error, value = call.failure(problem.needed_outputs), _value(problem, call)
                 said = error or f"{value:.6g}, in {call.seconds:.2g} seconds."
                 text = change or f"{label}: {call.described(said, simulator)}"
                 yield not (error or change), text
@@ -31,6 +31,13 @@ def try_simulators(study: Study) -> Iterator[tuple[bool, str]]:
         end_sessions()
 
 
+def _value(problem: SimulatedProblem, call: Call) -> float:
+    try:
+        return problem.sign * problem.assess(0, problem.space.point(call.x), call.outputs).value
+    except ValueError:  # a spot check at a choice that the study no longer has
+        return call.value(problem.output)[0]
+
+
 def _try(experiment: Experiment, problem: SimulatedProblem) -> tuple[Call, str]:
     seed, source, space = experiment.seeds[0], problem.source, problem.space
     if isinstance(experiment, FitExperiment):
@@ -38,4 +45,4 @@ def _try(experiment: Experiment, problem: SimulatedProblem) -> tuple[Call, str]:
     else:
         solved = source.for_solvers(problem)
         x = solved.starting_point(seed)[solved.space.positions(space.names)]
-    return Caller(source.simulator, problem.output, lambda: None).try_out(x)
+    return Caller(source.simulator, problem.needed_outputs, lambda: None).try_out(x)

@@ -10,10 +10,12 @@ number that the line lists, another process begins.
 import json
 import math
 import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import suggest
+from surrogate_core.core.inputs import Value, written
 from surrogate_core.sources.simulator.simulator import FIRST_STREAM, UNNAMED, Simulator
 
 _CHECKSUM = b', "crc": '
@@ -22,7 +24,7 @@ _CHECKSUM = b', "crc": '
 class Call(NamedTuple):
     """One call as the ledger stores it. A new field needs a default, or old calls are lost."""
 
-    x: dict[str, float]
+    x: dict[str, Value]
     repeat: int  # how often the trial had asked for this point before
     outputs: dict[str, float]
     error: str  # empty if it worked
@@ -53,9 +55,13 @@ class Call(NamedTuple):
             return math.nan, f"It gives no output {output!r}. {hint}"
         return (value, "") if math.isfinite(value) else (math.nan, f"Its value is {value}.")
 
+    def failure(self, outputs: Iterable[str | None]) -> str:
+        """Return why the call does not give all these outputs, or nothing if it does."""
+        return next(filter(None, (self.value(name)[1] for name in outputs)), self.error)
+
     def described(self, what: str, simulator: Simulator) -> str:
         """Return the sentence `what`, with the point before it and the call's folder after it."""
-        place = ", ".join(f"{name} = {value:.6g}" for name, value in self.x.items())
+        place = ", ".join(f"{name} = {written(value)}" for name, value in self.x.items())
         kept = f" Its output is in {simulator.out / self.folder}." if self.folder else ""
         return f"At {place}: {what}{kept}"
 
@@ -72,5 +78,5 @@ def read_line(line: bytes) -> Call | None:
     return Call(**json.loads(text + b"}"))
 
 
-def call_key(x: dict[str, float], repeat: int) -> tuple[float, ...]:
+def call_key(x: dict[str, Value], repeat: int) -> tuple[Value, ...]:
     return (*(x[name] for name in sorted(x)), repeat)

@@ -6,12 +6,14 @@ import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from operator import methodcaller
 from pathlib import Path
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import CannotCall
+from surrogate_core.core.inputs import Value
 from surrogate_core.sources.simulator import slots, spot_check
 from surrogate_core.sources.simulator.call import Call, call_key
 from surrogate_core.sources.simulator.command import Command
@@ -53,44 +55,39 @@ _one_thread_at_a_time = threading.RLock()
 class Caller:
     """Gives one task the values of a simulator.
 
-    A task's n-th request for a point gets that point's n-th repeat, which all tasks share.
+    A task's n-th request for a point gets that point's n-th repeat, which all tasks share. A call
+    has failed for this task if it lacks one of `outputs`.
     """
 
     def __init__(
-        self, simulator: Simulator, output: str | None, progress: Callable[[], None]
+        self, simulator: Simulator, outputs: Sequence[str | None], progress: Callable[[], None]
     ) -> None:
-        self._simulator, self._output, self._progress = simulator, output, progress
+        self._simulator, self._outputs, self._progress = simulator, outputs, progress
         with _one_thread_at_a_time, untracked():
             self._session = _session_of(simulator)
         self._ledger = self._session.ledger
         self._repeats: Counter[bytes] = Counter()
         self._has_worked = False
         self.first_error = ""
-        self.seconds = 0.0  # that its calls took when they were made
-
-    def __call__(self, x: Array) -> float:
-        return self.value_of(self.next_call(x)) if all(map(math.isfinite, x)) else math.nan
 
     def next_call(self, x: Array) -> Call:
         """Return the first repeat at `x` that this task has not had yet."""
         with _one_thread_at_a_time:
             self._repeats[place := (x + 0.0).tobytes()] += 1  # so that −0 is 0
-            call = self.fetch(x, self._repeats[place] - 1)
-            self.seconds += call.seconds
-        return call
+            return self.fetch(x, self._repeats[place] - 1)
 
     def has_called(self, x: Array) -> bool:
         return (x + 0.0).tobytes() in self._repeats
 
-    def value_of(self, call: Call) -> float:
-        """Return the call's value, or NaN. Raise CannotCall if the simulator never works."""
-        value, error = call.value(self._output)
+    def error_of(self, call: Call) -> str:
+        """Return why a call failed, if it did. Raise CannotCall if the simulator never works."""
+        error = call.failure(self._outputs)
         self._has_worked |= not error
         if error and not self.first_error:
             self.first_error = call.described(error, self._simulator)
         if error and not self._has_worked:
-            self.stop_if_hopeless(lambda call: call.value(self._output)[1], HOPELESS)
-        return value
+            self.stop_if_hopeless(HOPELESS)
+        return error
 
     def fetch(self, x: Array, repeat: int = 0) -> Call:
         """Return the call from the ledger, after making it if it is not there."""
@@ -111,8 +108,9 @@ class Caller:
             named = self._named(x)
             return self._add(named, 0, instead_of=self._ledger.find(named, 0)), ""
 
-    def stop_if_hopeless(self, error_of: Callable[[Call], str], least: int = 0) -> None:
+    def stop_if_hopeless(self, least: int = 0) -> None:
         """Raise CannotCall if no call has ever worked, and `least` have failed in this run."""
+        error_of = methodcaller("failure", self._outputs)
         with _one_thread_at_a_time, untracked():
             self._ledger.refresh()
             self._has_worked = not all(map(error_of, self._ledger.valid_calls()))
@@ -126,11 +124,11 @@ class Caller:
                 "mended."
             )
 
-    def _named(self, x: Array) -> dict[str, float]:
-        named = dict(zip(self._simulator.inputs, (x + 0.0).tolist(), strict=True))
+    def _named(self, x: Array) -> dict[str, Value]:
+        named = self._simulator.named(x)
         return {name: named[name] for name in self._simulator.history.order or named}
 
-    def _add(self, x: dict[str, float], repeat: int, instead_of: Call | None = None) -> Call:
+    def _add(self, x: dict[str, Value], repeat: int, instead_of: Call | None = None) -> Call:
         key = digest(self._simulator.key, call_key(x, repeat))
         with slots.claim(self._simulator, key, self._progress):
             self._ledger.refresh()  # another trial may have made it meanwhile
@@ -167,7 +165,7 @@ class Caller:
 
         return spot_check.spot_check(self._ledger, earlier, repeat)
 
-    def _make(self, x: dict[str, float], repeat: int, name: str) -> Call:
+    def _make(self, x: dict[str, Value], repeat: int, name: str) -> Call:
         simulator = self._simulator
         folder = simulator.out / "calls" / simulator.key[:8] / name
         with slots.resources(simulator, self._progress):
@@ -184,7 +182,7 @@ class Caller:
         whose = simulator.run, simulator.history.stream
         return Call(x, repeat, outputs, error, limit, {}, kept, seconds, time.time(), 0, *whose)
 
-    def _attempt(self, x: dict[str, float], folder: Path, is_last: bool = False) -> CallResult:
+    def _attempt(self, x: dict[str, Value], folder: Path, is_last: bool = False) -> CallResult:
         """Run the simulator once, and once more if it is killed from outside."""
         shutil.rmtree(folder, ignore_errors=True)  # what an interrupted call left
         try:

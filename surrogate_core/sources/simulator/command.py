@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 
 from surrogate_core.core.digests import signature
 from surrogate_core.core.errors import CannotCall
+from surrogate_core.core.inputs import Value
 from surrogate_core.sources.simulator.file_use import DataFiles
 from surrogate_core.sources.simulator.simulator import UNNAMED, CallResult, Simulator
 from surrogate_core.sources.simulator.workspace import Workspace
@@ -16,20 +17,33 @@ from surrogate_core.system.processes import ChildProcess, ProcessFailure, Superv
 
 TAIL_BYTES = 100_000
 _FIELD = re.compile(rb"\{([^{}]+)\}")
+# Python's formats, as far as decks need them. It needs a type or an alignment, so that a deck's
+# own {name:1} is left alone.
+_FORMAT = re.compile(r"[<>^]?[-+ ]?0?\d{0,2}(\.\d{1,2})?[deEfFgGs]|[<>^]\d{1,2}")
 # `drag=0.1 lift=2`, with commas or semicolons if need be, with colons, or as a flat JSON object.
 _PAIR = re.compile(r"""[\s,;]*["']?([^\s=:,;"']+)["']?\s*[=:]\s*([^\s,;]+)[\s,;]*""")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
-def fill(text: bytes, values: Mapping[str, object]) -> bytes:
-    """Return the text with each `{name}` replaced. A format's own braces stay."""
-    known = {name.encode(): repr(value).encode() for name, value in values.items()}
-    return _FIELD.sub(lambda found: known.get(found[1], found[0]), text)
+def fill(text: bytes, values: Mapping[str, Value]) -> bytes:
+    """Return the text with each `{name}` or `{name:format}` replaced. Other braces stay."""
+
+    def filled(found: re.Match[bytes]) -> bytes:
+        name, style = _split(found[1].decode(errors="replace"), values)
+        return format(values[name], style).encode() if name in values else found[0]
+
+    return _FIELD.sub(filled, text)
 
 
-def fields(text: bytes) -> set[str]:
-    """Return the names that stand in braces in the text."""
-    return {name.decode(errors="replace") for name in _FIELD.findall(text)}
+def fields(text: bytes, inputs: Container[str]) -> set[tuple[str, str]]:
+    """Return the names that stand in braces in the text, each with its format."""
+    return {_split(each.decode(errors="replace"), inputs) for each in _FIELD.findall(text)}
+
+
+def _split(field: str, inputs: Container[str]) -> tuple[str, str]:
+    name, _, style = field.rpartition(":")
+    is_formatted = field not in inputs and name in inputs and _FORMAT.fullmatch(style)
+    return (name, style) if is_formatted else (field, "")
 
 
 class Command:
@@ -43,8 +57,8 @@ class Command:
         self._simulator = simulator
         self.data = DataFiles(simulator, None)
 
-    def call(self, x: dict[str, float], folder: Path, progress: Callable[[], None]) -> CallResult:
-        simulator, values = self._simulator, {"cores": self._simulator.cores or 1} | x
+    def call(self, x: dict[str, Value], folder: Path, progress: Callable[[], None]) -> CallResult:
+        simulator, values = self._simulator, {"cores": self._simulator.cores or 1, **x}
         if self.data.workspace is None and (simulator.linked or simulator.file_arguments):
             self.data = DataFiles(simulator, Workspace(simulator, progress))
         folder.mkdir(parents=True)
@@ -87,7 +101,7 @@ class Command:
         return path
 
     def _fill_folder(
-        self, folder: Path, given: dict[str, Path], values: Mapping[str, object]
+        self, folder: Path, given: dict[str, Path], values: Mapping[str, Value]
     ) -> None:
         """Put the filled templates, and links to the given files, in a call's folder."""
         simulator = self._simulator

@@ -8,6 +8,7 @@ from contextlib import suppress
 from multiprocessing.connection import Pipe
 from pathlib import Path
 
+from surrogate_core.core.inputs import Value
 from surrogate_core.sources.simulator.file_use import DataFiles, FunctionFiles
 from surrogate_core.sources.simulator.simulator import CallResult, Simulator
 from surrogate_core.system.file_tracking import FileEvent
@@ -32,7 +33,7 @@ class _Host(ChildProcess):
             self._connection.send((simulator.program, order, simulator.study_folder, native_data))
 
     def ask(
-        self, x: dict[str, float], progress: Callable[[], None], grace: float
+        self, x: dict[str, Value], progress: Callable[[], None], grace: float
     ) -> tuple[dict[str, float], str]:
         """Return the function's outputs and its traceback, or raise ProcessFailure."""
 
@@ -68,7 +69,7 @@ class FunctionProcess:
         self._host: _Host | None = None
         self.data = DataFiles(simulator, None)  # of its latest process
 
-    def call(self, x: dict[str, float], folder: Path, progress: Callable[[], None]) -> CallResult:
+    def call(self, x: dict[str, Value], folder: Path, progress: Callable[[], None]) -> CallResult:
         if self._host and self._host.has_ended_within(0):
             self.end()
         grace = 0.0 if self._host else IMPORT_SECONDS

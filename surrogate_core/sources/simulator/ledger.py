@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from surrogate_core.core.digests import digest, file_digest
+from surrogate_core.core.inputs import Value
 from surrogate_core.sources.simulator.call import Call, call_key, read_line
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.system.append_only import AppendOnlyWriter, unread_parts
@@ -45,7 +46,7 @@ class Ledger:
         self.data: dict[str, str] = {}  # each data file of the calls -> its digest when first seen
         self.damaged: set[Path] = set()
         self._writer = AppendOnlyWriter(self.folder, ".jsonl")
-        self._entries: dict[tuple[float, ...], list[_Entry]] = {}
+        self._entries: dict[tuple[Value, ...], list[_Entry]] = {}
         self._read_to: dict[str, int] = {}  # by the stem of a file
         self._last_process: dict[str, int] = {}  # by the stem of a file
         self._files_read: list[dict[str, str]] = []  # by process, in the order of reading
@@ -80,7 +81,7 @@ class Ledger:
         ]
         return other
 
-    def find(self, x: dict[str, float], repeat: int) -> Call | None:
+    def find(self, x: dict[str, Value], repeat: int) -> Call | None:
         """Return the valid call with these inputs and this repeat number, if there is one."""
         return self._valid(self._entries.get(call_key(x, repeat), []))
 

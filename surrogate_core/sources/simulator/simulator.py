@@ -7,7 +7,9 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest, file_digest
+from surrogate_core.core.inputs import REAL, InputType, Value
 from surrogate_core.system.environment import ONE_THREAD
 from surrogate_core.system.processes import Limits
 
@@ -60,6 +62,7 @@ class Simulator:
     keep_all: bool  # the folders of calls that worked, too
     run: str  # identifies the run that makes the calls
     outputs: tuple[str, ...] = ()  # all that the study uses
+    types: dict[str, InputType] = field(default_factory=dict)  # of those that are not plain reals
     history: LedgerState = field(default_factory=LedgerState)
 
     @cached_property
@@ -86,6 +89,11 @@ class Simulator:
         """Return the variables for its process, in which `cores` replaces our limit on threads."""
         inherited = {name: value for name, value in os.environ.items() if name not in ONE_THREAD}
         return inherited | dict.fromkeys(ONE_THREAD if self.cores else (), str(self.cores))
+
+    def named(self, x: Array) -> dict[str, Value]:
+        """Return a point as it is called and recorded. A category is its text, not its index."""
+        pairs = zip(self.inputs, x.tolist(), strict=True)
+        return {name: self.types.get(name, REAL).value(number) for name, number in pairs}
 
     def edited_files(self) -> list[str]:
         """Return the names in `files` whose content has changed since the study was read."""

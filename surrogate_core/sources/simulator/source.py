@@ -14,8 +14,9 @@ from surrogate_core.core.problem import Design, Problem, ProblemOf, Sample, Sour
 from surrogate_core.core.space import Space
 from surrogate_core.core.streams import stream
 from surrogate_core.designs.growing import growing_kind
+from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.caller import Caller
-from surrogate_core.sources.simulator.simulator import UNNAMED, Simulator
+from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.simulator.spot_check import has_failed_check
 from surrogate_core.sources.simulator.stored_design import StoredDesign
 from surrogate_core.sources.simulator.versions import open_ledger
@@ -48,7 +49,7 @@ class SimulatorSource(Source):
     def design(self, space: Space, seed: int, purpose: str, kind: str) -> StoredDesign:
         """Return a design that can grow to any number of points."""
         rng = partial(stream, self.stream, seed, f"{purpose} points")
-        return StoredDesign(self.simulator, space.bounds or (), seed, purpose, kind, rng)
+        return StoredDesign(self.simulator, space, seed, purpose, kind, rng)
 
     def design_points(self, space: Space, seed: int, purpose: str, kind: str, count: int) -> Array:
         """Store the first points of a design, and return them in the problem's own units."""
@@ -59,10 +60,9 @@ class SimulatorSource(Source):
     def sample(self, problem: Problem, design: Design, progress: Progress) -> Sample:
         kind = growing_kind(design.kind, design.points, problem.space.inputs)
         x = self.design_points(problem.space, design.seed, design.purpose, kind, design.points)
-        caller = Caller(self.simulator, problem.output, progress)
-        y = np.array([caller.value_of(caller.fetch(point)) for point in x])
-        caller.stop_if_hopeless(lambda call: call.value(problem.output)[1])
-        return {"unit": problem.space.to_unit_cube(x), "y": y, "x": x}
+        return {"unit": problem.space.encode(x), "x": x} | {
+            "y": _LedgerEvaluator(self, problem, progress).values_at(x)
+        }
 
     def for_solvers(self, problem: Problem) -> Problem:
         """Return the problem with its inputs in the order that the simulator's first call had.
@@ -76,7 +76,7 @@ class SimulatorSource(Source):
         return replace(problem, space=space.reordered(order), source=source)
 
     def evaluator(self, problem: Problem, progress: Progress) -> Evaluator:
-        return _LedgerEvaluator(self, problem.output, progress)
+        return _LedgerEvaluator(self, problem, progress)
 
     def has_changed(self, facts: Any, data: Callable[[], tuple[Array, Array]]) -> bool:
         if self._current_version is None:  # the results may have been copied without the ledger
@@ -102,33 +102,48 @@ def simulated(problems: Mapping[str, Problem]) -> dict[str, SimulatedProblem]:
 
 
 class _LedgerEvaluator(Evaluator):
-    def __init__(self, source: SimulatorSource, output: str | None, progress: Progress) -> None:
+    def __init__(self, source: SimulatorSource, problem: Problem, progress: Progress) -> None:
         super().__init__()
-        self._caller, self._output = Caller(source.simulator, output, progress), output
-        self._score_calls = source.score_calls
+        self._caller = Caller(source.simulator, problem.needed_outputs, progress)
+        self._problem, self._score_calls, self.seconds = problem, source.score_calls, 0.0
+
+    def values_at(self, points: Array) -> Array:
+        """Return the output at the points of a design."""
+        values = [self._assess(0, x, self._caller.fetch(x)).value for x in points]
+        self._caller.stop_if_hopeless()
+        return self._problem.sign * np.array(values)
 
     def _evaluate(self, id: int, x: Array) -> Evaluation:
-        if not np.isfinite(x).all():
-            return Evaluation(id, x, np.nan, error="The point is not finite.")
-        call = self._caller.next_call(x)
-        value, error = self._caller.value_of(call), call.value(self._output)[1]
-        return Evaluation(id, x, value, call.outputs, error, call.seconds)
+        if not self._can_call(x):
+            return Evaluation(id, x, np.nan, error="The simulator has no such point.")
+        self.seconds += (call := self._caller.next_call(x)).seconds
+        return self._assess(id, x, call)
 
-    def measure(self, start: Array, final: Array) -> dict[str, Any]:
-        """Return the mean of fresh calls: the value that the solver saw may be a lucky one."""
-        caller, seconds = self._caller, self._caller.seconds
-        f_start = caller.value_of(caller.fetch(start)) if caller.has_called(start) else np.nan
-        calls = [caller.next_call(final) for _ in range(self._score_calls)] or [caller.fetch(final)]
-        if not (worked := [call for call in calls if not np.isnan(caller.value_of(call))]):
-            caller.stop_if_hopeless(lambda call: call.value(self._output)[1])
-            raise RuntimeError(f"Calls fail at the returned point. {caller.first_error}")
-        outputs = {
-            name: float(np.mean([call.value(name)[0] for call in worked]))
-            for name in worked[0].outputs
-        }
-        return {
-            "f_final": outputs[self._output or UNNAMED],
-            "f_start": f_start,
-            "outputs_final": {name: value for name, value in outputs.items() if name != UNNAMED},
-            "call_seconds": seconds,
-        }
+    def measure(self, start: Array, final: Array) -> tuple[Evaluation | None, Evaluation]:
+        """Score by the mean of fresh calls: the value that the solver saw may be a lucky one.
+
+        A repeat that gives just the same outputs shows that no further one is needed.
+        """
+        caller, calls = self._caller, list[Call]()
+        first = self._assess(0, start, caller.fetch(start)) if caller.has_called(start) else None
+        while len(calls) < self._score_calls:
+            calls.append(call := caller.next_call(final))
+            if call.repeat and not call.error and call.outputs == caller.fetch(final).outputs:
+                break
+        ends = [self._assess(0, final, call) for call in calls or [caller.fetch(final)]]
+        if not (worked := [each.outputs for each in ends if not each.error]):
+            caller.stop_if_hopeless()
+            reason = caller.first_error or ends[0].error
+            raise RuntimeError(f"Calls fail at the returned point. {reason}")
+        means = {name: float(np.mean([w.get(name, np.nan) for w in worked])) for name in worked[0]}
+        return first, self._problem.assess(0, final, means)
+
+    def _can_call(self, x: Array) -> bool:
+        space = self._problem.space
+        counts = [len(each.choices) or np.inf for each in space.type_of.values()]
+        return bool(np.isfinite(x).all() and ((x >= 0) & (x < counts))[space.is_category].all())
+
+    def _assess(self, id: int, x: Array, call: Call) -> Evaluation:
+        if error := self._caller.error_of(call):
+            return Evaluation(id, x, np.nan, call.outputs, error, call.seconds)
+        return self._problem.assess(id, x, call.outputs)._replace(seconds=call.seconds)

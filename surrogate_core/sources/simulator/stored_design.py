@@ -8,7 +8,7 @@ import io
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -20,6 +20,8 @@ from scipy.spatial.distance import cdist
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import Signature, digest, signature
+from surrogate_core.core.inputs import Value
+from surrogate_core.core.space import Space
 from surrogate_core.designs.classical import CLASSICAL
 from surrogate_core.designs.growing import GROWING_DESIGNS
 from surrogate_core.sources.simulator.ledger import Ledger
@@ -38,7 +40,7 @@ class StoredDesign:
     """
 
     simulator: Simulator
-    bounds: tuple[tuple[float, float], ...]  # in the order of the simulator's inputs
+    space: Space
     seed: int
     purpose: str
     kind: str
@@ -50,8 +52,7 @@ class StoredDesign:
             stored = self._stored(self.path)[0]
             if len(stored) >= count:
                 return stored[:count]
-            lower, upper = self._box
-            drawn = lower + self._unit_points(count)[len(stored) :] * (upper - lower)
+            drawn = self._sorted.from_unit_cube(self._unit_points(count)[len(stored) :])
             if not self.kind.startswith(CLASSICAL):  # a grid's points cannot give way
                 self._reuse_calls(drawn, stored, ledger or Ledger(self.simulator))
             return np.vstack([stored, drawn])
@@ -62,19 +63,24 @@ class StoredDesign:
                 np.savez(content := io.BytesIO(), points=points, box=self._box)
                 write_atomically(self.path, content.getvalue())
 
-    def named(self, point: Array) -> dict[str, float]:
-        return dict(zip(sorted(self.simulator.inputs), point.tolist(), strict=True))
+    def named(self, point: Array) -> dict[str, Value]:
+        return self._sorted.named(point)
 
     def in_order_of_inputs(self, points: Array) -> Array:
         return points[..., np.argsort(np.argsort(self.simulator.inputs))]
 
+    @cached_property
+    def _sorted(self) -> Space:
+        return self.space.reordered(tuple(sorted(self.space.names)))
+
     @property
     def _box(self) -> Array:
-        return np.array(self.bounds)[np.argsort(self.simulator.inputs)].T
+        return np.array(self._sorted.bounds).T
 
     @property
     def _family(self) -> Path:
         facts = [sorted(self.simulator.inputs), self.seed, self.purpose, self.kind]
+        facts += [self._sorted.types] if self.space.types else []
         stream = self.simulator.history.stream
         name = digest(*facts, *([] if stream == FIRST_STREAM else [stream])).hex()
         return self.simulator.out / "ledger" / "designs" / name
@@ -85,17 +91,17 @@ class StoredDesign:
 
     def _stored(self, path: Path) -> tuple[Array, Array]:
         """Return a file's points and box. A damaged one has no points, which are drawn again."""
-        nothing = np.empty((0, len(self.bounds))), self._box
+        nothing = np.empty((0, self.space.inputs)), self._box
         return (_load(path, found) if (found := signature(path)) else None) or nothing
 
     def _unit_points(self, count: int) -> Array:
         # Ledgers of format 1 stored their designs in the unit cube.
         released = np.reshape(
-            read_json(self._family.with_suffix(".json")) or [], (-1, len(self.bounds))
+            read_json(self._family.with_suffix(".json")) or [], (-1, self.space.inputs)
         )
         if len(released) >= count:
             return released[:count]
-        drawn = GROWING_DESIGNS[self.kind](count, len(self.bounds), self.rng())
+        drawn = GROWING_DESIGNS[self.kind](count, self.space.inputs, self.rng())
         return np.vstack([released, drawn[len(released) :]])
 
     def _reuse_calls(self, drawn: Array, stored: Array, ledger: Ledger) -> None:
@@ -105,7 +111,7 @@ class StoredDesign:
         points, and no cross-validation could tell.
         """
         taken, is_free = set(map(bytes, stored)), np.ones(len(drawn), bool)
-        sides = np.diff(self._box, axis=0)
+        unit = self._sorted.to_unit_cube
         for path in sorted(self._family.parent.glob(f"{self._family.name}-*.npz")):
             points, box = self._stored(path)
             rows = [
@@ -119,7 +125,7 @@ class StoredDesign:
             calls = np.array(rows)
             chosen = used = np.arange(min(len(calls), len(places)))
             if len(calls) * len(places) <= MOST_DISTANCES:
-                chosen, used = linear_sum_assignment(cdist(drawn[places] / sides, calls / sides))
+                chosen, used = linear_sum_assignment(cdist(unit(drawn[places]), unit(calls)))
             drawn[places[chosen]], is_free[places[chosen]] = calls[used], False
             taken.update(map(bytes, calls[used]))
 

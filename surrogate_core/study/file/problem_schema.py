@@ -1,10 +1,15 @@
 """The schema of a problem in a study file."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
+from surrogate_core.core import arithmetic
+from surrogate_core.core.inputs import read_input
+from surrogate_core.core.limits import read_limits
 from surrogate_core.study.file import section, values
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.section import File, Files, Memory, Number, Positive, Section
@@ -20,12 +25,45 @@ def _name(value: Any) -> str:
     return str(value).strip()
 
 
-def _range(ends: Any) -> Any:
-    if not isinstance(ends, list) or len(ends) != 2:
-        raise Mistake(f"A range is [lowest, highest], not {values.shown(ends)}.")
-    if not values.number(ends[0]) < values.number(ends[1]):
-        raise Mistake(f"The lowest value, {ends[0]}, must be below the highest.")
-    return ends
+def _checked_by(reader: Callable[[Any], object], written_as: Any) -> Any:
+    """Return a validator that keeps a value as it is written, unless `reader` refuses it."""
+
+    def check(value: Any) -> Any:
+        try:
+            reader(value)
+        except ValueError as error:
+            raise Mistake(str(error)) from None
+        return value
+
+    return section.read_by(check, written_as)
+
+
+class TypedInput(Section):
+    """An input on a log scale, an integer or a category."""
+
+    range: tuple[float, float] | None = None
+    """The lowest and the highest value."""
+    log: bool = False
+    """Whether designs, models and solvers work in the logarithm of this input."""
+    integer: bool = False
+    """Whether the input takes only whole numbers."""
+    choices: list[str | int] = []
+    """The names of a category's choices. Give this alone."""
+
+
+class OutputLimit(Section):
+    """The limits on one output. Give either or both."""
+
+    min: float | None = None
+    """The lowest value that the output may have."""
+    max: float | None = None
+    """The highest value that the output may have."""
+
+
+def _formula(text: Any) -> None:
+    if not isinstance(text, str):
+        raise ValueError(f'A formula is text, such as "mass / span", not {values.shown(text)}.')
+    arithmetic.names_in(text)
 
 
 def _output(value: Any) -> float:
@@ -47,10 +85,16 @@ def _by_base_name(files: tuple[str, ...]) -> dict[str, str]:
 
 Name = Annotated[str, section.read_by(_name, str)]
 Names = Annotated[tuple[Name, ...], section.one_or_more(str), AfterValidator(values.distinct)]
-Range = Annotated[tuple[float, float], BeforeValidator(_range)]
-Bounds = Annotated[dict[str, Range], section.filled(dict, _NO_BOUNDS, MOST_INPUTS)]
+Input = Annotated[Any, _checked_by(read_input, tuple[float, float] | float | TypedInput)]
+Limits = Annotated[Any, _checked_by(partial(read_limits, ""), OutputLimit)]
+Bounds = Annotated[dict[str, Input], section.filled(dict, _NO_BOUNDS, MOST_INPUTS)]
 Vector = Annotated[list[Number], section.one_or_more(float)]
 Point = Annotated[dict[str, float] | list[float], section.either(dict, dict[str, Number], Vector)]
+Choice = Annotated[
+    Any, section.read_by(lambda v: v if isinstance(v, str) else values.number(v), float | str)
+]
+Choices = Annotated[list[Choice], section.one_or_more(float | str)]
+Start = Annotated[dict[str, Any] | list[Any], section.either(dict, dict[str, Choice], Choices)]
 Output = Annotated[float, section.read_by(_output, float)]
 Outputs = Annotated[tuple[Output, ...], section.one_or_more(float)]
 Argument = Annotated[str, section.read_by(_argument, str | float)]
@@ -89,8 +133,10 @@ class BallEntry(Section):
 
 
 class ConstraintsEntry(Section):
-    """The constraints on a problem's inputs. A feasible point meets all of them."""
+    """The constraints on a problem. A feasible point meets all of them."""
 
+    outputs: dict[str, Limits] = {}
+    """The limits on a simulator's named or derived outputs, as in {stress: {max: 160}}."""
     linear: Annotated[list[LinearEntry], section.one_or_more(LinearEntry)] = []
     """One linear constraint, or a list of them."""
     ball: BallEntry | None = None
@@ -106,6 +152,9 @@ class _Entry(Section):
     """The keys of one kind of problem."""
 
     kind: ClassVar[str]  # as messages name it
+
+    goal: Literal["min", "max"] = "min"
+    """Whether the best design has the lowest or the highest output. The default is min."""
 
     @classmethod
     def known_keys(cls) -> list[str]:
@@ -143,14 +192,16 @@ class PosedEntry(_Entry):
 
     bounds: Bounds = {}
     """The name and the range of each input, as in {span: [8, 12]}."""
-    x0: Point | None = None
+    x0: Start | None = None
     """The point where solvers start, by input name or as a list. The default is a built-in
     problem's own start, or else a random point for each seed."""
     constraints: ConstraintsEntry = ConstraintsEntry()
-    """The limits on the inputs, besides their bounds, that solvers must keep to."""
+    """The limits on the inputs, besides their bounds, and on the outputs."""
     minimum: Number | None = None
     """The lowest value of the output, if you know it. Without it, runs are compared by the values
     that they reach, and none counts as solved."""
+    maximum: Number | None = None
+    """The highest value of the output, if you know it and the goal is max."""
 
 
 class BuiltInEntry(PosedEntry):
@@ -167,7 +218,11 @@ class SimulatorEntry(PosedEntry):
     """The keys that functions and commands share."""
 
     bounds: Bounds
-    """The name and the range of each input, as in {span: [8, 12]}."""
+    """Each input by name: a range such as [8, 12], a fixed value, {range: [1, 100], log: true},
+    {range: [2, 8], integer: true} or {choices: [steel, titanium]}."""
+    derived: dict[str, Annotated[Any, _checked_by(_formula, str)]] = {}
+    """Further outputs, each a formula of the inputs, the outputs and those above it, as in
+    {slenderness: "height / rib"}. They cost no call."""
     output: Names = ()
     """The named output to work on. Leave it out if the result is a plain number. A list makes one
     problem for each output, and they all share the same calls."""

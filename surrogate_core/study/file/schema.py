@@ -20,6 +20,7 @@ from surrogate_core.study.file.values import Size
 MOST_SEEDS = 1_000_000
 MOST_POINTS = 100_000
 MOST_CALLS = 10_000_000
+MOST_PARALLEL = 1000
 DEFAULT_TIMEOUT = 3600.0
 _NO_SWEEP = "This sweep is empty or names no setting. Write {setting: values}, or remove it."
 
@@ -152,9 +153,12 @@ class ExperimentEntry(Section):
     )
     """The most calls that one run may make, as a count or as {gradients: n}, which means n ×
     (inputs + 1). The default is {gradients: 100}."""
+    parallel: Annotated[int, section.count(1, MOST_PARALLEL)] = 1
+    """The number of calls that one run keeps in flight, if its solver can suggest several points.
+    The default is 1."""
     score_calls: ScoreCalls = 3
     """The number of fresh calls of a function or a command whose mean scores the point that a
-    solver returns. The default is 3."""
+    solver returns. They stop once one repeats an earlier call exactly. The default is 3."""
 
     @model_validator(mode="after")
     def _fits_or_optimises(self) -> Self:
@@ -162,7 +166,9 @@ class ExperimentEntry(Section):
             raise Mistake("An experiment has models or solvers, not both. Make two.", "solvers")
         if not self.models and not self.solvers:
             raise Mistake("An experiment needs 'models' or 'solvers'.")
-        for key in ["budget", "score_calls"] if self.models else ["design", "train", "test"]:
+        for key in (
+            ["budget", "parallel", "score_calls"] if self.models else ["design", "train", "test"]
+        ):
             if key in self.model_fields_set:
                 other = "solvers" if self.models else "models"
                 raise Mistake(f"'{key}' applies only to an experiment with {other}.", key)

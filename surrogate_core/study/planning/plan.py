@@ -96,7 +96,8 @@ def make_plan(study: Study) -> Plan:
 
 def _plan_runs(experiment: RunExperiment, folder: str) -> ExperimentPlan:
     def case(problem: Problem, seed: int) -> Case:
-        return _case(problem, seed, noise=experiment.noise, budget=experiment.calls(problem))
+        size = {"budget": experiment.calls(problem), "parallel": experiment.parallel}
+        return _case(problem, seed, noise=experiment.noise, **size)
 
     cases = Product(case, list(experiment.problems.values()), experiment.seeds)
     trials = {

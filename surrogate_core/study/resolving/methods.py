@@ -29,6 +29,7 @@ from surrogate_core.study.study import ConfiguredMethod
 MISSPELT = 0.8  # the likeness to a named setting from which another name is taken for a slip
 # What scipy.optimize.minimize passes to every custom method, after the function and the start.
 _MINIMIZE_ARGUMENTS = ("args", "jac", "hess", "hessp", "bounds", "constraints", "callback")
+_OFFERED = ("space", "limits", "parallel")  # to a class that names them
 
 
 def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> ConfiguredMethod:
@@ -104,7 +105,9 @@ def _check_model(plugin: Any, use: str) -> None:
 def _check_names(method: ConfiguredMethod) -> None:
     settings, kind = method.method.interface, method.method.kind
     supplied = (
-        ("fun", "x0", "maxfev", "projection", *_MINIMIZE_ARGUMENTS) if kind == "solver" else ()
+        ("fun", "x0", "maxfev", "projection", *_OFFERED, *_MINIMIZE_ARGUMENTS)
+        if kind == "solver"
+        else ()
     )
     valid = [name for name in settings.defaults if name not in supplied]
 

@@ -4,11 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from scipy.optimize import LinearConstraint
 
+from surrogate_core.core import arithmetic
 from surrogate_core.core.constraints import Ball, Simplex
 from surrogate_core.core.errors import suggest
+from surrogate_core.core.limits import read_limits
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.space import ProjectionCode, Space
 from surrogate_core.core.targets import module_of
@@ -21,6 +25,8 @@ from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.study.resolving.simulators import StudyContext, resolve_simulator
 from surrogate_core.study.resolving.targets import imported_function
 
+SIGNS = {"min": 1, "max": -1}
+
 
 def resolve_problem(
     label: str, entry: schema.ProblemEntry, score_calls: int, context: StudyContext
@@ -29,12 +35,14 @@ def resolve_problem(
     if isinstance(entry, schema.BuiltInEntry):
         return _built_in(label, entry, context.folder)
     if isinstance(entry, schema.TableEntry):
-        found = [table.problem for table in _tables(entry, context.study.parent)]
+        tables = _tables(entry, context.study.parent)
+        found = [replace(table.problem, sign=SIGNS[entry.goal]) for table in tables]
     else:
         calls = score_calls if entry.score_calls is None else entry.score_calls
         source = SimulatorSource(resolve_simulator(label, entry, context), calls)
         posed = _posed(Problem(Space(tuple(entry.bounds)), source), entry, context.folder)
-        found = [replace(posed, output=name) for name in entry.output or [None]]
+        derived = _derived(entry, posed.space)
+        found = [replace(posed, output=name, derived=derived) for name in entry.output or [None]]
     labels = [f"{label}.{name}" for name in entry.output] if len(found) > 1 else [label]
     return dict(zip(labels, found, strict=True))
 
@@ -51,8 +59,10 @@ def _built_in(label: str, entry: schema.BuiltInEntry, folder: str) -> dict[str, 
         own = ' For your own, write table, command or use: "module:function".'
         raise Mistake(f"Unknown problem {use!r}. {hint}{own}", *place)
     standard = PROBLEMS[use].problem
-    if not is_plain and standard.space.constraints:
+    if not is_plain and (standard.space.constraints or standard.limits or standard.space.types):
         raise Mistake(f"'{use}' has its own constraints, and comes as it is.", *place)
+    if entry.constraints.outputs:
+        raise Mistake(f"'{use}' has one output, which is its value.", "constraints", "outputs")
     if entry.bounds and len(entry.bounds) != (inputs := standard.space.inputs):
         raise Mistake(f"'{use}' has {inputs} inputs, not {len(entry.bounds)}.", "bounds")
     return {label: standard if is_plain else _posed(standard, entry, folder)}
@@ -81,29 +91,80 @@ def _tables(entry: schema.TableEntry, folder: Path) -> list[Table]:
 
 def _posed(base: Problem, entry: schema.PosedEntry, folder: str) -> Problem:
     """Return the problem with the bounds, start, constraints and minimum that an entry gives it."""
-    names, start = tuple(entry.bounds) or base.space.names, base.space.start
-    bounds, sets = tuple(entry.bounds.values()) or base.space.bounds, entry.constraints
-    if entry.x0 is not None:
-        start = _vector(entry.x0, names, None, "x0")
-        for name, value, (low, high) in zip(names, start, bounds or (), strict=False):
-            if not low <= value <= high:
-                raise Mistake(
-                    f"{name} = {value:g} is outside its bounds, {low:g} to {high:g}.", "x0"
-                )
-
+    space, sets = Space.of(entry.bounds) if entry.bounds else base.space, entry.constraints
+    start = base.space.start if entry.x0 is None else _start(entry.x0, space)
+    if start is None and not space.is_bounded:
+        raise Mistake("With an infinite bound, solvers need a start. Give 'x0'.", "bounds")
     projection = None
     if target := sets.projection:
         imported_function(target, folder, "constraints", "projection")
         projection = ProjectionCode(target, fingerprint(module_of(target), folder=folder).version)
-    minimum = math.nan if entry.bounds or sets.model_fields_set else base.minimum
     try:
-        space = Space(names, bounds, start, tuple(_constraints(sets, names)), projection)
+        convex = tuple(_constraints(sets, space.names))
+        space = replace(space, start=start, constraints=convex, projection_code=projection)
         space.starting_point(base.source.stream, 0)
     except Mistake:
         raise
     except Exception as error:  # the user's projection may raise anything
         raise Mistake(str(error) or repr(error), "constraints") from None
-    return Problem(space, base.source, None, minimum if entry.minimum is None else entry.minimum)
+    rows = [
+        each.A if isinstance(each, LinearConstraint) else [space.is_category] for each in convex
+    ]
+    if any(np.any(np.asarray(each)[:, space.is_category]) for each in rows):
+        raise Mistake("A category has no number for a constraint to limit.", "constraints")
+    limits = [each for name, given in sets.outputs.items() for each in read_limits(name, given)]
+    for name in (each.output for each in limits if each.output in space.names):
+        raise Mistake(f"'{name}' is an input. Limit it under 'bounds'.", "constraints", "outputs")
+    minimum, sign = _minimum(base, entry), SIGNS[entry.goal]
+    return Problem(space, base.source, None, minimum, sign=sign, limits=tuple(sorted(limits)))
+
+
+def _minimum(base: Problem, entry: schema.PosedEntry) -> float:
+    """Return the known best value, negated if the goal is max, or NaN."""
+    key, other = ("minimum", "maximum")[:: SIGNS[entry.goal]]
+    if getattr(entry, other) is not None:
+        raise Mistake(f"The goal is {entry.goal}, so a known best value is its '{key}'.", other)
+    if (given := getattr(entry, key)) is not None:
+        return SIGNS[entry.goal] * float(given)
+    is_changed = entry.bounds or entry.constraints.model_fields_set or entry.goal == "max"
+    return math.nan if is_changed else base.minimum
+
+
+def _start(given: dict[str, Any] | list[Any], space: Space) -> tuple[float, ...]:
+    ranges = dict(zip(space.names, space.bounds or (), strict=False))
+    if isinstance(given, dict):  # a fixed input need not be named
+        fixed = {name: low for name, (low, high) in ranges.items() if low == high}
+        given = {name: space.type_of[name].value(low) for name, low in fixed.items()} | given
+    start = []
+    for name, value in zip(space.names, _vector(given, space.names, None, "x0"), strict=True):
+        kind, (low, high) = space.type_of[name], ranges.get(name, (-math.inf, math.inf))
+        if isinstance(value, str) and not kind.choices:
+            raise Mistake(f"{name} must be a number, not {value!r}.", "x0")
+        try:
+            start.append(number := kind.number(value))
+        except ValueError as error:
+            raise Mistake(f"{name}: {error}", "x0") from None
+        if not low <= number <= high:
+            raise Mistake(f"{name} = {number:g} is outside its bounds, {low:g} to {high:g}.", "x0")
+        if kind.integer and not number.is_integer():
+            raise Mistake(f"{name} = {number:g} is not a whole number.", "x0")
+    return tuple(start)
+
+
+def _derived(entry: schema.SimulatorEntry, space: Space) -> tuple[tuple[str, str], ...]:
+    later = list(entry.derived)
+    for name, formula in entry.derived.items():
+        if name in space.names or not name.isidentifier():
+            raise Mistake("Give a name of letters and digits that no input has.", "derived", name)
+        for used in arithmetic.names_in(formula):
+            if used in later:
+                raise Mistake(
+                    f"A formula can use only those above it, not '{used}'.", "derived", name
+                )
+            if used in space.names and space.type_of[used].choices:
+                raise Mistake(f"'{used}' is a category, and has no number.", "derived", name)
+        later.remove(name)
+    return tuple(entry.derived.items())
 
 
 def _constraints(
@@ -122,7 +183,7 @@ def _constraints(
 
 
 def _vector(
-    given: dict[str, float] | list[float],
+    given: dict[str, Any] | list[Any],
     names: Sequence[str],
     default: float | None,
     *place: str | int,

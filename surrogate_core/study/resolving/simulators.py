@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from surrogate_core.core.digests import file_digest, signature
 from surrogate_core.core.errors import suggest
+from surrogate_core.core.inputs import REAL
+from surrogate_core.core.space import Space
 from surrogate_core.core.targets import module_of
 from surrogate_core.sources.simulator.command import fields
 from surrogate_core.sources.simulator.simulator import Simulator, is_python
@@ -42,9 +44,13 @@ def resolve_simulator(
     depends = [name for name in matching_files(entry.depends, folder) if name != context.study.name]
     paths = {name: str(Path(folder, name)) for name in depends}
     linked = [name for name in depends if _is_inside(name) and name not in entry.template]
+    types = Space.of(entry.bounds).type_of
     takes_array, file_arguments = False, dict[str, tuple[str, str]]()
     if isinstance(entry, FunctionEntry):
         takes_array = _check_function(entry.use, entry, folder)
+        if takes_array and any(kind.choices for kind in types.values()):
+            wanted = f"f({', '.join(types)})"
+            raise Mistake(f"To get a category's text, '{function}' must be {wanted}.", "use")
         code = fingerprint(module := module_of(entry.use), own=module.partition(".")[0])
         paths |= _as_files(code.paths)
     else:
@@ -62,6 +68,7 @@ def resolve_simulator(
         paths=paths,
         linked=tuple(linked),
         file_arguments=file_arguments,
+        types={name: kind for name, kind in types.items() if kind != REAL},
         label=label,
         study_folder=folder,
         out=context.out,
@@ -107,19 +114,15 @@ def _as_files(modules: dict[str, str], folder: str = "") -> dict[str, str]:
 
 def _command_files(entry: CommandEntry, folder: str) -> dict[str, str]:
     program, *arguments = entry.command
-    paths, used = {}, fields(os.fsencode("\0".join(entry.command)))
+    paths, used = {}, fields(os.fsencode("\0".join(entry.command)), entry.bounds)
     for name, template in entry.template.items():
         path = Path(folder, template)
         if not (found := signature(path)) or found.size > LARGEST_TEMPLATE:
             raise Mistake(f"There is no file {template!r} under 200 MB in {folder}.", "template")
         if not _is_inside(name) or name in ("stdout.txt", "stderr.txt"):
             raise Mistake(f"A filled template cannot be called {name!r}.", "template")
-        paths[template], used = str(path), used | fields(path.read_bytes())
-    for name in entry.bounds:
-        if name not in used:
-            spare = sorted(used - {*entry.bounds, "cores"})[:20]
-            hint = suggest(name, spare).partition(" Choose")[0].replace("mean", "mean the field")
-            raise Mistake(f"No argument and no template has {{{name}}}. {hint}", "bounds", name)
+        paths[template], used = str(path), used | fields(path.read_bytes(), entry.bounds)
+    _check_fields(used, Space.of(entry.bounds))
 
     named = {}
     if os.path.normpath(program) not in entry.template:
@@ -133,6 +136,21 @@ def _command_files(entry: CommandEntry, folder: str) -> dict[str, str]:
             for module in modules.values():
                 remove_stale_bytecode(Path(module))
     return paths | named
+
+
+def _check_fields(used: set[tuple[str, str]], space: Space) -> None:
+    """Refuse an input that no field passes on, or whose field has a format that does not suit."""
+    for name, kind in space.type_of.items():
+        if not (styles := [style for field, style in used if field == name]):
+            spare = sorted({field for field, _ in used} - {*space.names, "cores"})[:20]
+            hint = suggest(name, spare).partition(" Choose")[0].replace("mean", "mean the field")
+            raise Mistake(f"No argument and no template has {{{name}}}. {hint}", "bounds", name)
+        for style in styles:
+            try:
+                format(kind.value(0.0), style)
+            except ValueError:
+                reason = f"The format of {{{name}:{style}}} does not suit this kind of input."
+                raise Mistake(reason, "bounds", name) from None
 
 
 def _file_arguments(

@@ -1,11 +1,11 @@
 """Checking that an experiment's problems, methods and sizes go together."""
 
-from itertools import product
-
+from surrogate_core.core.method import Method
 from surrogate_core.core.problem import Problem
 from surrogate_core.designs.classical import CLASSICAL
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.schema import MOST_CALLS, MOST_POINTS
+from surrogate_core.study.registry import registered
 from surrogate_core.study.study import FitExperiment, RunExperiment
 from surrogate_core.trials.folds import FOLDS
 
@@ -22,11 +22,35 @@ def check_runs(runs: RunExperiment, entries: dict[str, str]) -> None:
         if "failure_region" in runs.noise and (problem.source.is_costly or space.projection_code):
             reason = f"This is placed by the minimum, which is not known for '{label}'."
             raise Mistake(reason, "noise", "failure_region")
-        needs = {"constraints": space.constraints, "projection": space.projection_code}
-        for (name, solver), (ability, need) in product(runs.methods.items(), needs.items()):
-            if need and ability not in solver.method.interface.supports:
-                reason = f"'{solver.use}' cannot keep to the {ability} of '{label}'."
-                raise Mistake(f"{reason} Leave it out of this experiment.", "solvers", name)
+        for name, solver in runs.methods.items():
+            if lack := _lack(solver.method, problem):
+                able = [n for n, each in registered("solver").items() if _can_take(each, problem)]
+                others = f"These can: {', '.join(able)}." if able else "No built-in solver can."
+                reason = f"'{solver.use}' cannot {lack} of '{label}'."
+                raise Mistake(
+                    f"{reason} Leave it out of this experiment. {others}", "solvers", name
+                )
+
+
+def _lack(solver: Method, problem: Problem) -> str:
+    """Return the first thing that a problem needs and a solver cannot do, or nothing."""
+    space, interface = problem.space, solver.interface
+    needs = {
+        "constraints": (space.constraints, "keep to the constraints"),
+        "projection": (space.projection_code, "keep to the projection"),
+        "limits": (problem.limits, "keep to the output limits"),
+        "space": (any(len(each.choices) > 1 for each in space.types), "choose the categories"),
+    }
+    lacks = [what for key, (need, what) in needs.items() if need and key not in interface.supports]
+    is_unbounded = "space" in interface.supports and not space.is_bounded
+    return lacks[0] if lacks else "search the infinite bounds" * is_unbounded
+
+
+def _can_take(solver: Method, problem: Problem) -> bool:
+    try:
+        return not _lack(solver, problem)
+    except Exception:  # its library is missing, or another package's entry point is broken
+        return False
 
 
 def check_fits(fits: FitExperiment, entries: dict[str, str]) -> None:
@@ -35,11 +59,17 @@ def check_fits(fits: FitExperiment, entries: dict[str, str]) -> None:
     for label, problem in fits.problems.items():
         space, rows, sizes = problem.space, problem.source.rows, fits.training_points(problem)
         place = ("problems", entries[label])
-        if space.bounds is None:
-            raise Mistake(f"'{label}' has no bounds to sample, so it suits solvers only.", *place)
-        if space.constraints or space.projection_code:
+        if not space.is_bounded:
+            raise Mistake(
+                f"'{label}' lacks finite bounds to sample, so it suits solvers only.", *place
+            )
+        if space.constraints or space.projection_code or problem.limits:
             raise Mistake("Designs fill a box, so constraints suit solvers only.", *place)
         if fits.design in CLASSICAL and not rows:
+            if space.is_category.any():
+                raise Mistake(
+                    f"This design has no levels for the categories of '{label}'.", "design"
+                )
             _check_classical(fits, label, space.inputs, sizes)
         if max(sizes) > MOST_POINTS:
             raise Mistake(f"A design holds at most {MOST_POINTS:,} points.", "train")

@@ -41,7 +41,13 @@ def script(write, simulator, tmp_path):
 
 
 def caller(simulator, output=None):
-    return Caller(simulator, output, lambda: None)
+    def value_at(x):
+        calls.error_of(call := calls.next_call(x))
+        value_at.first_error = calls.first_error
+        return call.value(output)[0]
+
+    calls = Caller(simulator, [output], lambda: None)
+    return value_at
 
 
 def count(folder):

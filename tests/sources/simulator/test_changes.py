@@ -14,7 +14,6 @@ from surrogate_core.core.errors import CannotCall
 from surrogate_core.pipeline.stages import calls_to_come
 from surrogate_core.sources.simulator import ledger
 from surrogate_core.sources.simulator.call import read_line
-from surrogate_core.sources.simulator.caller import Caller
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.trials.design import make_design
 from surrogate_core.trials.run import run_solver
@@ -150,9 +149,7 @@ def test_two_simulators_draw_their_own_points_and_keep_them(rig):
         points = {
             n: p.source.design_points(p.space, 0, "train", "lhs", 1)[0] for n, p in problems.items()
         }
-        return {
-            n: Caller(problems[n].source.simulator, None, lambda: 0)(x) for n, x in points.items()
-        }
+        return {n: rig.objective(problems[n])(x) for n, x in points.items()}
 
     rig.script('echo "$1"')
     first = designs("steel", "alu")
@@ -192,7 +189,7 @@ def test_a_call_during_which_the_simulator_was_edited_can_be_kept(rig):
 def test_data_that_is_edited_during_a_run_stops_it(rig):
     rig.function("return a * float(Path('k.txt').read_text())")
     rig.write("k.txt", "2")
-    caller = Caller(rig.begin().source.simulator, None, lambda: None)
+    caller = rig.objective(rig.begin())
     assert caller(np.ones(1)) == 2
     rig.write("k.txt", "30")
     with pytest.raises(CannotCall, match=r"k\.txt is not what it was"):
