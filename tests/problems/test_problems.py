@@ -32,7 +32,8 @@ def test_overflow_is_a_value_and_not_an_error():
     assert len(SUITES["more_wild"]) == 53
     assert PROBLEMS["mw26_jennrich_sampson"](np.array([1e3, 0])) == np.inf
     for problem in PROBLEMS.values():
-        assert isinstance(problem(np.full(problem.inputs, -1e200)), float)
+        far = np.where(problem.space.is_category, 0, -1e200)
+        assert isinstance(problem(far), float)
 
 
 @pytest.mark.parametrize("point", [(-np.pi, 12.275), (np.pi, 2.275), (9.42478, 2.475)])
