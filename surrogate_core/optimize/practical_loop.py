@@ -156,12 +156,6 @@ class PracticalLoop:
                 if is_check:
                     self.stop = Stop.CONVERGED
 
-    def _verdict(self) -> Stop:
-        """The status of a leading descent that has ended, and that needs no further restart."""
-        assert self._leader is not None
-        is_stalled = self._leader.is_at_kink and not (self.ripple or self.noise)
-        return Stop.STALLED if is_stalled else Stop.CONVERGED
-
     def _tolerance(self, value: float) -> float:
         """The least gain that counts. Near a minimum of 0, any gain is large beside the value."""
         descended = abs(self._start.value - value)
@@ -225,7 +219,7 @@ class PracticalLoop:
             # BUDGET stands until a restart from the best point has found nothing lower.
             is_beaten = self.value < here.value - max(self._tolerance(here.value), descent.accuracy)
             is_doubtful = (descent.is_doubtful or is_beaten) and not self.noise
-            self.stop = stop or (Stop.BUDGET if is_doubtful else self._verdict())
+            self.stop = stop or (Stop.BUDGET if is_doubtful else Stop.CONVERGED)
 
     def _is_lost(self, descent: Descent, start: Start, best: Call) -> bool:
         here, is_elsewhere = descent.here, not np.array_equal(start.x, best.x)

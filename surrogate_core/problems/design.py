@@ -255,7 +255,7 @@ def kinetics(x: Array) -> float:
     def response(rise: float, decay: float, gain: float, order: float) -> Array:
         return gain * (1 - np.exp(-rise * times)) ** order * np.exp(-decay * times)
 
-    return np.mean((response(*x) - response(4.0, 0.15, 1.7, 3)) ** 2)
+    return float(np.mean((response(*x) - response(4.0, 0.15, 1.7, 3)) ** 2))
 
 
 def coil(x: Array) -> Outputs:

@@ -78,4 +78,5 @@ def test_random_points_give_the_start_value_and_lead_to_nothing_lower(name):
         assert gap_after_slsqp(formula, x) > -1e-6
     if name not in SELDOM_FEASIBLE:
         values = outputs[violations == 0, 0]
-        assert np.mean(values < formula.start_value) == pytest.approx(0.1, abs=len(values) ** -0.5)
+        error = 0.3 / len(values) ** 0.5  # the standard error of a share of 0.1
+        assert np.mean(values < formula.start_value) == pytest.approx(0.1, abs=4 * error)
