@@ -115,7 +115,7 @@ class Results(xr.DataTree):
         return ModelSelector(part, self._study_folder).model(problem, model)
 
     def best_design(self, experiment: str | None = None, problem: str | None = None) -> BestDesign:
-        """Return the inputs with the lowest value found, by name."""
+        """Return the inputs with the best value found, by name."""
         has_runs = not all(each.is_fit for each in self._view.experiments.values())
         kind = "run" if has_runs and not experiment else None
         return best_design(*self._view.problem_named(experiment, problem, kind))

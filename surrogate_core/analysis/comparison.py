@@ -22,7 +22,7 @@ from surrogate_core.analysis.ranking import (
     pair_rows,
     rank_across,
 )
-from surrogate_core.analysis.scores import VALUE, quantile, summary_of
+from surrogate_core.analysis.scores import is_value, quantile, summary_of
 from surrogate_core.core.arrays import Array
 from surrogate_core.results.view import StoredExperiment
 from surrogate_core.sources.facts import ProblemFacts
@@ -103,8 +103,8 @@ class Comparison:
     @cached_property
     def scores(self) -> xr.DataArray:
         """Errors, not their logarithms, or values: (problem, seed, label). A failure is inf."""
-        stored, is_value = self._begun.score.where(self.is_compared), self._begun.measure == VALUE
-        scores = stored.where(is_value, 10 ** stored.where(~is_value))
+        stored, as_is = self._begun.score.where(self.is_compared), is_value(self._begun.measure)
+        scores = stored.where(as_is, 10 ** stored.where(~as_is))
         return scores.transpose("problem", "seed", "label")
 
     @cached_property
@@ -112,18 +112,18 @@ class Comparison:
         """What the score is, on each problem."""
         if self.is_fit:
             return dict.fromkeys(self.facts, NRMSE)
-        if not (is_value := self._summary.measure.values == VALUE).any():
-            return dict.fromkeys(self.facts, GAP)
-        curves = [
-            runs.best.isel(problem=is_value, seed=slice(SEEDS_FOR_SCALE)).values
-            for runs in self.contenders.values()
-        ]
-        lowest = self.shown.score.fillna(np.inf).min(["label", "seed"]).values[is_value]
         measures = dict.fromkeys(self.facts, GAP)
-        for row, name in enumerate(compress(self.facts, is_value)):
-            best, output = np.vstack([each[row] for each in curves]), self.facts[name].output
-            measures[name] = Measure.of_values(output or "value", best, lowest[row])
-        return measures
+        if (by_value := is_value(self._summary.measure).values).any():
+            curves = [
+                runs.best.isel(problem=by_value, seed=slice(SEEDS_FOR_SCALE)).values
+                for runs in self.contenders.values()
+            ]
+            lowest = self.shown.score.fillna(np.inf).min(["label", "seed"]).values[by_value]
+            for row, (name, facts) in enumerate(compress(self.facts.items(), by_value)):
+                best = np.vstack([each[row] for each in curves])
+                measure = Measure.of_values(facts.output or "value", best, lowest[row])
+                measures[name] = measure._replace(sign=facts.sign)
+        return {n: m._replace(has_limits=bool(self.facts[n].limits)) for n, m in measures.items()}
 
     @cached_property
     def medians(self) -> pd.DataFrame:
@@ -269,6 +269,8 @@ def _over_seeds(cases: Cases, pair: tuple[int, int]) -> Contrast:
     test, effect = paired.signed_rank(gaps), paired.median_gap(gaps)
     if cases.measure.is_error:
         return Contrast(gaps, test, log_ratio=effect)
+    if cases.measure.sign < 0:
+        effect = paired.Estimate(-effect.value, -effect.high, -effect.low)
     return Contrast(gaps, test, difference=effect)
 
 

@@ -25,7 +25,7 @@ def contenders(experiment: StoredExperiment, variables: list[str]) -> dict[str, 
     points would flatter it. A solver has no such data, so each of its settings competes alone.
     """
     found = {}
-    for label, group in experiment.trials.items():
+    for label, group in experiment.minimised.items():
         dimensions = swept(group)
         if experiment.is_fit or not dimensions:
             picked = pick_by_cross_validation(group, dimensions, variables)
@@ -49,12 +49,12 @@ def leading_contenders(
 ) -> dict[str, xr.Dataset]:
     """Return each model's trials, or those of each solver's `most` best settings, by label."""
     if experiment.is_fit:
-        return experiment.trials
+        return experiment.minimised
     # Ranks, since scores may be in each problem's own units. Pending trials rank with failures.
     table = scores.fillna(np.inf).transpose("problem", "seed", "label").values
     means = rankdata(table, axis=2).mean(axis=(0, 1))
     found, first = dict[str, xr.Dataset](), 0
-    for group in experiment.trials.values():
+    for group in experiment.minimised.values():
         sizes = {name: group.sizes[name] for name in swept(group)}
         count = math.prod(sizes.values())
         best = np.sort(np.argsort(means[first : first + count], kind="stable")[:most])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from surrogate_core.analysis.contenders import at_largest_size
 from surrogate_core.analysis.measures import Measure, precisely
 from surrogate_core.analysis.picked_fits import PickedFit, picked_fits
 from surrogate_core.analysis.wording import counted, percentage, rounded, three_digits
+from surrogate_core.core.inputs import written
+from surrogate_core.core.space import Space
 from surrogate_core.sources.facts import ProblemFacts
 
 ON_A_BOUND = 1e-9  # of the input's range
@@ -37,48 +40,75 @@ def findings(comparison: Comparison) -> list[Finding]:
 
 
 def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Finding]:
-    runs = next(iter(comparison.experiment.trials.values()))
+    runs = next(iter(comparison.experiment.minimised.values()))
     budgets, references = runs.budget.to_series(), runs.f_reference.to_series()
     starts = runs.f_start.to_series().groupby("problem").min()
     for problem, design in best_returned(comparison.experiment, problems).items():
         facts, measure = comparison.facts[problem], comparison.measures[problem]
         output, value = facts.output or "value", precisely(design.value, measure.descent)
-        others = [name for name in design.outputs if name != facts.output]
+        limited = dict(_limits(design, facts))
+        others = [name for name in design.outputs if name not in (facts.output, *limited)]
         values = {
-            "Inputs": dict(_inputs(design, facts.bounds)),
+            "Inputs": dict(_inputs(design, facts.space)),
+            "Limits": limited,
             "Other outputs": {n: precisely(design.outputs[n]) for n in others[:MOST_OUTPUTS]},
         }
         seed = f" with seed {design.seed}" * (runs.sizes["seed"] > 1)
         notes = [f"{design.found_by} found it{seed}, {_spending(design, budgets[problem])}."]
-        notes += _caveats(design.value, measure, references[problem], starts[problem])
+        headline = f"The best design found for {problem} has {output} = {value}."
+        if design.feasible:
+            notes += _caveats(design.value, facts, measure, references[problem], starts[problem])
+        else:
+            headline = f"No design found for {problem} keeps the limits. The nearest has "
+            headline += f"{output} = {value}, and is no solution."
         if (more := len(others) - MOST_OUTPUTS) > 0:
             notes.append(f"trials.csv has {counted(more, 'more output')}.")
-        headline = f"The best design found for {problem} has {output} = {value}."
         yield Finding(problem, headline, {key: each for key, each in values.items() if each}, notes)
 
 
-def _caveats(value: float, measure: Measure, reference: float, start: float) -> Iterator[str]:
-    """Yield caveats on the best value. `reference` is the minimum, or else the lowest call."""
+def _caveats(
+    value: float, facts: ProblemFacts, measure: Measure, reference: float, start: float
+) -> Iterator[str]:
+    """Yield caveats on the best value. `reference` is the optimum, or else the best call."""
+    value, optimum = facts.sign * value, f"{facts.goal}imum"
+    low, below = ("low", "below") if facts.sign > 0 else ("high", "above")
     if not measure.is_error:
-        yield "No minimum is known, so lower values may exist."
+        yield f"No {optimum} is known, so {low}er values may exist."
         if measure.differences(np.array([value]), np.array([reference])).any():
             yield (
-                f"One call gave {measure.written(reference)}, but no run was scored so low: that "
+                f"One call gave {measure.written(reference)}, but no run was scored so {low}: that "
                 "was noise, or its solver returned another point."
             )
     elif reference - value > BELOW_MINIMUM * np.fmax(start - reference, 0):
         yield (
-            f"That is below the stated minimum, {reference:.6g}. Unless noise explains it, the "
-            "gaps and the shares solved are wrong."
+            f"That is {below} the stated {optimum}, {facts.sign * reference:.6g}. Unless noise "
+            "explains it, the gaps and the shares solved are wrong."
         )
 
 
-def _inputs(design: BestDesign, bounds: list[list[float]] | None) -> Iterator[tuple[str, str]]:
+def _inputs(design: BestDesign, space: Space) -> Iterator[tuple[str, str]]:
     for position, (name, value) in enumerate(design.items()):
-        low, high = bounds[position] if bounds else (-math.inf, math.inf)
+        low, high = space.bounds[position] if space.bounds else (-math.inf, math.inf)
+        if isinstance(value, str) or low == high:
+            yield name, written(value) + " (fixed)" * (low == high)
+            continue
         slack = ON_A_BOUND * (high - low) if high - low < math.inf else 0.0
+        slack = ON_A_BOUND * value if space.is_log[position] else slack
         side = "lower" if value <= low + slack else "upper" if value >= high - slack else ""
         yield name, precisely(value, high - low) + f" ({side} bound)" * bool(side)
+
+
+def _limits(design: BestDesign, facts: ProblemFacts) -> Iterator[tuple[str, str]]:
+    """Yield each limited output with its value, its limits and its margins."""
+    for name, limits in groupby(facts.limits, lambda limit: limit.output):
+        value, parts = design.outputs.get(name, math.nan), []
+        for limit in limits:
+            margin = limit.margin(value)
+            state = f"margin {margin:.3g}" if margin >= 0 else f"BROKEN by {-margin:.3g}"
+            parts.append(
+                f"at {'most' if limit.side == 'max' else 'least'} {limit.bound:g}, {state}"
+            )
+        yield name, f"{precisely(value)} ({'; '.join(parts)})"
 
 
 def _spending(design: BestDesign, budget: int) -> str:

@@ -24,6 +24,8 @@ class Measure(NamedTuple):
     is_error: bool
     descent: float = math.inf  # how far the runs lowered a value, which gives it a scale
     floor: float = 0.0  # the difference of values that is a tie in any case
+    sign: int = 1  # −1 where scores are an output's values negated, since the goal is max
+    has_limits: bool = False
 
     @classmethod
     def of_values(cls, name: str, best: Array, lowest: float) -> Self:
@@ -44,6 +46,14 @@ class Measure(NamedTuple):
         """The name as an axis or a column starts it. An output's name stays as it was given."""
         return self.name[0].upper() + self.name[1:] if self.is_error else self.name
 
+    @property
+    def better(self) -> str:
+        return "lower" if self.sign > 0 else "higher"
+
+    @property
+    def best(self) -> str:
+        return "lowest" if self.sign > 0 else "highest"
+
     def differences(self, first: Array, second: Array) -> Array:
         """Return the paired differences that the tests use. Ties are exactly 0."""
         if self.is_error:
@@ -53,8 +63,10 @@ class Measure(NamedTuple):
     def written(self, score: float) -> str:
         if self.is_error and score <= FLOOR * (1 + 1e-9):
             return f"< {FLOOR:.0e}"
+        if score == math.inf and self.has_limits:
+            return "infeasible"
         is_value = math.isfinite(score) and not self.is_error
-        return precisely(score, self.descent) if is_value else three_digits(score)
+        return precisely(self.sign * score, self.descent) if is_value else three_digits(score)
 
 
 NRMSE, GAP = Measure("NRMSE", True), Measure("gap left", True)

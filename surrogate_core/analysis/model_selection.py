@@ -70,13 +70,15 @@ class ModelSelector:
             rows = np.sort(np.random.default_rng(0).choice(available, count, replace=False))
             x, y = x[rows], y[rows]
         space, settings, output = facts.space, _settings(group), facts.output or problem
-        fit, unit = partial(self._fitted, label, method.target, settings), space.to_unit_cube(x)
-        estimator, grid = fit(unit, y), Grid.of(unit)
+        fit, unit = partial(self._fitted, label, method.target, settings), space.encode(x)
+        estimator, grid = fit(unit, y), Grid.of(unit, space.is_discrete_encoded)
         if self._has_grown(problem, len(y)):
             rmse = cross_validated_rmse(fit, unit, y, grid)
         else:
             rmse = self._study_rmse(problem, scored)
         data = pd.DataFrame(np.column_stack([x, y]), columns=[*space.names, output])
+        for column, kind in enumerate(space.types):
+            data.isetitem(column, list(map(kind.value, x[:, column].tolist())))
         on_grid = grid.is_complete and not facts.test_points
         return Surrogate(label, settings, space, output, rmse, data, estimator, available, on_grid)
 

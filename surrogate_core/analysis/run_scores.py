@@ -1,11 +1,14 @@
 """The scores of solvers' runs: the lowest value so far, and the calls that it took to solve."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.problem import Problem
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
 from surrogate_core.results.grid import Variable
@@ -27,19 +30,26 @@ def score_runs(experiment: RunExperiment, plan: ExperimentPlan, journal: Journal
     calls = _thinned_calls(list(map(experiment.calls, problems)))
 
     def variables(block: Block) -> dict[str, Variable]:
+        def problem_of(index: int) -> Problem:
+            return problems[index // (len(block) // len(problems))]
+
+        def in_own_units(derive: Callable[[int, Result], Any], **further: Any) -> Variable:
+            return Variable(further, lambda index, run: problem_of(index).sign * derive(index, run))
+
         def f_start(index: int, run: Result) -> float:
             return starts.get(index // len(block.variations), float(run["f_start"]))
 
         def calls_to_solve(index: int, run: Result) -> Array:
-            minimum = problems[index // (len(block) // len(problems))].minimum
-            return _calls_to_solve(run, minimum, f_start(index, run))
+            return _calls_to_solve(run, problem_of(index).minimum, f_start(index, run))
 
         return {
-            "f_start": Variable(derive=f_start),
-            "best": Variable({"evaluation": calls}, lambda _, run: _best(run, calls)),
+            "f_final": in_own_units(lambda _, run: run["f_final"]),
+            "f_start": in_own_units(f_start),
+            "best": in_own_units(lambda _, run: _best(run, calls), evaluation=calls),
             "calls_to_solve": Variable({"tau": TAUS}, calls_to_solve),
         }
 
+    references = [each.sign * value for each, value in zip(problems, references, strict=True)]
     return RunScores(variables, references, outputs)
 
 
@@ -48,14 +58,14 @@ def _pooled(
 ) -> tuple[list[float], dict[int, float], list[str]]:
     """Return each problem's reference value, each case's starting value, and the outputs' names.
 
-    A simulator's starting value is known from any solver that called it there; if none did, their
-    first values stand in.
+    A simulator's starting value is known from any solver that called it there. If none did, or if
+    the start breaks a limit, the highest of their first feasible values stands in.
     """
     outputs: dict[str, float] = {}
     references, starts, seeds = [], dict[int, float](), len(experiment.seeds)
     for row, problem in enumerate(experiment.problems.values()):
         references.append(minimum := problem.minimum)
-        if not np.isnan(minimum) and not problem.source.is_costly:
+        if not (np.isnan(minimum) or problem.source.is_costly or problem.limits):
             continue
         found = []
         at_start, first = defaultdict[int, list[float]](list), defaultdict[int, list[float]](list)
@@ -69,7 +79,7 @@ def _pooled(
                     outputs |= run.get("outputs_final") or {}
                     first[case] += [*run["improved_to"][:1]] or [run["f_final"]]
                     at_start[case] += [] if np.isnan(run["f_start"]) else [run["f_start"]]
-        starts |= {case: float(max(at_start[case] or first[case])) for case in first}
+        starts |= {case: float(np.fmax.reduce(at_start[case] or first[case])) for case in first}
         if np.isnan(minimum):
             references[row] = float(np.fmin.reduce([np.nan, *found]))
     return references, starts, list(filter(None, outputs))

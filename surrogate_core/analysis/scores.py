@@ -12,7 +12,14 @@ from surrogate_core.results.view import StoredExperiment
 
 # What `summary.measure` may say that a problem's score is.
 LOG_NRMSE, LOG_GAP, VALUE = "log10 of NRMSE", "log10 of the gap left", "value"
+NEGATED = "value, negated"  # where the goal is max
 GAP_VARIABLES = ["f_final", "f_start", "f_reference", "evaluations"]
+_VALUES = {"min": VALUE, "max": NEGATED}
+
+
+def is_value(measure: xr.DataArray) -> xr.DataArray:
+    """Return whether each problem's score is in the output's units, and no logarithm."""
+    return (measure == VALUE) | (measure == NEGATED)
 
 
 def failures_last(values: xr.DataArray, status: xr.DataArray) -> xr.DataArray:
@@ -57,7 +64,7 @@ def _summary(experiment: StoredExperiment) -> xr.Dataset:
     has_folds = "fold_nrmse" in experiment.trials[experiment.methods[0]]
     variables = ["nrmse", *["fold_nrmse"] * has_folds] if is_fit else GAP_VARIABLES
     names = [
-        LOG_NRMSE if is_fit else LOG_GAP if facts.has_known_minimum else VALUE
+        LOG_NRMSE if is_fit else LOG_GAP if facts.has_known_minimum else _VALUES[facts.goal]
         for facts in experiment.problems.values()
     ]
     measure, rows = xr.DataArray(np.array(names), dims="problem"), []
@@ -66,7 +73,7 @@ def _summary(experiment: StoredExperiment) -> xr.Dataset:
             score = _logarithm(failures_last(each.nrmse, each.status))
         else:
             values = failures_last(each.f_final, each.status)
-            score = _logarithm(gap_left(each)).where(measure != VALUE, values)
+            score = _logarithm(gap_left(each)).where(~is_value(measure), values)
         row = xr.Dataset({"score": score, "status": each.status, "varies": _varies(each, is_fit)})
         if has_folds:
             row["fold_score"] = _logarithm(failures_last(each.fold_nrmse, each.status))
@@ -77,7 +84,7 @@ def _summary(experiment: StoredExperiment) -> xr.Dataset:
     kinds = list(dict.fromkeys(names))
     summary.score.attrs = {
         "long_name": " or ".join(kinds),
-        "units": " or ".join(OUTPUT if kind == VALUE else NUMBER for kind in kinds),
+        "units": " or ".join(OUTPUT if kind in (VALUE, NEGATED) else NUMBER for kind in kinds),
     }
     return summary.transpose("problem", "label", "seed", ...)
 

@@ -70,7 +70,13 @@ def _inputs(trials: xr.Dataset, facts: dict[str, ProblemFacts]) -> dict[str, Arr
     columns = defaultdict[str, Array](lambda: np.full(points.shape[:2], np.nan))
     for row, problem in enumerate(trials.problem.values.tolist()):
         for position, name in enumerate(facts[problem].inputs):
-            columns[name][row] = points[row, :, position]
+            numbers = points[row, :, position]
+            if choices := facts[problem].space.type_of[name].choices:
+                columns[name] = columns[name].astype(object)
+                numbers = np.array([np.nan, *choices], object)[
+                    np.nan_to_num(numbers + 1).astype(int)
+                ]
+            columns[name][row] = numbers
     return {name: column.ravel() for name, column in columns.items()}
 
 

@@ -46,6 +46,11 @@ def verdict(comparison: Comparison) -> Verdict:
         return Verdict("Too early to say.", notes, {})
     if not (comparison.shown.status == "ok").any():
         return Verdict("Every finished trial failed, so there is nothing to compare.", notes, {})
+    if (
+        all(m.has_limits for m in comparison.measures.values())
+        and not np.isfinite(comparison.scores).any()
+    ):
+        return Verdict("No run found a feasible point, so there is nothing to compare.", notes, {})
     if len(labels) == 1:
         return Verdict(f"Only {labels[0]} has results, so there is nothing to compare.", notes, {})
     if all((each.pairs.ties == each.pairs.cases).all() for each in comparison.within.values()):
@@ -68,7 +73,7 @@ def _across(comparison: Comparison) -> Verdict:
     leader, *others = comparison.order
     beaten = ranking.beaten_by(leader)
     pair = ranking.pair(leader, _closest_rival(others, beaten))
-    effect = _record(pair, "problem")
+    effect = _record(pair, "problem", "lower" if _all_minimised(comparison) else "better")
     if comparison.overall and pair.ties < pair.cases:
         effect = f"{_scores(pair, *comparison.overall, 'geometric mean')} {effect}"
     if ranking.winner:
@@ -99,7 +104,7 @@ def _within(comparison: Comparison) -> Verdict:
     else:
         leaders = comparison.leaders(first)
         verb = "has" if len(leaders) == 1 else "share"
-        headline = f"No clear winner; {listed(leaders)} {verb} the lowest median."
+        headline = f"No clear winner; {listed(leaders)} {verb} the {comparison.measures[first].best} median."
     missing = counted(comparison.fewest_problems - len(rankings), "more problem")
     details += [
         *_too_few_seeds(comparison),
@@ -112,7 +117,9 @@ def _within(comparison: Comparison) -> Verdict:
 def _on_one_problem(comparison: Comparison, problem: str) -> str:
     ranking, cases = comparison.within[problem], comparison.cases[problem]
     if np.isinf(cases.scores).all():
-        return "every trial failed."
+        return (
+            "no run found a feasible point." if cases.measure.has_limits else "every trial failed."
+        )
     leader, medians = comparison.leader(problem), comparison.medians.loc[problem]
     beaten, others = ranking.beaten_by(leader), medians.drop(leader).sort_values(kind="stable")
     rival = _closest_rival(others.index.tolist(), beaten)
@@ -126,7 +133,7 @@ def _on_one_problem(comparison: Comparison, problem: str) -> str:
         sentences = [f"the tests do not separate {leader} and {rival}.", *ahead]
     sentences.append(_scores(pair, cases.measure, medians, "median"))
     if pair.cases > 1:
-        sentences.append(_record(pair, "fold" if cases.overlap else "seed"))
+        sentences.append(_record(pair, "fold" if cases.overlap else "seed", cases.measure.better))
     elif len(cases.scores) > 1:
         sentences.append("Seeds change nothing here, so this is one observation.")
     return " ".join(sentences)
@@ -148,6 +155,10 @@ def _too_few_seeds(comparison: Comparison) -> Iterator[str]:
         )
 
 
+def _all_minimised(comparison: Comparison) -> bool:
+    return all(measure.sign > 0 for measure in comparison.measures.values())
+
+
 def _best_ranked(comparison: Comparison) -> str:
     ranks = comparison.mean_ranks
     first = [m for m in comparison.order if math.isclose(ranks[m], ranks.min())]
@@ -160,19 +171,20 @@ def _closest_rival(others: list[str], beaten: list[str]) -> str:
 
 def _scores(pair: pd.Series, measure: Measure, scores: pd.Series, average: str) -> str:
     """Return a sentence with the two methods' scores, just as the tables write them."""
+    worst = "no feasible point" if measure.has_limits else "a failure"
     first, second = (
-        f"{measure.written(scores[m]) if np.isfinite(scores[m]) else 'a failure'} for {m}"
+        f"{measure.written(scores[m]) if np.isfinite(scores[m]) else worst} for {m}"
         for m in (pair["first"], pair["second"])
     )
     return f"The {average} {measure.name} is {first} and {second}."
 
 
-def _record(pair: pd.Series, case: str) -> str:
-    """Return a sentence on how often the first method is lower and, if it wins, by how much."""
+def _record(pair: pd.Series, case: str, better: str) -> str:
+    """Return a sentence on how often the first method is ahead and, if it wins, by how much."""
     if pair.ties == pair.cases:
         return f"{pair['first']} and {pair['second']} tie on every {case}."
     lower = round(pair.p_beats * pair.cases - pair.ties / 2)
-    record = f"{pair['first']} is lower than {pair['second']} on {lower:,} of "
+    record = f"{pair['first']} is {better} than {pair['second']} on {lower:,} of "
     record += counted(pair.cases, case) + f" ({counted(pair.ties, 'tie')})" * bool(pair.ties)
     # Between methods that are close, a paired ratio may point the other way from their medians.
     # Over folds it weighs easy rows like hard ones, which the scores do not. The table has both.

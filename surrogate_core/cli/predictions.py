@@ -5,20 +5,24 @@ import io
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from surrogate_core.analysis.model_selection import ModelSelector
 from surrogate_core.core.errors import InputError
+from surrogate_core.core.space import Space
 from surrogate_core.pipeline.staleness import StudyNow
 from surrogate_core.report.spreadsheet import as_text
 from surrogate_core.results.folder import OutputFolder
 from surrogate_core.results.store import open_tree
 from surrogate_core.results.view import StoredStudy
 from surrogate_core.sources.table.artefacts import refuse_totals
+from surrogate_core.sources.table.categories import indices
 from surrogate_core.sources.table.columns import Columns
 from surrogate_core.sources.table.files import read_sheet
 from surrogate_core.sources.table.numbers import number
+from surrogate_core.sources.table.sheet import Sheet
 from surrogate_core.study.study import plugin_folder
 from surrogate_core.trials.final_model import Surrogate
 
@@ -45,19 +49,29 @@ def chosen_models(
     return [selector.model(each, model) for each in problems or [first]]
 
 
+def _points(sheet: Sheet, space: Space, decimal: str | None) -> tuple[dict[str, Any], Columns]:
+    """Return a sheet's checked inputs by name, and the reader of its numbers."""
+    types = space.type_of
+    columns = Columns(sheet, [name for name in types if not types[name].choices], decimal)
+    points = {n: indices(sheet, n, t) if t.choices else columns.values(n) for n, t in types.items()}
+    x = np.column_stack(list(points.values()))
+    refuse_totals(sheet, x[:, ~space.is_category], has_outputs=False)
+    for (name, values), unit in zip(points.items(), space.to_unit_cube(x).T, strict=True):
+        sheet.require_filled(name, (~np.isnan(values)).tolist())
+        for row in compress(sheet.rows, types[name].log & (values <= 0)):
+            raise sheet.error(row, name, "This input is on a log scale, so it must be above 0.")
+        for row in compress(sheet.rows, np.abs(unit) > FARTHEST):
+            raise sheet.error(row, name, "This is too far outside the data to predict for.")
+    return points | {n: sheet.texts(n) for n, kind in types.items() if kind.choices}, columns
+
+
 def filled_table(path: Path, models: Sequence[Surrogate], decimal: str | None) -> str:
     """Return the table with each model's columns, in its own separator and decimal mark."""
     inputs = models[0].inputs
     sheet = read_sheet(path, inputs)
     if not sheet.rows:
         raise InputError(f"{sheet.name}: There are no rows under the header.")
-    columns = Columns(sheet, inputs, decimal)
-    points = {name: columns.values(name) for name in inputs}
-    refuse_totals(sheet, x := np.column_stack(list(points.values())), has_outputs=False)
-    for name, unit in zip(inputs, models[0].space.to_unit_cube(x).T, strict=True):
-        sheet.require_filled(name, (~np.isnan(unit)).tolist())
-        for row in compress(sheet.rows, np.abs(unit) > FARTHEST):
-            raise sheet.error(row, name, "This is too far outside the data to predict for.")
+    points, columns = _points(sheet, models[0].space, decimal)
 
     def written(values: Sequence[float]) -> list[str]:
         return [f"{value:.10g}".replace(".", columns.decimal) for value in values]

@@ -144,6 +144,11 @@ class Space:
         columns = [x[:, [k]] == np.arange(n) if n else unit[:, [k]] for k, n in enumerate(counts)]
         return np.hstack(columns, dtype=float)
 
+    @property
+    def is_discrete_encoded(self) -> NDArray[np.bool_]:
+        """For each column that `encode` gives, whether it has no values between its levels."""
+        return np.repeat(self.is_discrete, [len(t.choices) or 1 for t in self.type_of.values()])
+
     @cached_property
     def relaxed(self) -> Self:
         """The space of real inputs that a continuous solver searches, in logs where it can."""

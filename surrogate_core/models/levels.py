@@ -11,7 +11,7 @@ that row's values. So a model is also probed midway between them, for two things
 
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -133,8 +133,16 @@ class Grid(NamedTuple):
     groups: Groups | None = None
 
     @classmethod
-    def of(cls, X: Array) -> Self:
-        """Return the levels and the groups that the rows of X show."""
+    def of(cls, X: Array, is_discrete: Any = None) -> Self:
+        """Return the levels and the groups that the rows of X show.
+
+        The columns that `is_discrete` marks have no values between their levels, and are left out.
+        """
+        if np.any(is_discrete):
+            whole = cls.of(X)
+            real = [each for each in whole.inputs if not is_discrete[each.column]]
+            varying = np.count_nonzero(np.ptp(X, axis=0)[~is_discrete])
+            return whole._replace(inputs=real, is_complete=0 < len(real) == varying)
         gaps = np.diff(np.sort(X, axis=0), axis=0)
         if not len(gaps):
             return cls()

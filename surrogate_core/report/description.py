@@ -125,17 +125,22 @@ def _designs(design: str, sizes: str, is_default_size: bool) -> str:
 def _runs(experiment: StoredExperiment, facts: dict[str, ProblemFacts]) -> Iterator[str]:
     """Yield the sentences on the budget and the score of an experiment with solvers."""
     yield f"Each run may make {experiment.budget:,} {experiment.budget_units}."
+    if highest := [name for name, each in facts.items() if each.sign < 0]:
+        yield f"The goal on {listed(highest)} is the highest value."
+    if any(each.limits for each in facts.values()):
+        yield "Only points that keep the limits on the outputs count; a run with none ranks last."
     unknown = [name for name, each in facts.items() if not each.has_known_minimum]
     if len(unknown) < len(facts):
         yield "The score is the share of the starting gap that is left at the returned point."
     if unknown:
         yield (
-            f"No minimum is known for {listed(unknown)}, so the score there is the value at the "
+            f"No optimum is known for {listed(unknown)}, so the score there is the value at the "
             "returned point, and no run counts as solved."
         )
     for calls in sorted({each.score_calls for each in facts.values()} - {0}):
         yield (
-            f"A simulator's returned point is scored by the mean of {counted(calls, 'fresh call')}."
+            f"A simulator's returned point is scored by the mean of "
+            f"{counted(calls, 'fresh call')}, or of fewer if one repeats an earlier call exactly."
         )
 
 

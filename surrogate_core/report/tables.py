@@ -82,12 +82,18 @@ def _run_columns(comparison: Comparison) -> Iterator[_Column]:
             shares = map(percentage, np.mean(gaps[~np.isnan(gaps[:, 0])] <= tau, axis=0))
             cells = dict(zip(comparison.labels, shares, strict=True))
             yield _Column(f"Solved {written}", cells, f"{caption}.")
+    if any(facts.limits for facts in comparison.facts.values()):
+        infeasible = {
+            label: f"{int((runs.violation > 0).sum()):,} of {runs.status.size:,}"
+            for label, runs in comparison.contenders.items()
+        }
+        yield _Column("Infeasible", infeasible, "A run that found no feasible point ranks last.")
     if comparison.has_own_problems:
         spent = {
             label: f"{int((runs.evaluations >= runs.budget).sum()):,} of {runs.status.size:,}"
             for label, runs in comparison.contenders.items()
         }
-        yield _Column("Budget ran out", spent, "A run whose budget ran out might have gone lower.")
+        yield _Column("Budget ran out", spent, "A run whose budget ran out might have done better.")
 
 
 def by_problem(comparison: Comparison) -> ReportTable:
@@ -103,7 +109,7 @@ def by_problem(comparison: Comparison) -> ReportTable:
     texts = ["Problem", *["Score"] * has_values]
     caption = (
         f"The median {'score' if has_values else measure.name} over seeds. In bold, the winner of "
-        "that problem's own tests, or else the lowest and any that tie with it. * marks a method "
+        "that problem's own tests, or else the best and any that tie with it. * marks a method "
         "that it beats."
     )
     headings = [*texts, *comparison.labels]

@@ -41,7 +41,10 @@ def fit_attributes(experiment: FitExperiment) -> dict[str, Any]:
 def fit_facts(experiment: FitExperiment, problem: Problem) -> dict[str, Any]:
     """Return the fields of `ProblemFacts` that say how fits to the problem were scored."""
     test_points, data = experiment.test_points(problem), problem.source.fixed_points
-    is_grid = experiment.design in CLASSICAL if data is None else Grid.of(data).is_complete
+    if data is None:
+        is_grid = experiment.design in CLASSICAL and not problem.space.is_discrete.all()
+    else:
+        is_grid = Grid.of(data, problem.space.is_discrete).is_complete
     grid = {"scored_on_grid": True} if is_grid and not test_points else {}
     return {"test_points": test_points} | grid
 

@@ -51,6 +51,10 @@ def run_groups(
     inputs = [problem.space.inputs for problem in problems]
     recorded = {"x_final": Variable({"input": np.arange(max(inputs))})}
     recorded |= {name: optional(name) for name in TIMES}
+    if any(problem.limits for problem in problems):
+        recorded["violation"] = optional("violation")
+    if experiment.parallel > 1:
+        recorded |= {name: optional(name) for name in ("rounds", "parallel")}
     if scores.outputs:
         names = {"output": np.array(scores.outputs)}
         recorded["outputs_final"] = Variable(names, partial(_outputs, scores.outputs))

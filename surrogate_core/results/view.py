@@ -98,6 +98,15 @@ class StoredExperiment(_View[xr.DataTree]):
         """Each method's trials by label, in the study's order."""
         return {label: self.group(label) for label in self.methods}
 
+    @cached_property
+    def minimised(self) -> dict[str, xr.Dataset]:
+        """`trials`, with the runs' values negated where the goal is max, so lower is better."""
+        signs = xr.DataArray([facts.sign for facts in self.problems.values()], dims="problem")
+        if self.is_fit or (signs > 0).all():
+            return self.trials
+        names = ("f_final", "f_start", "f_reference", "best")
+        return {m: g.assign({n: g[n] * signs for n in names}) for m, g in self.trials.items()}
+
     def training_rows(self, problem: str) -> int:
         """Return the largest training size that the study asked for, in points."""
         is_per_input = "per input" in self.train_units

@@ -2,8 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from surrogate_core.core.inputs import InputType
+from surrogate_core.core.limits import Limit
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.space import Space
 
@@ -24,10 +27,24 @@ class ProblemFacts:
     failed_rows: int = 0
     test_points: int | None = None  # 0 where fits are cross-validated, and None for runs
     scored_on_grid: bool = False
+    types: list[list[Any]] | None = None  # for each input, the fields of `InputType`
+    goal: str = "min"
+    output_limits: list[list[Any]] | None = None  # for each, the fields of `Limit`
 
     @property
+    def sign(self) -> int:
+        """The factor that turns the output into a value to minimise."""
+        return -1 if self.goal == "max" else 1
+
+    @property
+    def limits(self) -> list[Limit]:
+        return [Limit(*each) for each in self.output_limits or ()]
+
+    @cached_property
     def space(self) -> Space:
-        return Space(tuple(self.inputs), tuple((low, high) for low, high in self.bounds or ()))
+        types = (InputType(log, whole, tuple(choices)) for log, whole, choices in self.types or ())
+        bounds = tuple((low, high) for low, high in self.bounds or ())
+        return Space(tuple(self.inputs), bounds or None, types=tuple(types))
 
     @property
     def is_costly(self) -> bool:
@@ -42,9 +59,15 @@ class ProblemFacts:
 
 def facts_of(problem: Problem) -> dict[str, Any]:
     """Return the facts that do not depend on the experiment, as they are stored."""
-    return {
-        "inputs": problem.space.names,
-        "output": problem.output,
-        "bounds": problem.space.bounds,
-        "has_known_minimum": not math.isnan(problem.minimum),
-    } | problem.source.facts
+    goal = "max" if problem.sign < 0 else None
+    optional = {"types": problem.space.types, "goal": goal, "output_limits": problem.limits}
+    return (
+        {name: each for name, each in optional.items() if each}
+        | {
+            "inputs": problem.space.names,
+            "output": problem.output,
+            "bounds": problem.space.bounds,
+            "has_known_minimum": not math.isnan(problem.minimum),
+        }
+        | problem.source.facts
+    )

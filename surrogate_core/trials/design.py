@@ -22,6 +22,8 @@ def make_design(
     """Return the source's sample. Where noise is added to `y`, `clean` holds y without it."""
     request = Design(seed, purpose, design, points, DESIGNS[design])
     sample = problem.source.sample(problem, request, progress)
+    if problem.space.types:
+        sample["discrete"] = problem.space.is_discrete_encoded.astype(float)
     if not noise:
         return sample
     levels, name = Noise(**noise), problem.source.stream

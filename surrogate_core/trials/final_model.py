@@ -94,16 +94,19 @@ class Surrogate:
             Whether to return the standard deviation of a new observation too. It is the model's
             own where it gives one, noise included, and otherwise `rmse`.
         """
-        unit = self.space.to_unit_cube(self._rows(points))
+        unit = self.space.encode(self._rows(points))
         if return_std and gives_deviation(self.estimator):
             return with_deviation(self.estimator, unit)
         values = np.ravel(self.estimator.predict(unit))
         return (values, np.full(len(values), self.rmse)) if return_std else values
 
     def is_outside(self, points: Any) -> Any:
-        """Return, for each point, whether any input lies beyond the range of the data."""
-        rows, known = self._rows(points), self.data.iloc[:, :-1]
-        return ((rows < known.min().to_numpy()) | (rows > known.max().to_numpy())).any(axis=1)
+        """Return, for each point, whether an input lies beyond the data, or is a choice they lack."""
+        rows, known = self._rows(points), self._rows(self.data.iloc[:, :-1])
+        is_beyond = (rows < known.min(axis=0)) | (rows > known.max(axis=0))
+        for column in np.flatnonzero(self.space.is_category):
+            is_beyond[:, column] = ~np.isin(rows[:, column], known[:, column])
+        return is_beyond.any(axis=1)
 
     def _rows(self, points: Any) -> Array:
         if isinstance(points, pd.DataFrame | pd.Series | Mapping):
@@ -112,11 +115,21 @@ class Surrogate:
                     raise ValueError(
                         f"There is no input {name!r}. {suggest(name, [*map(str, points.keys())])}"
                     )
-            points = np.column_stack(np.broadcast_arrays(*(points[name] for name in self.inputs)))
-        rows = np.atleast_2d(np.asarray(points, dtype=float))
+            columns = (np.asarray(points[name], self._dtype) for name in self.inputs)
+            points = np.column_stack(np.broadcast_arrays(*columns))
+        rows = np.array(points, dtype=self._dtype, ndmin=2)
         if rows.shape[1:] != (len(self.inputs),):
             raise ValueError(f"Give a column for each of {', '.join(self.inputs)}.")
-        return rows
+        for column, (name, kind) in enumerate(self.space.type_of.items()):
+            if kind.choices:
+                rows[:, column] = list(map(kind.number, rows[:, column]))
+            elif kind.log and (rows[:, column].astype(float) <= 0).any():
+                raise ValueError(f"{name} is on a log scale, so it must be above 0.")
+        return rows.astype(float, copy=False)
+
+    @property
+    def _dtype(self) -> type:
+        return object if self.space.is_category.any() else float
 
 
 def cross_validated_rmse(

@@ -104,6 +104,7 @@ class _Data:
         self.X, self.y = design["unit"][worked], design["y"][worked]
         self.clean = design["clean" if "clean" in design else "y"][worked]
         self._is_scored_with_noise = "clean" not in design
+        self._is_discrete = design["discrete"] > 0 if "discrete" in design else None
         self._clusters = design.get("clusters", np.arange(len(worked)))[worked]
 
     def folds(self) -> Folds:
@@ -118,7 +119,7 @@ class _Data:
 
     @cached_property
     def grid(self) -> Grid:
-        return Grid.of(self.X)
+        return Grid.of(self.X, self._is_discrete)
 
     def deviations(self, model: Any, X: Array) -> Array:
         """Return the model's standard deviations at X, or NaN if it gives none."""

@@ -81,6 +81,8 @@ def _cost(comparison: Comparison) -> Chart:
 
     measure, scores = comparison.overall or (None, comparison.mean_ranks)
     title = measure.heading if measure else "Mean rank"
+    if measure and measure.sign < 0:
+        scores, caption = -scores, caption.replace("lower left", "upper left")
     y_axis, panels = Axis.fitted(title, [scores], span=10), []
     for name, title in costs.items():
         spent = [each[name].values[each.status.values == "ok"] for each in trials]

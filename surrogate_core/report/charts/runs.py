@@ -26,7 +26,9 @@ def run_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
     """Yield the data and performance profiles, and the convergence of these problems."""
     if comparison.with_errors:
         yield from _profiles(comparison)
-    yield _convergence(comparison, problems)
+    yield (by_call := _convergence(comparison, problems))
+    if comparison.labels and "parallel" in comparison.contenders[comparison.labels[0]]:
+        yield _by_round(comparison, by_call)
 
 
 def _profiles(comparison: Comparison) -> Iterator[Chart]:
@@ -69,14 +71,15 @@ def _convergence(comparison: Comparison, problems: slice) -> Chart:
     """
     names = list(comparison.facts)[problems]
     in_units = xr.DataArray([comparison.facts[name].is_own for name in names], dims="problem")
+    signs = np.where(in_units, [comparison.facts[name].sign for name in names], 1)
     curves, ends = {}, {}
     for label in comparison.labels:
         runs = comparison.contenders[label].isel(problem=problems)
         runs = runs.assign(status=runs.status.where(comparison.is_compared[problems], "pending"))
         scalars = runs[["f_final", "f_start", "f_reference", "status"]].load()
         first = scalars.assign(best=runs.best).isel(seed=slice(MOST_SEEDS)).load()
-        curves[label] = _medians(first, first.best, in_units)
-        ends[label] = _medians(scalars, scalars.f_final, in_units)
+        curves[label] = signs[:, None] * _medians(first, first.best, in_units)
+        ends[label] = signs * _medians(scalars, scalars.f_final, in_units)
 
     calls, budgets, panels = runs.evaluation.values, runs.budget.values, []
     for row, name in enumerate(names):
@@ -92,10 +95,27 @@ def _convergence(comparison: Comparison, problems: slice) -> Chart:
             y_axis = Axis.fitted(output, (each.y for each in series))
         panels.append(Panel(name, Axis("Calls"), y_axis, series))
     caption = (
-        "Medians over seeds. A line follows the lowest call so far. The marker at the budget is "
+        "Medians over seeds. A line follows the best feasible call so far. The marker at the budget is "
         "the point that the solver returned, which the tables and the verdict judge."
     )
     return Chart(CONVERGENCE, "Convergence", caption, panels)
+
+
+def _by_round(comparison: Comparison, by_call: Chart) -> Chart:
+    """Return the convergence against rounds, each of which makes `parallel` calls at once."""
+    at_once = {m: runs.parallel.fillna(1).max().item() for m, runs in comparison.contenders.items()}
+
+    def in_rounds(series: Series) -> Series:
+        return series._replace(x=np.ceil(np.divide(series.x, at_once[str(series.label)])))
+
+    panels = [
+        p._replace(x=Axis("Rounds"), series=[*map(in_rounds, p.series)]) for p in by_call.panels
+    ]
+    caption = (
+        "The same runs against rounds, which is their wall time in units of one call where there "
+        "are enough workers. A solver that makes one call at a time needs a round for each."
+    )
+    return Chart("rounds", "Convergence by round", caption, panels)
 
 
 def _medians(runs: xr.Dataset, values: xr.DataArray, in_units: xr.DataArray) -> Array:

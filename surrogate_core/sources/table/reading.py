@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from surrogate_core.core.errors import InputError
+from surrogate_core.core.inputs import REAL
 from surrogate_core.sources.table.artefacts import refuse_failure_code, refuse_totals
+from surrogate_core.sources.table.categories import category_of, holds_words, indices
 from surrogate_core.sources.table.columns import Columns
 from surrogate_core.sources.table.files import read_sheet
 from surrogate_core.sources.table.numbers import number
@@ -24,6 +26,7 @@ def read_tables(
     decimal: str | None = None,
     failure_codes: Sequence[float] = (),
     real_values: Sequence[float] = (),
+    categories: Sequence[str] = (),
 ) -> list[Table]:
     """Return one table for each output. The arguments are the keys in docs/tables.md."""
     cells = read_sheet(path, [*inputs, *outputs, *groups], sheet)
@@ -31,9 +34,13 @@ def read_tables(
     if len(set(places)) < len(places):
         twice = cells.header[max(places, key=places.count)]
         raise InputError(f"{cells.name}: The column {twice!r} is used twice, as input or output.")
-    columns = Columns(cells, [*inputs, *outputs], decimal)
-    values = {name: columns.values(name) for name in (*inputs, *outputs)}
+    cells.require_even_rows()
+    words = [name for name in inputs if name in categories or holds_words(cells, name)]
+    columns = Columns(cells, numeric := [n for n in (*inputs, *outputs) if n not in words], decimal)
+    values = {name: columns.values(name) for name in numeric}
     as_saved = np.column_stack(list(values.values()))  # a spreadsheet's sums include the codes
+    types = {name: category_of(cells, name) for name in words}
+    values |= {name: indices(cells, name, kind) for name, kind in types.items()}
     for name in outputs:
         values[name][np.isin(values[name], failure_codes)] = np.nan
     is_unused = np.isnan([values[name] for name in outputs]).all(axis=0)
@@ -62,7 +69,7 @@ def read_tables(
             )
         if y.min() == y.max():
             raise InputError(f"{cells.name}, column {output!r}: Every value is {y[0]:g}.")
-        tables.append(
-            Table(tuple(inputs), output, x[kept], y, clusters, path.name, len(x) - len(y))
-        )
+        typed = tuple(types.get(name, REAL) for name in inputs) if types else ()
+        origin = path.name, len(x) - len(y)
+        tables.append(Table(tuple(inputs), output, x[kept], y, clusters, *origin, typed))
     return tables

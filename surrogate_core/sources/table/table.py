@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
 from surrogate_core.core.evaluation import Progress
+from surrogate_core.core.inputs import InputType
 from surrogate_core.core.problem import Design, Problem, Sample, Source
 from surrogate_core.core.space import Space
 
@@ -27,17 +28,22 @@ class Table(Source):
     clusters: Array  # rows with the same number stay on one side of every split
     file: str
     failed_rows: int
+    types: tuple[InputType, ...] = ()
 
     @cached_property
     def identity(self) -> bytes:
         """The digest of the numbers alone, so that saving the file another way changes nothing."""
-        return digest(self.x.shape, *(each.tobytes() for each in (self.x, self.y, self.clusters)))
+        return digest(
+            self.x.shape, self.types, *(each.tobytes() for each in (self.x, self.y, self.clusters))
+        )
 
     @property
     def problem(self) -> Problem:
         """The problem whose bounds are the range of the rows."""
         bounds = zip(self.x.min(axis=0).tolist(), self.x.max(axis=0).tolist(), strict=True)
-        return Problem(Space(self.names, tuple(bounds)), self, self.output, is_standard=True)
+        return Problem(
+            Space(self.names, tuple(bounds), types=self.types), self, self.output, is_standard=True
+        )
 
     @property
     def fixed_points(self) -> Array:
@@ -46,7 +52,9 @@ class Table(Source):
     @property
     def notice(self) -> str:
         failed = f"; {self.failed_rows:,} failed runs left out" * bool(self.failed_rows)
-        return f"{self.rows:,} rows of {self.file}{failed}."
+        named = zip(self.names, self.types, strict=False)
+        kinds = (f" {n} is a category of {len(t.choices)}." for n, t in named if t.choices)
+        return f"{self.rows:,} rows of {self.file}{failed}.{''.join(kinds)}"
 
     @property
     def stream(self) -> str:
@@ -58,11 +66,12 @@ class Table(Source):
         return {"kind": "table", "file": self.file} | counts
 
     def sample(self, problem: Problem, design: Design, progress: Progress) -> Sample:
-        return {"unit": problem.space.to_unit_cube(self.x), "y": self.y, "clusters": self.clusters}
+        return {"unit": problem.space.encode(self.x), "y": self.y, "clusters": self.clusters}
 
     def has_changed(self, facts: Any, data: Callable[[], tuple[Array, Array]]) -> bool:
         (x, y), columns = data(), self.problem.space.positions(facts.inputs)
-        return not (np.array_equal(x, self.x[:, columns]) and np.array_equal(y, self.y))
+        is_same = np.array_equal(x, self.x[:, columns]) and np.array_equal(y, self.y)
+        return not is_same or facts.space.type_of != self.problem.space.type_of
 
 
 def clusters_of(x: Array, groups: Sequence[tuple[object, ...]] | None) -> Array:

@@ -174,6 +174,9 @@ class TableEntry(_Entry):
     """The names of the table's input columns."""
     output: Names
     """The name of the output column. A list makes one problem for each column."""
+    categories: Names = ()
+    """The input columns to read as categories although they hold numbers or codes such as 316L. A
+    column of words is one in any case."""
     group: Names = ()
     """The columns that divide the rows into families, such as one design at several speeds. A
     family is never split between training and testing."""

@@ -75,6 +75,8 @@ def _tables(entry: schema.TableEntry, folder: Path) -> list[Table]:
     if not path.is_file():
         nearby = [each.name for each in path.parent.glob("*.*")]
         raise Mistake(f"There is no file {path}. {suggest(path.name, nearby)}", "table")
+    for name in set(entry.categories) - set(entry.inputs):
+        raise Mistake(f"'{name}' is not an input. {suggest(name, entry.inputs)}", "categories")
     if both := set(entry.failure_codes) & set(entry.real_values):
         raise Mistake(f"{min(both):g} is under 'failure_codes' too. Choose one.", "real_values")
     return read_tables(
@@ -86,6 +88,7 @@ def _tables(entry: schema.TableEntry, folder: Path) -> list[Table]:
         entry.decimal,
         entry.failure_codes,
         entry.real_values,
+        entry.categories,
     )
 
 
