@@ -104,7 +104,8 @@ def _within(comparison: Comparison) -> Verdict:
     else:
         leaders = comparison.leaders(first)
         verb = "has" if len(leaders) == 1 else "share"
-        headline = f"No clear winner; {listed(leaders)} {verb} the {comparison.measures[first].best} median."
+        best_median = f"the {comparison.measures[first].best} median"
+        headline = f"No clear winner; {listed(leaders)} {verb} {best_median}."
     missing = counted(comparison.fewest_problems - len(rankings), "more problem")
     details += [
         *_too_few_seeds(comparison),

@@ -9,7 +9,7 @@ import numpy as np
 
 from surrogate_core.core.errors import suggest
 
-LONGEST = 1000  # characters
+LONGEST = 500  # characters; this also keeps the recursion shallow
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -24,6 +24,7 @@ _OF_MANY = {"min": np.minimum, "max": np.maximum}
 _CONSTANTS = {"pi": np.pi}
 
 
+@np.errstate(all="ignore")
 def names_in(formula: str) -> list[str]:
     """Return the values that a formula names. Raise ValueError unless it is plain arithmetic."""
     names: dict[str, float] = {}
@@ -31,6 +32,7 @@ def names_in(formula: str) -> list[str]:
     return list(names)
 
 
+@np.errstate(all="ignore")
 def evaluate(formula: str, values: Mapping[str, Any]) -> float:
     """Return a formula's value, which is NaN where it has none or lacks an operand."""
     value = float(_value(_parse(formula), lambda name: values.get(name, np.nan)))
@@ -47,7 +49,6 @@ def _parse(formula: str) -> ast.expr:
         raise ValueError(f"{formula!r:.80} is not a formula.") from None
 
 
-@np.errstate(all="ignore")
 def _value(node: ast.expr, look_up: Callable[[str], Any]) -> Any:
     """Return a node's value in float64, so that no power of integers can take for ever."""
     match node:

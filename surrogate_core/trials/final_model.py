@@ -101,7 +101,7 @@ class Surrogate:
         return (values, np.full(len(values), self.rmse)) if return_std else values
 
     def is_outside(self, points: Any) -> Any:
-        """Return, for each point, whether an input lies beyond the data, or is a choice they lack."""
+        """Return, for each point, whether an input is beyond the data or a choice they lack."""
         rows, known = self._rows(points), self._rows(self.data.iloc[:, :-1])
         is_beyond = (rows < known.min(axis=0)) | (rows > known.max(axis=0))
         for column in np.flatnonzero(self.space.is_category):
@@ -115,9 +115,9 @@ class Surrogate:
                     raise ValueError(
                         f"There is no input {name!r}. {suggest(name, [*map(str, points.keys())])}"
                     )
-            columns = (np.asarray(points[name], self._dtype) for name in self.inputs)
+            columns: Any = (np.asarray(points[name], self._dtype) for name in self.inputs)
             points = np.column_stack(np.broadcast_arrays(*columns))
-        rows = np.array(points, dtype=self._dtype, ndmin=2)
+        rows: Any = np.array(points, dtype=self._dtype, ndmin=2)
         if rows.shape[1:] != (len(self.inputs),):
             raise ValueError(f"Give a column for each of {', '.join(self.inputs)}.")
         for column, (name, kind) in enumerate(self.space.type_of.items()):

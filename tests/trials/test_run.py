@@ -48,7 +48,7 @@ class Scan:
 
 class Greedy(Scan):
     def suggest(self, count):
-        return [self.x0] * (count + 1)
+        return [self.x0] * 7
 """
 
 

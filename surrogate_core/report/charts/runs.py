@@ -95,8 +95,8 @@ def _convergence(comparison: Comparison, problems: slice) -> Chart:
             y_axis = Axis.fitted(output, (each.y for each in series))
         panels.append(Panel(name, Axis("Calls"), y_axis, series))
     caption = (
-        "Medians over seeds. A line follows the best feasible call so far. The marker at the budget is "
-        "the point that the solver returned, which the tables and the verdict judge."
+        "Medians over seeds. A line follows the best feasible call so far. The marker at the "
+        "budget is the point that the solver returned, which the tables and the verdict judge."
     )
     return Chart(CONVERGENCE, "Convergence", caption, panels)
 

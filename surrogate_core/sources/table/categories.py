@@ -30,7 +30,7 @@ def category_of(sheet: Sheet, name: str) -> InputType:
     if len(counts) > MOST_CHOICES or max(counts.values(), default=0) < 2:
         raise InputError(
             f"{sheet.name}, column {name!r}: This holds {len(counts):,} different texts in "
-            f"{counts.total():,} rows. A category has at most {MOST_CHOICES} choices, and some repeat."
+            f"{counts.total():,} rows. A category has at most {MOST_CHOICES}, and some repeat."
         )
     return InputType(choices=tuple(sorted(counts)))
 
