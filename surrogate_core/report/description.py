@@ -33,7 +33,7 @@ TIES = {
     ),
     False: (
         f"Values with no known minimum tied within {VALUE_TIE:.1%} of both their size and the "
-        f"runs' descent, or within {VALUE_FLOOR:.0e} of the second half of that descent."
+        f"runs' descent, or within {VALUE_FLOOR:.0e} of the lower half of that descent."
     ),
 }
 # The key is the citation, as it stands in the text.
@@ -96,7 +96,7 @@ def _fits(experiment: StoredExperiment, facts: dict[str, ProblemFacts]) -> Itera
         yield _designs(experiment.design, sizes, experiment.train_is_default)
     is_grown = any(each.is_costly for each in facts.values())
     if is_grown and "lhs" in experiment.design:
-        yield "A simulator's is built point by point, so that it can grow."
+        yield "A simulator's design is built point by point, so that it can grow."
     if True in kinds and not experiment.train_is_default:
         yield f"Fits to a table use {sizes}."
     tests = {each.test_points for each in facts.values()}

@@ -67,13 +67,13 @@ def _cost(comparison: Comparison) -> Chart:
     costs = {"seconds": "Seconds for a trial"}
     caption = "The scores of the standings, against median costs; lower left is better."
     groups = {label: at_largest_size(comparison.contenders[label]) for label in comparison.labels}
-    if comparison.is_fit:
-        caption += " A swept model's time is that of its picked setting alone."
-    else:
+    if not comparison.is_fit:
         if all("method_seconds" in g and g.method_seconds.notnull().any() for g in groups.values()):
             costs = {"method_seconds": "CPU seconds of the method"}
             caption += " A method's time leaves out its calls."
         costs["evaluations"] = "Calls made"
+    elif any(map(swept, groups.values())):
+        caption += " A swept model's time is that of its picked setting alone."
     trials = [
         pick_by_cross_validation(g, swept(g) * comparison.is_fit, list(costs))
         for g in groups.values()

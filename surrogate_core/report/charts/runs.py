@@ -17,7 +17,7 @@ MOST_CORNERS, MOST_CALLS, MOST_SEEDS = 200, 100, 1000
 CONVERGENCE = "convergence"
 REACHED = (
     "A run has reached τ once any of its calls left at most τ of the starting gap; failed runs "
-    "never do. Solved, in the standings, asks that of the point that it returns."
+    "never do. In the standings, a run is solved only if the point that it returns does so."
 )
 SHARE = Axis("Runs that reached τ", limits=(-0.02, 1.02), is_share=True)
 
