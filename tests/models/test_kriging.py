@@ -63,10 +63,10 @@ def test_the_likelihood_s_gradient_matches_finite_differences(kernel, anova, neu
         mode = mode._replace(hyper=spec.start(np.ones(3), -4))
 
     def nll(move):
-        return likelihood(mode.hyper + move, rows.packed(spec), False)[0]
+        return likelihood(mode.hyper + move, rows.packed(spec), np.inf)[0]
 
     numeric = [(nll(h) - nll(-h)) / 2e-5 for h in 1e-5 * np.eye(len(mode.hyper))]
-    assert likelihood(mode.hyper, rows.packed(spec), True)[1] == pytest.approx(
+    assert likelihood(mode.hyper, rows.packed(spec), np.inf)[1] == pytest.approx(
         numeric, rel=1e-4, abs=1e-5
     )
 
@@ -78,7 +78,7 @@ def test_closed_form_left_out_predictions_equal_fits_without_the_row(data):
     others = [np.arange(25) != row for row in range(25)]
     refits = [mode.process(X[each], y[each]).mean(X[~each])[0] for each in others]
     assert mode.process(X, y).loo_predictions()[0] == pytest.approx(refits, abs=1e-9)
-    compiled = likelihood(mode.hyper, SearchData.sample(X, y).packed(mode.spec), True)[2][0]
+    compiled = likelihood(mode.hyper, SearchData.sample(X, y).packed(mode.spec), np.inf)[2][0]
     assert undo_transform(mode.hyper[SKEW], compiled) == pytest.approx(refits, abs=1e-9)
 
 
@@ -86,7 +86,7 @@ def test_search_is_as_good_as_a_fine_grid(data):
     spec, rows = Spec(noisy=False, pooled=False), SearchData.sample(*data)
     grid = np.linspace(-1, 5, 40)
     starts = [spec.start(np.array([a, b]), NO_NOISE) for a in grid for b in grid]
-    best = min(likelihood(start, rows.packed(spec), False)[0] for start in starts)
+    best = min(likelihood(start, rows.packed(spec), np.inf)[0] for start in starts)
     assert rows.search(spec, [NO_NOISE], descents=3).loss <= best + 0.02
 
 

@@ -75,12 +75,13 @@ def _through_outputs(
         gradient[NOISE_POWER] -= 2 * by_own_noise * skew * outputs[i]
 
 
-@_compiled(f"Tuple((f8, f8[::1], f8[:, ::1]))(f8[::1], {_INPUTS}, b1)")
-def likelihood(hyper: Array, data: Inputs, in_full: bool) -> tuple[float, Array, Array]:
+@_compiled(f"Tuple((f8, f8[::1], f8[:, ::1]))(f8[::1], {_INPUTS}, f8)")
+def likelihood(hyper: Array, data: Inputs, ceiling: float) -> tuple[float, Array, Array]:
     """Return the negative log likelihood, up to a constant, at the best trend and variance.
 
-    If `in_full`, the next two results are its gradient, and three rows on each point when it is
-    left out: its transformed prediction, that prediction's variance, and its negative log density.
+    The next two results are its gradient, and three rows on each point when it is left out: its
+    transformed prediction, that prediction's variance, and its negative log density. They are most
+    of the cost, so they are left at 0 if the value is above `ceiling`.
     """
     columns, v, kernel, anova = data
     n, gradient, loo = len(v), np.zeros(len(hyper)), np.zeros((3, len(v)))
@@ -104,7 +105,7 @@ def likelihood(hyper: Array, data: Inputs, in_full: bool) -> tuple[float, Array,
         nll += np.log(factor[i, i])
     if not np.isfinite(nll):
         return SINGULAR, gradient, loo
-    if not in_full:
+    if nll > ceiling:
         return nll, gradient, loo
 
     linear_algebra.invert(factor)
@@ -131,7 +132,7 @@ def screen(hypers: Array, data: Inputs) -> Array:
     """Return the negative log likelihood for each row of `hypers`."""
     values = np.empty(len(hypers))
     for row in range(len(hypers)):
-        values[row] = likelihood(hypers[row], data, False)[0]
+        values[row] = likelihood(hypers[row], data, -np.inf)[0]
     return values
 
 
@@ -158,7 +159,7 @@ def bfgs(
     The prior is a `specification.Prior`, in its three parts.
     """
     hyper, size = start.copy(), len(start)
-    loss, gradient, _ = likelihood(hyper, data, True)
+    loss, gradient, _ = likelihood(hyper, data, np.inf)
     loss += add_prior(hyper, limits, precision, gradient)
     inverse = np.diag(steps**2)  # of the Hessian
     evaluations, gains = 1, np.full(3, np.inf)
@@ -172,8 +173,12 @@ def bfgs(
         move /= longest
         for _attempt in range(6):
             slope, trial = (move * gradient).sum(), hyper + move
-            value, trial_gradient, _ = likelihood(trial, data, True)
-            value += add_prior(trial, limits, precision, trial_gradient)
+            trial_gradient = np.zeros(size)
+            value = add_prior(trial, limits, precision, trial_gradient)
+            # A trial that is clearly worse will be rejected, and so needs no gradient.
+            nll, nll_gradient, _ = likelihood(trial, data, loss - value + 1e-3)
+            value += nll
+            np.add(trial_gradient, nll_gradient, trial_gradient)
             evaluations += 1
             if value <= loss + 1e-4 * slope:
                 break

@@ -133,10 +133,10 @@ def leave_one_out(mode: Mode, data: SearchData, refit: bool) -> LeaveOneOut | No
     With `refit`, they include the move of the hyperparameters, which matters unless rows are many.
     """
     steps, limits, precision = data.prior(mode.spec)
-    free = np.flatnonzero(steps)
+    free, packed = np.flatnonzero(steps), data.packed(mode.spec)
 
     def evaluate(hyper: Array) -> tuple[Array, Array, Array, Array] | None:
-        nll, gradient, (predicted, variance, nlpd) = likelihood(hyper, data.packed(mode.spec), True)
+        nll, gradient, (predicted, variance, nlpd) = likelihood(hyper, packed, np.inf)
         add_prior(hyper, limits, precision, gradient)
         return ((gradient * steps)[free], predicted, nlpd, variance) if nll < SINGULAR else None
 

@@ -73,7 +73,7 @@ class GaussianProcess:
     def _inverse(self) -> tuple[Array, Array]:
         """Return the upper triangle of R⁻¹, and its diagonal with the trend projected out.
 
-        That gives the errors in closed spec, with the trend estimated again (Dubrule, 1983).
+        That gives the errors in closed form, with the trend estimated again (Dubrule, 1983).
         """
         invert(upper := self._factor.copy())
         diagonal = upper.diagonal() - self._trend_weights**2 / self._trend_weights.sum()
