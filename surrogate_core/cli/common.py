@@ -25,7 +25,9 @@ Out = Annotated[
 ]
 Workers = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="Trials at once.", show_default="the allocation's cores"),
+    typer.Option(
+        min=1, metavar="N", help="Trials or calls at once.", show_default="the allocation's cores"
+    ),
 ]
 SchedulerFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Use this running Dask cluster.")

@@ -80,7 +80,7 @@ def plan(
 ) -> None:
     """Say what `run` would compute, why, and about how long it would take."""
     with open_pipeline(study, out, retry_failed, keep_calls, discard_calls) as pipeline:
-        from surrogate_core.cli.terminal import TerminalWatcher, show_forecast
+        from surrogate_core.cli.terminal import TerminalWatcher, show_forecast, show_rounds
         from surrogate_core.execution.scheduling.stage import ClusterOptions
         from surrogate_core.pipeline import stages
 
@@ -92,7 +92,9 @@ def plan(
         if forecasts := stages.forecast_tasks(pipeline):
             from surrogate_core.execution.allocation import worker_count
 
-            show_forecast(forecasts, worker_count(workers, pipeline.plan.study.memory))
+            count = worker_count(workers, pipeline.plan.study.memory)
+            show_forecast(forecasts, count)
+            show_rounds(stages.rounds_to_come(pipeline), count)
         else:
             print(NOTHING_TO_RUN)
 

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from surrogate_core.core.errors import printable
-from surrogate_core.execution.calls.forecast import CallAccount, CallForecast
+from surrogate_core.execution.calls.forecast import CallAccount, CallForecast, RoundsForecast
 from surrogate_core.execution.forecasts import Forecast, wall_seconds
 from surrogate_core.execution.scheduling.backlog import share_of_work_done
 from surrogate_core.execution.scheduling.stage import Stage
@@ -113,6 +113,19 @@ def show_forecast(forecasts: list[Forecast], workers: int) -> None:
     known = f" The others take about {estimate}." if untimed < tasks else ""
     print(f"{tasks:,} tasks, {untimed:,} of them like none that has run yet.{known}")
     print("Add --sample to time a few of each; their results are kept.")
+
+
+def show_rounds(forecasts: list[RoundsForecast], workers: int) -> None:
+    for each in forecasts:
+        width, name = each.backlog.width, f"{each.backlog.block.origin.name} on {each.label}"
+        text = f"{name}: a run takes {each.rounds:,} rounds of {each.parallel:,} calls"
+        if each.call_seconds is not None:
+            text += f", about {_duration(each.run_seconds(workers))}"
+        if (at_once := min(width, workers)) < each.parallel:
+            cause = "max_parallel allows" if width <= workers else "the workers allow"
+            text += f"; {cause} only {at_once:,} at once"
+        untimed = " `check --try` times a call." * (each.call_seconds is None)
+        print(printable(f"{text}.{untimed}"))
 
 
 def notices(study: Study, forecasts: Sequence[CallForecast]) -> Iterator[str]:

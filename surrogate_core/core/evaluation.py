@@ -2,9 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from surrogate_core.core.arrays import Array
 
@@ -29,6 +29,26 @@ class Evaluation(NamedTuple):
         return math.inf if math.isnan(self.value) else max((0.0, *self.excess))
 
 
+class Workers(Protocol):
+    """The other processes that make the calls of one run."""
+
+    def start(self, key: bytes, arguments: dict[str, Any]) -> None:
+        """Have a call made, with the arguments of `trials.call.call_at`."""
+
+    def wait(self) -> dict[bytes, dict[str, Any]]:
+        """Wait until a call has ended, and return by key the results that are new."""
+
+
+class Concurrency(NamedTuple):
+    """The way in which one run's costly calls are made and collected."""
+
+    workers: Workers | None = None  # without them, each call is made when it is collected
+    order_log: str = ""  # if calls are collected as they end, the name under which to log that
+
+
+IN_TURN = Concurrency()
+
+
 class Evaluator(ABC):
     """The place where one run's calls are made: in this process, or through a ledger."""
 
@@ -44,6 +64,10 @@ class Evaluator(ABC):
     def result(self, id: int) -> Evaluation:
         """Return a submitted call, once it is made. Each id can be collected once."""
         return self._evaluate(id, self._waiting.pop(id))
+
+    def next_to_collect(self, ids: Collection[int]) -> int:
+        """Return which of these submitted calls to collect first: by default, the oldest."""
+        return min(ids)
 
     @abstractmethod
     def _evaluate(self, id: int, x: Array) -> Evaluation: ...

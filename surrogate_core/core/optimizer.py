@@ -1,7 +1,6 @@
 """The interface of a solver that only proposes points, and the loop that drives one."""
 
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
 
 from surrogate_core.core.arrays import Array
@@ -41,15 +40,22 @@ class Calls(Protocol):
     def result(self, id: int) -> Evaluation: ...
 
 
-def drive(optimizer: Optimizer, calls: Calls, parallel: int = 1) -> Array:
+def drive(
+    optimizer: Optimizer,
+    calls: Calls,
+    parallel: int = 1,
+    pick: Callable[[Collection[int]], int] = min,
+) -> Array:
     """Run an optimiser to its end with so many calls in flight, and return its point.
 
-    Calls are ingested in the order of their submission, so their durations change no number.
+    `pick` says which call in flight to ingest next. By default that is the oldest, so that the
+    calls' durations change no number.
     """
-    in_flight: deque[int] = deque()
+    in_flight: set[int] = set()
     while True:
         if (room := min(parallel - len(in_flight), calls.budget.left)) > 0:
-            in_flight.extend(map(calls.submit, optimizer.suggest(room)))
+            in_flight.update(map(calls.submit, optimizer.suggest(room)))
         if not in_flight:
             return optimizer.recommend()
-        optimizer.ingest([calls.result(in_flight.popleft())])
+        in_flight.remove(id := pick(in_flight))
+        optimizer.ingest([calls.result(id)])

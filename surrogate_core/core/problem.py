@@ -12,7 +12,7 @@ from numpy.random import Generator
 from surrogate_core.core import arithmetic
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
-from surrogate_core.core.evaluation import Evaluation, Evaluator, Progress
+from surrogate_core.core.evaluation import IN_TURN, Concurrency, Evaluation, Evaluator, Progress
 from surrogate_core.core.limits import Limit
 from surrogate_core.core.space import Space
 
@@ -86,7 +86,9 @@ class Source(ABC):
         """Return the problem with its inputs in the order in which solvers should meet them."""
         return problem
 
-    def evaluator(self, problem: "Problem", progress: Progress) -> Evaluator:
+    def evaluator(
+        self, problem: "Problem", progress: Progress, concurrency: Concurrency = IN_TURN
+    ) -> Evaluator:
         """Return the evaluator of one run. A source that has `rows` has none."""
         raise NotImplementedError
 

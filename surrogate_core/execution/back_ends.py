@@ -1,7 +1,7 @@
 """Running stages of tasks on the back end that suits them: one serial worker, or a Dask cluster."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from contextlib import closing, contextmanager, suppress
 
 from surrogate_core.core.errors import GO_ON, RunError
@@ -13,12 +13,10 @@ from surrogate_core.execution.cluster.local import local_cluster
 from surrogate_core.execution.cluster.shared import connect
 from surrogate_core.execution.cluster.worker import close_supervisors
 from surrogate_core.execution.isolation.fork_server import own_code
-from surrogate_core.execution.isolation.runner import Halted
-from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.execution.scheduling.backlog import Backlog, next_backlog
-from surrogate_core.execution.scheduling.batch import make_request, run_and_record
+from surrogate_core.execution.scheduling.batch import make_request
 from surrogate_core.execution.scheduling.stage import ClusterOptions, Stage, Watcher
-from surrogate_core.journal.file import JournalWriter
+from surrogate_core.execution.scheduling.thread_worker import ThreadWorker
 from surrogate_core.journal.journal import Journal
 from surrogate_core.study.planning.plan import Plan
 from surrogate_core.system.processes import ResourcePool
@@ -27,16 +25,10 @@ REPORT_SECONDS = 1.0
 
 
 class SerialBackEnd:
-    """Runs batches one at a time without Dask, whose cluster takes seconds to start.
-
-    Trials still run in supervised processes, and give the same records as on a cluster. The worker
-    is a thread of this process, so that Ctrl-C never cuts a record short.
-    """
+    """Runs batches one at a time without Dask, whose cluster takes seconds to start."""
 
     def __init__(self, study_folder: str, journal: Journal, pool: ResourcePool) -> None:
-        self._journal, self._writer = journal, JournalWriter(journal.folder)
-        self._supervisor = TrialSupervisor(study_folder, pool)
-        self._thread, self._is_closing = ThreadPoolExecutor(1), False
+        self._journal, self._worker = journal, ThreadWorker(study_folder, journal.folder, pool)
 
     def run(self, stage: Stage) -> Iterator[int]:
         """Run the stage, and yield the number of workers after each batch and once a second."""
@@ -44,22 +36,14 @@ class SerialBackEnd:
         while backlog := next_backlog(stage.backlogs, backlog):
             indices = backlog.take_batch(workers=1)
             request = make_request(backlog, indices, self._journal, stage.limits)
-            batch = self._thread.submit(
-                run_and_record, self._supervisor, self._writer, request, self._halt_if_closing
-            )
+            batch = self._worker.submit(request)
             while not wait([batch], REPORT_SECONDS).done:
                 yield 1
             backlog.end_batch(indices, *batch.result())
             yield 1
 
     def close(self) -> None:
-        self._is_closing = True
-        self._thread.shutdown()
-        self._supervisor.close()
-
-    def _halt_if_closing(self, _kept: int) -> None:
-        if self._is_closing:
-            raise Halted("The run was interrupted.")
+        self._worker.close()
 
 
 def compute(
@@ -81,7 +65,8 @@ def _back_end(
     plan: Plan, journal: Journal, backlogs: list[Backlog], options: ClusterOptions, watcher: Watcher
 ) -> Iterator[SerialBackEnd | DaskBackEnd]:
     workers = allocation.worker_count(options.workers, plan.study.memory)
-    workers = min(workers, options.most_workers or workers, sum(each.total for each in backlogs))
+    wanted = sum(each.total * each.width for each in backlogs)
+    workers = min(workers, options.most_workers or workers, wanted)
     shared = options.scheduler_file
     may_be_watched = bool(shared or options.dashboard)
     if workers == 1 and not may_be_watched:
@@ -95,7 +80,8 @@ def _back_end(
     with connect(shared) if shared else local_cluster(workers, options.most_workers) as client:
         if options.dashboard:
             watcher.say(serve_dashboard(client))
-        yield DaskBackEnd(client, plan, journal, shows_bars=may_be_watched)
+        with closing(DaskBackEnd(client, plan, journal, shows_bars=may_be_watched)) as dask:
+            yield dask
         if not shared:  # those of a shared cluster may soon serve another shard
             with suppress(OSError):
                 client.run(close_supervisors, on_error="ignore")

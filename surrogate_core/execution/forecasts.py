@@ -37,9 +37,9 @@ def forecast(backlogs: list[Backlog], journal: Journal) -> list[Forecast]:
 
 def wall_seconds(forecasts: list[Forecast], workers: int) -> float:
     """Return the expected duration of a run of the tasks whose cost is known."""
-    timed = [(each.seconds, each.backlog.total) for each in forecasts if each.seconds is not None]
-    work = sum(seconds + SECONDS_PER_TASK * tasks for seconds, tasks in timed)
-    longest_task = max((seconds / tasks for seconds, tasks in timed), default=0)
+    timed = [(each.seconds, each.backlog) for each in forecasts if each.seconds is not None]
+    work = sum(seconds + SECONDS_PER_TASK * backlog.total for seconds, backlog in timed)
+    longest_task = max((seconds / each.total / each.width for seconds, each in timed), default=0)
     return STARTING_SECONDS + max(work / workers, longest_task)
 
 

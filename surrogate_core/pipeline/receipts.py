@@ -12,13 +12,15 @@ from surrogate_core.results.store import is_current
 def receipt_folder(pipeline: Pipeline) -> str:
     """Return the plan's name and, with simulators, the cores and megabytes that a call needs.
 
-    Snakemake then knows them from a receipt's path, also inside a job on another node.
+    Snakemake then knows them from a receipt's path, also inside a job on another node. Where a run
+    makes several calls at once, their number comes last.
     """
     if not (simulators := pipeline.plan.study.simulators):
         return pipeline.plan.name
     cores = max(each.cores or 1 for each in simulators)
     megabytes = max(each.memory or 0 for each in simulators) // 10**6
-    return f"{pipeline.plan.name}-{cores}-{megabytes}"
+    width = max(width for block in pipeline.plan.work for width in block.widths)
+    return f"{pipeline.plan.name}-{cores}-{megabytes}" + (f"-{width}" if width > 1 else "")
 
 
 def withdraw_untrue_receipts(pipeline: Pipeline, shards: int) -> None:

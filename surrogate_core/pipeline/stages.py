@@ -1,12 +1,16 @@
 """The stages of work that a study still needs: its calls, designs and trials."""
 
+import math
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
 
 from surrogate_core.execution.calls.forecast import (
     CallForecast,
+    RoundsForecast,
     forecast_calls,
+    forecast_rounds,
 )
 from surrogate_core.execution.calls.progress import CallProgress
 from surrogate_core.execution.forecasts import Forecast, forecast
@@ -85,9 +89,19 @@ def sample(pipeline: Pipeline) -> list[Stage]:
 
 
 def forecast_tasks(pipeline: Pipeline) -> list[Forecast]:
-    return forecast(
-        [each for stage in all_stages(pipeline) for each in stage.backlogs], pipeline.journal
-    )
+    backlogs = [each for stage in all_stages(pipeline) for each in stage.backlogs]
+    work = Counter[Backlog]()
+    # The time of a run whose calls were made side by side does not tell how much work it was.
+    for each in forecast_rounds(pipeline.ledgers, backlogs):
+        work[each.backlog] += math.ceil(each.runs * (each.calls + 1) * (each.call_seconds or 0))
+    return [
+        each._replace(seconds=work[each.backlog] or each.seconds)
+        for each in forecast(backlogs, pipeline.journal)
+    ]
+
+
+def rounds_to_come(pipeline: Pipeline) -> list[RoundsForecast]:
+    return forecast_rounds(pipeline.ledgers, trials(pipeline).backlogs)
 
 
 def calls_to_come(pipeline: Pipeline) -> list[CallForecast]:

@@ -11,7 +11,7 @@ from scipy.optimize import least_squares, minimize
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import CannotCall
-from surrogate_core.core.evaluation import Evaluation, Evaluator, Progress
+from surrogate_core.core.evaluation import IN_TURN, Concurrency, Evaluation, Evaluator, Progress
 from surrogate_core.core.inputs import InputType
 from surrogate_core.core.limits import Limit
 from surrogate_core.core.problem import Design, Problem, Sample, Source
@@ -102,7 +102,9 @@ class Formula(Source):
             {"unit": problem.space.encode(x), "x": x} if problem.space.types else {"unit": unit}
         )
 
-    def evaluator(self, problem: Problem, progress: Progress) -> Evaluator:
+    def evaluator(
+        self, problem: Problem, progress: Progress, concurrency: Concurrency = IN_TURN
+    ) -> Evaluator:
         self._require_own_version()
         return _InlineEvaluator(self, problem)
 

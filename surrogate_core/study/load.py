@@ -69,7 +69,8 @@ def _experiment(
     noise = {kind: level for kind, level in entry.noise.model_dump().items() if level}
     common = (name, problems, methods, seeds, noise)
     if entry.solvers:
-        check_runs(runs := RunExperiment(*common, entry.budget, entry.parallel), entries)
+        runs = RunExperiment(*common, entry.budget, entry.parallel, entry.asynchronous)
+        check_runs(runs, entries)
         return runs
     check_fits(fits := FitExperiment(*common, entry.design, entry.train, entry.test), entries)
     return fits

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from surrogate_core.core.method import Method
+from surrogate_core.core.method import Method, is_optimizer_class
 from surrogate_core.core.problem import Problem
+from surrogate_core.core.targets import load
 from surrogate_core.designs.classical import CLASSICAL, size_of
 from surrogate_core.designs.growing import growing_kind
 from surrogate_core.sources.simulator.simulator import Simulator
@@ -91,11 +92,20 @@ class RunExperiment(Experiment):
 
     budget: Size
     parallel: int = 1  # calls in flight in one run
+    asynchronous: bool = False  # whether a run ingests its calls as they end
 
     def calls(self, problem: Problem) -> int:
         # One finite-difference gradient costs n + 1 calls.
         factor = problem.space.inputs + 1 if self.budget.proportional else 1
         return self.budget.counts[0] * factor
+
+    def calls_at_once(self, label: str, method: Method) -> int:
+        """Return how many workers one run on the problem with this label can keep busy."""
+        problem = self.simulated.get(label) if self.parallel > 1 else None
+        if not problem or not is_optimizer_class(load(method.target)):
+            return 1
+        licences = problem.source.simulator.max_parallel or self.parallel
+        return min(self.parallel, licences, self.calls(problem))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
-"""Calling a simulator at one point of a design. Each point is a task, so they run in parallel."""
+"""Calling a simulator at one point. Each call is a task, so that they run in parallel."""
 
+from surrogate_core.core.arrays import Array
 from surrogate_core.core.evaluation import Progress
 from surrogate_core.sources.simulator.caller import Caller
+from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.simulator.source import SimulatedProblem
 from surrogate_core.trials.task import Result
 
@@ -15,3 +17,8 @@ def make_call(
     caller = Caller(problem.source.simulator, (), progress)
     call = caller.fetch(stored.in_order_of_inputs(points[point]))
     return {"outputs": call.outputs, "error": caller.error_of(call)}
+
+
+def call_at(simulator: Simulator, x: Array, repeat: int, progress: Progress) -> Result:
+    """Put a call that a solver's run has asked for in the ledger, and return its line there."""
+    return {"line": Caller(simulator, (), progress).fetch(x, repeat).line()}

@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.budget import Budget
-from surrogate_core.core.evaluation import Evaluation, Progress
+from surrogate_core.core.evaluation import IN_TURN, Concurrency, Evaluation, Progress
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.streams import stream
 from surrogate_core.problems.noise import Noise, NoisePlacement
@@ -35,9 +35,13 @@ class Referee:
         budget: int,
         progress: Progress,
         is_relaxed: bool,
+        concurrency: Concurrency = IN_TURN,
     ) -> None:
         source, self._space, self._is_relaxed = problem.source, problem.space, is_relaxed
-        self.evaluator, self.budget = source.evaluator(problem, progress), Budget(budget)
+        self.evaluator, self.budget = (
+            source.evaluator(problem, progress, concurrency),
+            Budget(budget),
+        )
         self.start, self._progress = problem.starting_point(seed), progress
         self._noise, self._rng = noise, stream(source.stream, seed, "run noise")
         self._placement = _placed(noise, problem, seed, self.start) if noise.is_placed else None
@@ -51,6 +55,8 @@ class Referee:
         self._unclaimed: Evaluation | None = None  # made for its limits, before its value was asked
         self.seconds = 0.0  # of this process's CPU time, spent in calls
         self.calls_outside = self.calls_failed = self._calls_ended = 0
+        # A call's round is the one after the latest of which a call had been collected.
+        self.rounds, self.most_in_flight, self._round_of = 0, 0, dict[int, int]()
         # The calls that lowered the noise-free best, and the values they lowered it to.
         self.improved_at: list[int] = []
         self.improved_to: list[float] = []
@@ -89,12 +95,19 @@ class Referee:
             x = self.point(z)
             self.budget.spend()
             self._submitted[id := self.evaluator.submit(x)] = np.array(z, dtype=float).ravel()
+            self._round_of[id] = self.rounds + 1
+            self.most_in_flight = max(self.most_in_flight, len(self._submitted))
             return id
+
+    def next_to_collect(self, ids: Collection[int]) -> int:
+        with self._timed():
+            return self.evaluator.next_to_collect(ids)
 
     def result(self, id: int) -> Evaluation:
         """Return a call as its solver sees it: at the solver's own point, with the noise."""
         with self._timed():
             seen = self._observe(true := self.evaluator.result(id))
+            self.rounds = max(self.rounds, self._round_of.pop(id))
             # With added noise, the outputs would give the true value away.
             outputs = true.outputs if self._noise.is_none else {}
             return true._replace(x=self._submitted.pop(id), value=seen, outputs=outputs)

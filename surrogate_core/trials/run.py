@@ -9,7 +9,8 @@ from scipy.optimize import NonlinearConstraint, minimize
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.budget import BudgetSpent
-from surrogate_core.core.evaluation import Evaluation, Progress
+from surrogate_core.core.digests import digest
+from surrogate_core.core.evaluation import Concurrency, Evaluation, Progress, Workers
 from surrogate_core.core.method import Interface, interface_of, is_optimizer_class
 from surrogate_core.core.optimizer import drive
 from surrogate_core.core.problem import Problem
@@ -29,6 +30,8 @@ def run_solver(
     budget: int,
     progress: Progress,
     parallel: int = 1,
+    asynchronous: bool = False,
+    workers: Workers | None = None,
 ) -> Result:
     """Return a run's record. The solver gives only its point; the referee gives all the rest."""
     names = problem.space.names
@@ -37,7 +40,9 @@ def run_solver(
         problem = problem.source.for_solvers(problem)
     interface = interface_of(target, "solver")
     is_relaxed = "space" not in interface.supports
-    referee = Referee(problem, seed, Noise(**noise), budget, progress, is_relaxed)
+    run = problem, seed, target, settings, noise, budget, parallel
+    concurrency = Concurrency(workers, digest(*run).hex() if asynchronous else "")
+    referee = Referee(problem, seed, Noise(**noise), budget, progress, is_relaxed, concurrency)
     options = _options(interface, problem, seed, noise, budget) | deepcopy(settings)
 
     note, started = "", time.process_time()
@@ -68,6 +73,8 @@ def run_solver(
         "evaluations_failed": referee.calls_failed,
         "evaluations": referee.budget.used,
         "evaluations_outside": referee.calls_outside,
+        "rounds": referee.rounds,
+        "parallel": referee.most_in_flight,
         "improved_at": np.array(referee.improved_at, dtype=float),
         "improved_to": np.array(referee.improved_to),
         "message": note,
@@ -107,7 +114,7 @@ def _solve(
     }
     further = {"space": space, "limits": len(problem.limits), "parallel": parallel}
     options |= {name: each for name, each in further.items() if name in interface.defaults}
-    return drive(solver(start, **options), referee, parallel)
+    return drive(solver(start, **options), referee, parallel, referee.next_to_collect)
 
 
 def _measured(problem: Problem, start: Evaluation | None, final: Evaluation) -> Result:

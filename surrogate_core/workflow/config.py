@@ -13,6 +13,7 @@ from surrogate_core.results.folder import OutputFolder
 
 MOST_SHARDS = 1000
 OWN_MEGABYTES = 2000  # of a job, beside its simulator's
+WORKER_MEGABYTES = 400  # for each further call at once
 _CALL_OPTIONS = ("retry_failed", "keep_calls", "discard_calls")
 _KEYS = ("study", "out", "shards", "scheduler_file", "dashboard", "inputs", *_CALL_OPTIONS)
 
@@ -48,11 +49,18 @@ class WorkflowConfig:
         """Return the threads of each of `jobs`. On a shared cluster they only hand out work."""
         return 1 if self._shared else max(cores // jobs, 1)
 
-    def simulator_threads(self, plan: str, cores: int) -> int:
-        return 1 if self._shared else max(self.threads(cores, self.shards), int(plan.split("-")[1]))
+    def simulator_threads(self, plan: str, stage: str, cores: int) -> int:
+        """Return the threads of a job that calls simulators: enough for one run's calls."""
+        per_call, _, at_once = _needs(plan, stage)
+        return 1 if self._shared else max(self.threads(cores, self.shards), per_call * at_once)
 
-    def simulator_megabytes(self, plan: str) -> int:
-        return OWN_MEGABYTES + (0 if self._shared else int(plan.split("-")[2]))
+    def simulator_megabytes(self, plan: str, stage: str, threads: int) -> int:
+        """Return the memory of such a job, for as many calls at once as its threads allow."""
+        cores, megabytes, at_once = _needs(plan, stage)
+        if self._shared:
+            return OWN_MEGABYTES
+        calls = max(min(at_once, threads // cores), 1)
+        return OWN_MEGABYTES + calls * megabytes + (calls - 1) * WORKER_MEGABYTES
 
     def shard_receipts(self, plan: str, stage: str) -> list[str]:
         """Return the receipts that end a stage. Only a plan with simulators has a dash."""
@@ -88,6 +96,12 @@ class WorkflowConfig:
         if prepared.returncode:
             sys.exit(prepared.returncode)
         return prepared.stdout.split()[-1].decode()
+
+
+def _needs(plan: str, stage: str) -> tuple[int, int, int]:
+    """Return the cores and megabytes of one call, and the calls that one task makes at once."""
+    cores, megabytes, *width = map(int, plan.split("-")[1:])
+    return cores, megabytes, width[0] if width and stage == "trials" else 1
 
 
 def _flag(config: Mapping[str, Any], key: str) -> list[str]:

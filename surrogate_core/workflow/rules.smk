@@ -13,8 +13,9 @@ def command(step):
 
 
 def simulator_threads(wildcards):
-    # On a cluster, `cores` counts those of all jobs. Each job then makes one call at a time.
-    return settings.simulator_threads(wildcards.plan, 1 if workflow.non_local_exec else workflow.cores)
+    # On a cluster, `cores` counts those of all jobs. Each job then gets just what one task needs.
+    cores = 1 if workflow.non_local_exec else workflow.cores
+    return settings.simulator_threads(wildcards.plan, wildcards.stage, cores)
 
 
 def last_receipts(wildcards):
@@ -81,7 +82,7 @@ rule simulate:
         command=command("compute"),
     threads: simulator_threads
     resources:
-        mem_mb=lambda wildcards: settings.simulator_megabytes(wildcards.plan),
+        mem_mb=lambda wildcards, threads: settings.simulator_megabytes(wildcards.plan, wildcards.stage, threads),
     shell:
         "exec {params.command} --plan {wildcards.plan} --threads {threads}"
         " --shard {wildcards.shard} --shards {wildcards.shards} --stage {wildcards.stage}"

@@ -1,5 +1,6 @@
 """How a study's simulators stand: the calls in their ledgers, and those to come."""
 
+import math
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -32,6 +33,39 @@ class CallForecast(NamedTuple):
     @property
     def total(self) -> int:
         return self.for_designs + self.for_runs + self.has_spot_check
+
+
+class RoundsForecast(NamedTuple):
+    """The runs of one solver on one problem that are to keep several calls in flight."""
+
+    backlog: Backlog
+    label: str  # of the simulator
+    runs: int
+    calls: int  # of each, at most
+    parallel: int
+    call_seconds: float | None  # None until a call has been made
+
+    @property
+    def rounds(self) -> int:
+        return math.ceil(self.calls / self.parallel)
+
+    def run_seconds(self, workers: int) -> float:
+        """Return the time of one run that has the workers to itself, and a call to score it."""
+        steps = math.ceil(self.calls / min(self.backlog.width, workers)) + 1
+        return steps * (self.call_seconds or 0)
+
+
+def forecast_rounds(ledgers: Ledgers, backlogs: list[Backlog]) -> list[RoundsForecast]:
+    seconds = {key: account_of(ledger).seconds for key, ledger in ledgers.by_key.items()}
+    forecasts = []
+    for backlog in (each for each in backlogs if each.width > 1):
+        cases = (backlog.block.case(index).arguments for index in backlog.indices.tolist())
+        runs = Counter((case["problem"], case["budget"], case["parallel"]) for case in cases)
+        for (problem, calls, parallel), count in runs.items():
+            simulator = problem.source.simulator
+            size = count, calls, min(parallel, calls), seconds[simulator.key]
+            forecasts.append(RoundsForecast(backlog, simulator.label, *size))
+    return forecasts
 
 
 def account_of(ledger: Ledger) -> CallAccount:

@@ -11,6 +11,7 @@ import dask
 from distributed import Client, Future
 
 from surrogate_core.execution.scheduling.backlog import Backlog
+from surrogate_core.study.planning.block import Origin
 
 STEPS = 100  # in one bar
 MOST_STEPS = 2000  # in all the bars, since each is a task for the scheduler
@@ -50,11 +51,11 @@ def _label_bars_in_full(page: Any) -> None:
         label.text = "name"
 
 
-def task_key(backlog: Backlog) -> str:
-    """Return a new key for a Dask task that counts towards the bar of this backlog."""
+def task_key(origin: Origin) -> str:
+    """Return a new key for a Dask task that counts towards the bar of this block."""
     # Dask names a bar by the text of its keys, which it cuts at these marks.
     lookalikes = str.maketrans("-<,", "\N{HYPHEN}‹‚")
-    return f"{backlog.block.origin.name.translate(lookalikes)}-{uuid.uuid4().int}"
+    return f"{origin.name.translate(lookalikes)}-{uuid.uuid4().int}"
 
 
 class ProgressBars:
@@ -72,8 +73,10 @@ class ProgressBars:
         self._waiting = {each: self._markers(each) for each in backlogs}
 
     def _markers(self, backlog: Backlog) -> list[Future[int]]:
-        gate = self._client.submit(id, 0, key=task_key(backlog), resources={"never": 1})
-        keys = [task_key(backlog) for _ in range(min(backlog.total, self._steps) - 1)]
+        gate = self._client.submit(
+            id, 0, key=task_key(backlog.block.origin), resources={"never": 1}
+        )
+        keys = [task_key(backlog.block.origin) for _ in range(min(backlog.total, self._steps) - 1)]
         return [gate, *self._client.map(id, [gate] * len(keys), key=keys)]
 
     def refresh(self) -> None:
@@ -84,7 +87,7 @@ class ProgressBars:
             left = min(backlog.total, self._steps) * (backlog.total - backlog.finished)
             while len(markers) - 1 >= left / backlog.total:
                 markers.pop().release()
-                reached[task_key(backlog)] = 0
+                reached[task_key(backlog.block.origin)] = 0
         if reached:
             with suppress(TimeoutError, OSError):  # no worker is there just now to store them
                 self._done.append(self._client.scatter(reached, direct=False, timeout=1))

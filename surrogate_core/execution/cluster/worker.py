@@ -1,7 +1,9 @@
-"""The function that a Dask worker runs for each batch, and what it keeps between batches."""
+"""The functions that a Dask worker runs for a batch or a call, and what it keeps between them."""
 
 import pickle
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from distributed import get_worker
@@ -10,6 +12,7 @@ from surrogate_core.execution.isolation.runner import Halted, Request
 from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.execution.scheduling.batch import BatchResult, run_and_record
 from surrogate_core.journal.file import JournalWriter
+from surrogate_core.journal.record import Record
 
 IDLE_SECONDS = 30.0  # on a cluster that outlives the run, its processes then end
 
@@ -44,22 +47,43 @@ def run_batch(
     Tasks that the batch will not reach are handed back early, in a Dask event under `topic`.
     """
     request: Request = pickle.loads(packed)
-    worker, thread = get_worker(), threading.get_ident()
-    key, held = worker.get_current_task(), len(request.tasks)
+    worker, held = get_worker(), len(request.tasks)
 
     def tell_driver(kept: int) -> None:
         nonlocal held
-        state = worker.state.tasks.get(key)
-        if state is None or state.state == "cancelled":
-            raise Halted("The run was interrupted.")
+        _halt_if_cancelled()
         if 0 < kept < held:  # a slow trial must not keep the rest of its batch from idle workers
-            worker.log_event(topic, (key, held := kept))
+            worker.log_event(topic, (worker.get_current_task(), held := kept))
 
-    owner = (plan, study_folder, thread)
-    supervisor = _take(owner) or TrialSupervisor(study_folder)
-    writer = _writers.setdefault((journal, thread), JournalWriter(journal))
-    try:
+    writer = _writers.setdefault((journal, threading.get_ident()), JournalWriter(journal))
+    with _supervisor(plan, study_folder) as supervisor:
         return run_and_record(supervisor, writer, request, tell_driver)
+
+
+def run_call(packed: bytes, plan: str, study_folder: str) -> Record | Halted:
+    """Make the one call of a pickled Request. The ledger records it, so the journal need not."""
+    with _supervisor(plan, study_folder) as supervisor:
+        try:
+            [(record, _)] = supervisor.run(pickle.loads(packed), lambda _: _halt_if_cancelled())
+        except Halted as halt:
+            return Halted(str(halt))
+        return record
+
+
+def _halt_if_cancelled() -> None:
+    worker = get_worker()
+    state = worker.state.tasks.get(worker.get_current_task())
+    if state is None or state.state == "cancelled":
+        raise Halted("The run was interrupted.")
+
+
+@contextmanager
+def _supervisor(plan: str, study_folder: str) -> Iterator[TrialSupervisor]:
+    """Lend this thread's supervisor for the plan, which is then kept for a while."""
+    owner = (plan, study_folder, threading.get_ident())
+    supervisor = _take(owner) or TrialSupervisor(study_folder)
+    try:
+        yield supervisor
     finally:
         timer = threading.Timer(IDLE_SECONDS, close_supervisors, [owner])
         timer.daemon, _idle[owner] = True, (supervisor, timer)

@@ -4,6 +4,9 @@ Its supervisor sends a Request. The runner answers with its process id once. For
 sends any number of FileEvents and of floats, and last a Record. A float restarts the timeout, and
 allows that many seconds on top. The answer ends with None, which may come before the last task, or
 with a Halted.
+
+A run whose calls are made by workers also sends a Task for each call, and WAITING whenever it needs
+one to have ended. The supervisor answers that with the results of those that have.
 """
 
 import errno
@@ -40,6 +43,7 @@ LONGEST_BATCH_SECONDS = 1.5  # after this, a batch starts no further task
 LOADING_SECONDS = 600.0  # imports do not count against a trial's timeout
 HEARTBEAT_SECONDS = 0.02  # a runner reports progress no more often than this
 LONGEST_TEXT = 4000
+WAITING = "waiting"
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -50,6 +54,7 @@ class Request(NamedTuple):
     tasks: list[Task]
     inputs: dict[bytes, Location]
     limits: Limits
+    delegates: bool = False  # whether the tasks are runs that hand their calls to workers
 
 
 class Halted(Exception):
@@ -86,6 +91,14 @@ class Runner:
             except Halted as halt:
                 self._send(halt)
 
+    def start(self, key: bytes, arguments: dict[str, Any]) -> None:
+        """Hand a call to the workers. With `wait`, this makes the runner a run's `Workers`."""
+        self._send(Task(key, arguments, {}))
+
+    def wait(self) -> dict[bytes, Result]:
+        self._send(WAITING)
+        return self._connection.recv()
+
     def _run_batch(self, request: Request) -> None:
         # A batch that turns out slow stops early, so that idle workers can take its other tasks.
         stop_at = time.monotonic() + LONGEST_BATCH_SECONDS
@@ -107,6 +120,8 @@ class Runner:
             inputs = {name: _design(request.inputs[key]) for name, key in task.inputs.items()}
         except OSError as error:
             raise Halted(f"{error.filename} cannot be read: {error.strerror}.") from None
+        if request.delegates:
+            task = task._replace(arguments=task.arguments | {"workers": self})
         started = time.perf_counter()
         try:
             with self._listener:

@@ -14,12 +14,14 @@ from typing import Any
 import psutil
 
 from surrogate_core.execution import allocation
+from surrogate_core.execution.isolation.delegation import Delegation
 from surrogate_core.execution.isolation.dependency_tracker import DependencyTracker
 from surrogate_core.execution.isolation.fork_server import ForkServer
 from surrogate_core.execution.isolation.runner import (
     HEARTBEAT_SECONDS,
     LOADING_SECONDS,
     LONGEST_BATCH_SECONDS,
+    WAITING,
     Halted,
     Request,
     failure_record,
@@ -35,6 +37,7 @@ from surrogate_core.system.processes import (
     Supervisor,
     size_text,
 )
+from surrogate_core.trials.task import Task
 
 MOST_RUNNERS = 8
 PAUSE_SECONDS = 0.5  # for the signal that killed a runner to reach its worker too
@@ -95,18 +98,19 @@ class TrialSupervisor:
         self._done = 0  # how many tasks of the current request have a record
 
     def run(
-        self, request: Request, on_check: OnCheck = lambda _: None
+        self, request: Request, on_check: OnCheck = lambda _: None, calls: Delegation | None = None
     ) -> Generator[tuple[Record, Dependencies], None, None]:
         """Yield the records of the first tasks, in order: at least one, and not always all.
 
         A task that may not be to blame for the end of its process gets one more try in a new one.
+        With `calls`, the tasks are runs, which hand their calls to it.
         """
-        origin = request.origin
+        origin, request = request.origin, request._replace(delegates=calls is not None)
         identity, self._done = (origin.plugin, origin.code.version), 0
         for is_second_try in (False, True):
             runner, is_alive = self._take_runner(identity, origin), False
             try:
-                crash = yield from self._run_in(runner, request, on_check)
+                crash = yield from self._run_in(runner, request, on_check, calls)
                 is_alive = crash is None
             finally:
                 if is_alive:
@@ -138,7 +142,7 @@ class TrialSupervisor:
         return _RunnerProcess(self._server, origin, self._study_folder)
 
     def _run_in(
-        self, runner: _RunnerProcess, request: Request, on_check: OnCheck
+        self, runner: _RunnerProcess, request: Request, on_check: OnCheck, calls: Delegation | None
     ) -> Generator[tuple[Record, Dependencies], None, tuple[Record, bool] | None]:
         """Yield the records that one runner gives for the request's remaining tasks.
 
@@ -181,6 +185,15 @@ class TrialSupervisor:
                 runner.tree = ProcessTree(reply, has_children=False)
                 begun = started = time.monotonic()
                 supervisor.restart_timeout(LOADING_SECONDS)
+            elif calls and isinstance(reply, Task):
+                calls.start(reply)
+            elif calls and reply == WAITING:  # each call has a supervisor and a timeout of its own
+                key, record = calls.wait(lambda: on_check(0))
+                if record.status is not Status.ok:  # not the simulator but its caller has failed
+                    return record, False
+                with suppress(OSError):
+                    runner.connection.send({key: record.result()})
+                supervisor.restart_timeout(HEARTBEAT_SECONDS)
             elif isinstance(reply, Halted):
                 raise reply
             else:

@@ -33,10 +33,14 @@ class Shard(NamedTuple):
 
 
 class Backlog:
-    """One block's unfinished tasks, with what its finished ones have cost."""
+    """One block's unfinished tasks, with what its finished ones have cost.
+
+    They all have one `width`, which is the number of workers that each can keep busy.
+    """
 
     def __init__(self, block: Block, indices: NDArray[np.intp]) -> None:
         self.block, self.indices, self.total = block, indices, len(indices)
+        self.width = int(block.widths_of(indices[:1]).max(initial=1))
         self.finished, self.seconds = 0, 0.0
         self.halt: str | None = None  # why the rest must wait for another run
         self._next, self._handed_back = 0, list[int]()
@@ -52,7 +56,8 @@ class Backlog:
     def take_batch(self, workers: int) -> list[int]:
         """Return about BATCH_SECONDS of tasks: fewer until the cost is known, and near the end."""
         affordable = BATCH_SECONDS * self.finished / max(self.seconds, 1e-9)
-        size = int(min(affordable, 8 * self.finished, self.waiting / workers, LARGEST_BATCH)) or 1
+        size = int(min(affordable, 8 * self.finished, self.waiting / workers, LARGEST_BATCH))
+        size = max(size, 1) if self.width == 1 else 1
         batch, self._handed_back = self._handed_back[:size], self._handed_back[size:]
         fresh = self.indices[self._next : self._next + size - len(batch)].tolist()
         self._next += len(fresh)
@@ -93,8 +98,8 @@ def find_backlogs(
     for block in blocks:
         indices = np.flatnonzero(shard.owns(block.keys))
         indices = indices[policy.wants(journal.find(block.keys[indices]), journal)]
-        if len(indices):
-            backlogs.append(Backlog(block, indices))
+        widths = block.widths_of(indices)
+        backlogs += [Backlog(block, indices[widths == width]) for width in np.unique(widths)]
     if not backlogs:
         return []
 

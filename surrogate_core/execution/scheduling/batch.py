@@ -3,6 +3,7 @@
 from contextlib import closing
 from typing import NamedTuple
 
+from surrogate_core.execution.isolation.delegation import Delegation
 from surrogate_core.execution.isolation.runner import Halted, Request
 from surrogate_core.execution.isolation.supervisor import OnCheck, TrialSupervisor
 from surrogate_core.execution.scheduling.backlog import Backlog
@@ -26,10 +27,14 @@ def make_request(backlog: Backlog, indices: list[int], journal: Journal, limits:
 
 
 def run_and_record(
-    supervisor: TrialSupervisor, writer: JournalWriter, request: Request, on_check: OnCheck
+    supervisor: TrialSupervisor,
+    writer: JournalWriter,
+    request: Request,
+    on_check: OnCheck,
+    calls: Delegation | None = None,
 ) -> BatchResult:
     """Run the first tasks of a request, and append each record to the journal as it arrives."""
-    records, seconds = supervisor.run(request, on_check), []
+    records, seconds = supervisor.run(request, on_check, calls), []
     try:
         with writer.opened(), closing(records):
             note_this_machine(writer.folder)

@@ -9,13 +9,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from operator import methodcaller
 from pathlib import Path
+from typing import NamedTuple
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import CannotCall
+from surrogate_core.core.evaluation import Workers
 from surrogate_core.core.inputs import Value
 from surrogate_core.sources.simulator import slots, spot_check
-from surrogate_core.sources.simulator.call import Call, call_key
+from surrogate_core.sources.simulator.call import Call, call_key, read_line
 from surrogate_core.sources.simulator.command import Command
 from surrogate_core.sources.simulator.function import FunctionProcess
 from surrogate_core.sources.simulator.ledger import Ledger
@@ -52,6 +54,13 @@ _sessions: dict[tuple[Path, str, object], _Session] = {}
 _one_thread_at_a_time = threading.RLock()
 
 
+class Wanted(NamedTuple):
+    """A call that a task has asked for, and that may not have been made yet."""
+
+    x: Array
+    repeat: int
+
+
 class Caller:
     """Gives one task the values of a simulator.
 
@@ -72,9 +81,21 @@ class Caller:
 
     def next_call(self, x: Array) -> Call:
         """Return the first repeat at `x` that this task has not had yet."""
+        return self.fetch(*self.request(x))
+
+    def request(self, x: Array) -> Wanted:
+        """Ask for the next repeat at `x`, which can be fetched later."""
         with _one_thread_at_a_time:
             self._repeats[place := (x + 0.0).tobytes()] += 1  # so that −0 is 0
-            return self.fetch(x, self._repeats[place] - 1)
+            return Wanted(x, self._repeats[place] - 1)
+
+    def first_ended(self, wanted: Sequence[Wanted]) -> int:
+        """Return the position of the call that ended first, or 0 if none has been made."""
+        ends = [call.ended if (call := self._find(each)) else math.inf for each in wanted]
+        return ends.index(min(ends))
+
+    def key_of(self, wanted: Wanted) -> bytes:
+        return self._key(self._named(wanted.x), wanted.repeat)
 
     def has_called(self, x: Array) -> bool:
         return (x + 0.0).tobytes() in self._repeats
@@ -124,12 +145,19 @@ class Caller:
                 "mended."
             )
 
+    def _find(self, wanted: Wanted) -> Call | None:
+        with _one_thread_at_a_time:
+            return self._ledger.find(self._named(wanted.x), wanted.repeat)
+
+    def _key(self, x: dict[str, Value], repeat: int) -> bytes:
+        return digest(self._simulator.key, call_key(x, repeat))
+
     def _named(self, x: Array) -> dict[str, Value]:
         named = self._simulator.named(x)
         return {name: named[name] for name in self._simulator.history.order or named}
 
     def _add(self, x: dict[str, Value], repeat: int, instead_of: Call | None = None) -> Call:
-        key = digest(self._simulator.key, call_key(x, repeat))
+        key = self._key(x, repeat)
         with slots.claim(self._simulator, key, self._progress):
             self._ledger.refresh()  # another trial may have made it meanwhile
             if (found := self._ledger.find(x, repeat)) and found != instead_of:
@@ -197,6 +225,64 @@ class Caller:
         if result.error and not self._simulator.function:
             time.sleep(PAUSE_SECONDS)
         return result
+
+
+class DelegatingCaller(Caller):
+    """A caller that has workers make the calls which the ledger lacks, as soon as it is asked."""
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        outputs: Sequence[str | None],
+        progress: Callable[[], None],
+        workers: Workers,
+    ) -> None:
+        super().__init__(simulator, outputs, progress)
+        self._workers = workers
+        # As the workers report them: a network file system may be slow to show their lines here.
+        self._reported: dict[bytes, Call | None] = {}
+
+    def request(self, x: Array) -> Wanted:
+        self._start(wanted := super().request(x))
+        return wanted
+
+    def fetch(self, x: Array, repeat: int = 0) -> Call:
+        self._start(wanted := Wanted(x, repeat))
+        while not (call := self._find(wanted)):
+            self._wait()
+        self._progress()
+        return call
+
+    def first_ended(self, wanted: Sequence[Wanted]) -> int:
+        """Wait until one of these calls has ended, and return the position of the first."""
+        self._refresh()
+        while not any(map(self._find, wanted)):
+            self._wait()
+        return super().first_ended(wanted)
+
+    def _find(self, wanted: Wanted) -> Call | None:
+        return super()._find(wanted) or self._reported.get(self._task_key(wanted))
+
+    def _task_key(self, wanted: Wanted) -> bytes:
+        """Return the key under which runs share a call, whose limits decide whether it fails."""
+        return digest(self.key_of(wanted), self._simulator.limits)
+
+    def _start(self, wanted: Wanted) -> None:
+        if self._find(wanted) or (key := self._task_key(wanted)) in self._reported:
+            return
+        self._refresh()  # another run may have made it meanwhile
+        if not self._find(wanted):
+            self._reported[key] = None
+            self._workers.start(key, {"simulator": self._simulator} | wanted._asdict())
+
+    def _wait(self) -> None:
+        for key, result in self._workers.wait().items():
+            self._reported[key] = read_line(result["line"])
+        self._refresh()
+
+    def _refresh(self) -> None:
+        with _one_thread_at_a_time, untracked():
+            self._ledger.refresh()
 
 
 def _refuse_edits(names: list[str]) -> None:

@@ -7,7 +7,7 @@
 - `*.discarded`: such files, after `--discard-calls`.
 - `begun-*`: an empty file, whose name tells this ledger from one that was here and was deleted.
 - `retried.json`: the ids of the failed calls that `--retry-failed` has set aside.
-- `simulator.json` and `checks/`: see `versions` and `spot_check`.
+- `simulator.json`, `checks/` and `orders/`: see `versions`, `spot_check` and `order_log`.
 """
 
 import math
@@ -42,7 +42,7 @@ class Ledger:
 
     def __init__(self, simulator: Simulator, folder: Path | None = None) -> None:
         self.simulator = simulator
-        self.folder = folder or simulator.out / "ledger" / simulator.key
+        self.folder = folder or simulator.ledger_folder
         self.data: dict[str, str] = {}  # each data file of the calls -> its digest when first seen
         self.damaged: set[Path] = set()
         self._writer = AppendOnlyWriter(self.folder, ".jsonl")

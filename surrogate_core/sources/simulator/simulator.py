@@ -78,6 +78,10 @@ class Simulator:
         return digest(self.key, self.history)
 
     @property
+    def ledger_folder(self) -> Path:
+        return self.out / "ledger" / self.key
+
+    @property
     def program(self) -> str:
         return self.function or ("python" if is_python(self.command[0]) else self.command[0])
 

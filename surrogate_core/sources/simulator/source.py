@@ -1,6 +1,6 @@
 """A user's function or command, as a source of values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, cast
@@ -9,13 +9,14 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
-from surrogate_core.core.evaluation import Evaluation, Evaluator, Progress
+from surrogate_core.core.evaluation import IN_TURN, Concurrency, Evaluation, Evaluator, Progress
 from surrogate_core.core.problem import Design, Problem, ProblemOf, Sample, Source
 from surrogate_core.core.space import Space
 from surrogate_core.core.streams import stream
 from surrogate_core.designs.growing import growing_kind
 from surrogate_core.sources.simulator.call import Call
-from surrogate_core.sources.simulator.caller import Caller
+from surrogate_core.sources.simulator.caller import Caller, DelegatingCaller, Wanted
+from surrogate_core.sources.simulator.order_log import OrderLog
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.simulator.spot_check import has_failed_check
 from surrogate_core.sources.simulator.stored_design import StoredDesign
@@ -75,8 +76,10 @@ class SimulatorSource(Source):
         source = replace(self, simulator=replace(self.simulator, inputs=order))
         return replace(problem, space=space.reordered(order), source=source)
 
-    def evaluator(self, problem: Problem, progress: Progress) -> Evaluator:
-        return _LedgerEvaluator(self, problem, progress)
+    def evaluator(
+        self, problem: Problem, progress: Progress, concurrency: Concurrency = IN_TURN
+    ) -> Evaluator:
+        return _LedgerEvaluator(self, problem, progress, concurrency)
 
     def has_changed(self, facts: Any, data: Callable[[], tuple[Array, Array]]) -> bool:
         if self._current_version is None:  # the results may have been copied without the ledger
@@ -102,9 +105,18 @@ def simulated(problems: Mapping[str, Problem]) -> dict[str, SimulatedProblem]:
 
 
 class _LedgerEvaluator(Evaluator):
-    def __init__(self, source: SimulatorSource, problem: Problem, progress: Progress) -> None:
+    def __init__(
+        self,
+        source: SimulatorSource,
+        problem: Problem,
+        progress: Progress,
+        concurrency: Concurrency = IN_TURN,
+    ) -> None:
         super().__init__()
-        self._caller = Caller(source.simulator, problem.needed_outputs, progress)
+        (workers, log), task = concurrency, (source.simulator, problem.needed_outputs, progress)
+        self._caller = DelegatingCaller(*task, workers) if workers else Caller(*task)
+        self._order = OrderLog(source.simulator, log, self._caller) if log else None
+        self._wanted: dict[int, Wanted] = {}
         self._problem, self._score_calls, self.seconds = problem, source.score_calls, 0.0
 
     def values_at(self, points: Array) -> Array:
@@ -113,10 +125,24 @@ class _LedgerEvaluator(Evaluator):
         self._caller.stop_if_hopeless()
         return self._problem.sign * np.array(values)
 
+    def submit(self, x: Array) -> int:
+        id = super().submit(x)
+        if self._can_call(x):
+            self._wanted[id] = self._caller.request(x)
+        return id
+
+    def next_to_collect(self, ids: Collection[int]) -> int:
+        ids = sorted(ids)
+        if not self._order:
+            return ids[0]
+        if refused := [id for id in ids if id not in self._wanted]:
+            return refused[0]
+        return ids[self._order.pick([self._wanted[id] for id in ids])]
+
     def _evaluate(self, id: int, x: Array) -> Evaluation:
-        if not self._can_call(x):
+        if id not in self._wanted:
             return Evaluation(id, x, np.nan, error="The simulator has no such point.")
-        self.seconds += (call := self._caller.next_call(x)).seconds
+        self.seconds += (call := self._caller.fetch(*self._wanted.pop(id))).seconds
         return self._assess(id, x, call)
 
     def measure(self, start: Array, final: Array) -> tuple[Evaluation | None, Evaluation]:

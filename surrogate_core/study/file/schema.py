@@ -156,6 +156,9 @@ class ExperimentEntry(Section):
     parallel: Annotated[int, section.count(1, MOST_PARALLEL)] = 1
     """The number of calls that one run keeps in flight, if its solver can suggest several points.
     The default is 1."""
+    asynchronous: bool = False
+    """Whether a run with `parallel` takes each call as it ends, and not in the order of asking.
+    That is faster where calls differ in length, but its numbers then depend on their timing."""
     score_calls: ScoreCalls = 3
     """The number of fresh calls of a function or a command whose mean scores the point that a
     solver returns. They stop once one repeats an earlier call exactly. The default is 3."""
@@ -167,7 +170,9 @@ class ExperimentEntry(Section):
         if not self.models and not self.solvers:
             raise Mistake("An experiment needs 'models' or 'solvers'.")
         for key in (
-            ["budget", "parallel", "score_calls"] if self.models else ["design", "train", "test"]
+            ["budget", "parallel", "asynchronous", "score_calls"]
+            if self.models
+            else ["design", "train", "test"]
         ):
             if key in self.model_fields_set:
                 other = "solvers" if self.models else "models"

@@ -75,6 +75,8 @@ class Block:
     origin: Origin
     cases: Product[Case]
     variations: Product[dict[str, Any]]
+    # For each equal part of the tasks, which is one problem's: the calls that one makes at once.
+    widths: tuple[int, ...] = (1,)
 
     def __len__(self) -> int:
         return len(self.cases) * len(self.variations)
@@ -91,6 +93,9 @@ class Block:
             for case, variation in product(self.cases.digests, self.variations.digests)
         )
         return np.fromiter(keys, KEY, len(self))
+
+    def widths_of(self, indices: NDArray[np.intp]) -> NDArray[np.intp]:
+        return np.array(self.widths)[indices // (len(self) // len(self.widths))]
 
     def key(self, index: int) -> bytes:
         return whole_key(self.keys[index])

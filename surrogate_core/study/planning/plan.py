@@ -25,6 +25,7 @@ KEPT_PREDICTIONS = 100
 
 _DESIGN = "surrogate_core.trials.design:make_design"
 _CALL = "surrogate_core.trials.call:make_call"
+_CALL_AT = "surrogate_core.trials.call:call_at"
 _FIT = "surrogate_core.trials.fit:fit_and_score"
 _CROSS_VALIDATE = "surrogate_core.trials.fit:cross_validate"
 _RUN = "surrogate_core.trials.run:run_solver"
@@ -97,12 +98,17 @@ def make_plan(study: Study) -> Plan:
 def _plan_runs(experiment: RunExperiment, folder: str) -> ExperimentPlan:
     def case(problem: Problem, seed: int) -> Case:
         size = {"budget": experiment.calls(problem), "parallel": experiment.parallel}
+        if experiment.asynchronous and experiment.parallel > 1 and problem.source.is_costly:
+            size["asynchronous"] = True
         return _case(problem, seed, noise=experiment.noise, **size)
 
     cases = Product(case, list(experiment.problems.values()), experiment.seeds)
     trials = {
         label: Block(
-            _origin(f"{experiment.name}/{label}", _RUN, method, folder), cases, _settings(method)
+            _origin(f"{experiment.name}/{label}", _RUN, method, folder),
+            cases,
+            _settings(method),
+            tuple(experiment.calls_at_once(each, method.method) for each in experiment.problems),
         )
         for label, method in experiment.methods.items()
     }
@@ -161,6 +167,12 @@ def _module_version(module: str) -> bytes:
 def _design_origin(name: str, function: str) -> Origin:
     # Library versions are left out: upgrading SciPy must not replace a stored design.
     return Origin(name, function, None, fingerprint(module_of(function))._replace(libraries={}))
+
+
+@cache
+def call_origin(runs: str) -> Origin:
+    """Return the origin of the calls that the runs of the block with this name hand to workers."""
+    return _design_origin(f"{runs} (calls)", _CALL_AT)
 
 
 def _design_blocks(
