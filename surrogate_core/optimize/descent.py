@@ -35,6 +35,12 @@ class Descent:
         self.step_length = 1.0  # of the last model's step, in radii
         self._largest_radius = LARGEST_GROWTH * here.region.radius
         self._ties = self._plateaus = 0
+        self._is_constrained = False
+
+    @property
+    def is_at_kink(self) -> bool:
+        """Whether the descent shows the signs of a kink, along which the value may still fall."""
+        return self.regime.shows_kink(self._is_constrained)
 
     @property
     def is_doubtful(self) -> bool:
@@ -87,7 +93,11 @@ class Descent:
             here.value = fit.level
         model, noise, step = fit.quadratic, here.noise, self._best_step()
         relative_error = fit.error / (model.variation + 1e-300)
+        # What is lost in the values' rounding is no sign of a kink.
+        bend = max(model.curvature + fit.error - 1e-13 * abs(here.value), 0.0)
+        self.regime.note_bend(bend, here.region.radius)
         fit.tuning = self.regime.update(relative_error, here.region.radius, is_noisy)
+        self._is_constrained = not step.is_free
         self.step_length, promised = step.length, max(-fit.change(step.u), 0.0)
         # At a constraint, the slope into it says nothing about what is left to gain.
         slope = model.slope if step.is_free else min(model.slope, promised)

@@ -6,6 +6,7 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import Bounds, NonlinearConstraint, OptimizeResult
 
 from surrogate_core.core.arrays import Array
@@ -30,6 +31,17 @@ class Run(NamedTuple):
     radius: float
     final_radius: float
     maxfev: int
+
+    @property
+    def free(self) -> NDArray[np.bool_]:
+        """The inputs that are not fixed by equal bounds, which some peers refuse."""
+        return self.box.lb < self.box.ub
+
+    def filled(self, free_inputs: Array) -> Array:
+        """The whole point that has these values of the free inputs."""
+        point = self.start.copy()
+        point[self.free] = free_inputs
+        return point
 
 
 class PeerProblem:
@@ -65,6 +77,8 @@ class PeerProblem:
         """The lowest feasible call of one descent or, with `restarts`, of as many as fit."""
         with suppress(OutOfCalls):
             for run in self._runs(np.random.default_rng(seed)):
+                if not run.free.any():
+                    break
                 descend(run)
                 # A peer that refuses the problem makes no call, and would do so for ever.
                 if not restarts or self.function.calls_left in (0, run.maxfev):

@@ -146,14 +146,18 @@ def py_bobyqa(
     problem = PeerProblem(fun, x0, maxfev, radius, tol, bounds, constraints, projection)
 
     def descend(run: Run) -> None:
-        feasible = problem.feasible.in_units_of(run.scales)
+        feasible, free = problem.feasible.in_units_of(run.scales), run.free
+
+        def project(z: Array) -> Array:
+            return feasible.project(run.filled(z))[free]
+
         with suppress(np.linalg.LinAlgError), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "maxfun <= npt")  # the last restart is often short
             pybobyqa.solve(
-                run.function,
-                run.start,
-                bounds=(run.box.lb.clip(min=-1e20), run.box.ub.clip(max=1e20)),
-                projections=None if feasible.is_box else [feasible.project],
+                lambda z: run.function(run.filled(z)),
+                run.start[free],
+                bounds=(run.box.lb[free].clip(min=-1e20), run.box.ub[free].clip(max=1e20)),
+                projections=None if feasible.is_box else [project],
                 rhobeg=run.radius,
                 rhoend=min(run.final_radius, run.radius / 2),
                 maxfun=run.maxfev,
@@ -193,16 +197,17 @@ def cma_es(
             "verb_log": 0,
         }
         if bounds is not None:
-            options["bounds"] = [run.box.lb.tolist(), run.box.ub.tolist()]
-        search, values = cma.CMAEvolutionStrategy(run.start, run.radius, options), []
+            options["bounds"] = [run.box.lb[run.free].tolist(), run.box.ub[run.free].tolist()]
+        search, values = cma.CMAEvolutionStrategy(run.start[run.free], run.radius, options), []
         try:
             while not search.stop():
                 points = search.ask()
-                values = [run.function(point) for point in points]
+                values = [run.function(run.filled(point)) for point in points]
                 search.tell(points, values)
         finally:  # also when the budget ends here
             if values:
-                endings.append((float(np.median(values)), search.result.xfavorite * run.scales))
+                mean = run.filled(search.result.xfavorite) * run.scales
+                endings.append((float(np.median(values)), mean))
 
     result = PeerProblem(fun, x0, maxfev, radius, tol, bounds).solve(descend, restarts, seed)
     if endings:

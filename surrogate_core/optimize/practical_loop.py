@@ -35,6 +35,7 @@ WIDEST_AT_BEST, WIDEST_ELSEWHERE, WIDEST_RIPPLE = 0.3, 0.1, 0.05
 SHRUNK, WELL_SHRUNK, MERGED, HOPELESS = 0.1, 0.01, 0.5, 2.0
 OTHER_MINIMUM = 10.0  # in place of HOPELESS until one is met, since a bent valley can look like one
 INSIDE = 0.9  # in radii: a shorter step ends at the model's own minimum
+SECOND_DESCENT, MOST_SECOND_DESCENTS = Restart(0.3, 0.3), 3  # that try to confirm an end at a kink
 
 
 class PracticalLoop:
@@ -123,6 +124,30 @@ class PracticalLoop:
             return
 
         yield from self._restart(descent, smallest_radius)
+        yield from self._confirm_kink(smallest_radius)
+
+    def _confirm_kink(self, smallest_radius: float) -> Iterator[None]:
+        """Descend afresh from nearby, until two descents end at the same value.
+
+        A descent can stall anywhere along a curved kink, and a restart from that point stalls too.
+        Two that come different ways seldom stall at the same value, unless it is the minimum.
+        """
+        fruitless = 0
+        while self.stop is Stop.STALLED and fruitless < MOST_SECOND_DESCENTS:
+            assert self._leader is not None
+            start, accuracy = self._restart_at(SECOND_DESCENT), self._leader.accuracy
+            best, fruitless = self.value, fruitless + 1
+            if np.isnan(start.value):
+                continue
+            descent = self._new_descent(start)
+            yield from self._descend(descent, smallest_radius, may_abandon=False)
+            if self.noise:
+                return
+            margin = max(self._tolerance(best), accuracy)
+            agrees = best - margin <= self.value and descent.here.value <= best + margin
+            self.stop = Stop.CONVERGED if agrees or self.ripple else Stop.STALLED
+            if self.value < best - margin:
+                fruitless = 0
 
     def _restart(self, descent: Descent, smallest_radius: float) -> Iterator[None]:
         """Check a doubtful end from the best point, then try other starts while they may pay."""
@@ -154,7 +179,13 @@ class PracticalLoop:
             else:
                 fruitless += 1
                 if is_check:
-                    self.stop = Stop.CONVERGED
+                    self.stop = self._verdict()
+
+    def _verdict(self) -> Stop:
+        """The status of a leading descent that has ended, and that needs no further restart."""
+        assert self._leader is not None
+        is_stalled = self._leader.is_at_kink and not (self.ripple or self.noise)
+        return Stop.STALLED if is_stalled else Stop.CONVERGED
 
     def _tolerance(self, value: float) -> float:
         """The least gain that counts. Near a minimum of 0, any gain is large beside the value."""
@@ -196,7 +227,9 @@ class PracticalLoop:
         is_rough = is_at_best and leader is not None and leader.is_doubtful
         return Descent(here, WIDEST_RIPPLE * self._side, is_rough)
 
-    def _descend(self, descent: Descent, smallest_radius: float) -> Iterator[None]:
+    def _descend(
+        self, descent: Descent, smallest_radius: float, may_abandon: bool = True
+    ) -> Iterator[None]:
         """Run a descent until it ends or, if it is a restart, until it has no chance to lead."""
         here, best, progress = descent.here, self._incumbent, Progress(descent.here)
         start = Start(here.region.centre, here.value, here.region.radius)
@@ -209,7 +242,7 @@ class PracticalLoop:
                 margin = 3 * here.noise + self._tolerance(best.value)
                 if here.value < best.value - margin and here.confirm_centre():
                     self._leader, self.stop, descent.ripple.is_on = descent, Stop.BUDGET, True
-                elif self._is_lost(descent, start, best):
+                elif may_abandon and self._is_lost(descent, start, best):
                     return
             yield
             if progress.idle_calls() > NOISY_PATIENCE * (len(start.x) + 1) and self.noise:
@@ -219,7 +252,7 @@ class PracticalLoop:
             # BUDGET stands until a restart from the best point has found nothing lower.
             is_beaten = self.value < here.value - max(self._tolerance(here.value), descent.accuracy)
             is_doubtful = (descent.is_doubtful or is_beaten) and not self.noise
-            self.stop = stop or (Stop.BUDGET if is_doubtful else Stop.CONVERGED)
+            self.stop = stop or (Stop.BUDGET if is_doubtful else self._verdict())
 
     def _is_lost(self, descent: Descent, start: Start, best: Call) -> bool:
         here, is_elsewhere = descent.here, not np.array_equal(start.x, best.x)

@@ -12,6 +12,7 @@ class Stop(Enum):
     CALLBACK = "The callback asked to stop."
     NOISE = "Converged as far as the noise allows."
     ITERATIONS = "The limit on iterations, maxiter, was reached."
+    STALLED = "Stopped at a kink that may be no minimum: no second descent reached the same value."
 
     @property
     def is_success(self) -> bool:

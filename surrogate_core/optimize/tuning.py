@@ -66,6 +66,12 @@ NEUTRAL, ENTER, LEAVE = -0.4, -0.17, -0.5
 FEW_INPUTS = 5  # with more, the errors of ever more terms add up, on smooth functions too
 MEMORY = 3.0  # of that mean, in gradients' worth of models
 FALL = 4.0  # of the radius while errors stay large, before which the region may just be too large
+# A model's curvature falls like the radius squared on a smooth function, and like the radius at a
+# kink. Over a fall of the radius by KINK_FALL, a power below KINK_ORDER shows a kink.
+KINK_FALL, KINK_ORDER = 1000.0, 1.75
+# At a constraint the model is poor across it, on a smooth function too. There the bend over the
+# radius must also have kept this share of its size at the largest radius.
+CONSTRAINED_KINK = 1e-3
 
 
 class Regime:
@@ -79,6 +85,21 @@ class Regime:
         self.is_rough, self._weight = is_rough, 1 / (MEMORY * (dimension + 1))
         self._allowance = np.sqrt(max(dimension / FEW_INPUTS, 1.0))
         self.log_error, self._widest = ENTER if is_rough else NEUTRAL, 0.0
+        self._bends: list[tuple[float, float]] = []  # radii, falling, and the bend at each
+
+    def note_bend(self, bend: float, radius: float) -> None:
+        """Record the sum of a model's curvature and its error."""
+        self._bends = [*(each for each in self._bends if each[0] > radius), (radius, bend)]
+
+    def shows_kink(self, is_constrained: bool) -> bool:
+        """Whether the bend fell no faster than at a kink, over the radius's latest fall."""
+        (widest, first), (radius, bend) = self._bends[0], self._bends[-1]
+        if is_constrained and bend / radius < CONSTRAINED_KINK * first / widest:
+            return False
+        for then, before in reversed(self._bends):
+            if then > KINK_FALL * radius:
+                return bend > before * (radius / then) ** KINK_ORDER
+        return False
 
     def note_plateau(self) -> None:
         """A plateau shows at once what the errors would show only after several steps."""

@@ -112,3 +112,25 @@ def test_an_end_at_a_kink_is_no_success_until_a_restart_confirms_it():
     arrival = int(np.argmax(distances < 1e-8))
     restart = arrival + int(np.argmax(distances[arrival:] > 0.25))
     assert not solve(kinked, maxfev=restart + 3).success
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_success_on_a_steep_curved_penalty_means_that_the_minimum_was_reached(seed):
+    def penalised(x):
+        return 10 + x @ [0.5, 1] + 1000 * max(x @ x - 1, 0)
+
+    x0 = np.random.default_rng(seed).uniform(-2, 2, 2)
+    result = solve(penalised, x0, [(-2, 2)] * 2, maxfev=1000, seed=seed)
+    assert result.fun - (10 - np.sqrt(1.25)) < (1e-5 if result.success else 1e-2)
+
+
+def test_a_descent_that_stalls_along_a_kink_is_no_success():
+    def spring(x):
+        wire, coil, turns = x
+        shear = (4 * coil - wire) * coil / (12566 * wire**3 * (coil - wire)) + 1 / (5108 * wire**2)
+        loads = [2 - coil**3 * turns / (71785 * wire**4), shear]
+        return (turns + 2) * coil * wire**2 + sum(max(load - 1, 0) for load in loads)
+
+    box = np.array([(0.05, 0.2), (0.25, 1.3), (2, 15)])
+    result = solve(spring, np.random.default_rng(0).uniform(*box.T), box, maxfev=800)
+    assert not result.success or result.fun < 0.0126653 * (1 + 1e-4)

@@ -83,3 +83,16 @@ def test_cobyqa_returns_no_call_outside_a_set_that_is_not_convex():
         lambda x: x**2 @ [1, 2], np.array([2.0, 1]), maxfev=120, constraints=outside_circle
     )
     assert np.abs(result.x) == pytest.approx([1, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize("peer", PEERS)
+def test_an_input_that_is_fixed_by_equal_bounds_stays_while_the_others_move(peer):
+    bounds = [(-3, 3), (0.5, 0.5), (-3, 3)]
+    result = peer(lambda x: np.sum((x - TARGET) ** 2), np.zeros(3), maxfev=300, bounds=bounds)
+    assert result.x == pytest.approx([2, 0.5, 0.5], abs=1e-3)
+
+
+def test_py_bobyqa_keeps_to_a_projection_with_a_fixed_input():
+    sets = {"bounds": [(-2, 2), (0.6, 0.6), (-2, 2)], "projection": lambda x: x.clip(max=0.8)}
+    result = peers.py_bobyqa(lambda x: -x[0], np.array([0, 0.6, 0.1]), maxfev=12, **sets)
+    assert result.x[:2] == pytest.approx([0.8, 0.6])
