@@ -17,7 +17,7 @@ class Method(NamedTuple):
     target: str  # module:attribute
     kind: Kind
     description: str = ""
-    needs: str | None = None  # a module of the extra `peers`
+    needs: str = ""  # a module of the extra `peers`
     most_rows: int | None = None  # that a model can be fitted to
 
     @property

@@ -7,17 +7,11 @@ from pathlib import Path
 
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import InputError
-from surrogate_core.execution.calls.forecast import (
-    CallAccount,
-    account_of,
-)
+from surrogate_core.execution.calls.forecast import CallAccount, account_of
 from surrogate_core.execution.calls.ledgers import CallOptions, Ledgers
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.status_counts import StatusCounts, count_statuses
-from surrogate_core.report.file import (
-    exports_stamp,
-    report_stamp,
-)
+from surrogate_core.report.file import exports_stamp, report_stamp
 from surrogate_core.results.folder import OutputFolder
 from surrogate_core.results.locks import is_worked_on
 from surrogate_core.results.store import stored_stamp

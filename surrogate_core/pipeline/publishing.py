@@ -7,12 +7,7 @@ import shlex
 from pathlib import Path
 
 from surrogate_core.pipeline.pipeline import Pipeline
-from surrogate_core.report.file import (
-    VERDICTS,
-    exports_stamp,
-    publish_exports,
-    report_stamp,
-)
+from surrogate_core.report.file import VERDICTS, exports_stamp, publish_exports, report_stamp
 from surrogate_core.results.locks import publishing
 from surrogate_core.results.store import is_current, open_tree, stored_stamp
 from surrogate_core.system.atomic import write_atomically

@@ -4,10 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from surrogate_core.execution.calls.forecast import (
-    CallForecast,
-    forecast_calls,
-)
+from surrogate_core.execution.calls.forecast import CallForecast, forecast_calls
 from surrogate_core.execution.calls.progress import CallProgress
 from surrogate_core.execution.forecasts import Forecast, forecast
 from surrogate_core.execution.scheduling.backlog import Backlog, RetryPolicy, Shard, find_backlogs

@@ -55,11 +55,7 @@ def fit_groups(
             "train", list(experiment.sizes.counts), {"units": _train_units(experiment)}
         )
     tests = [experiment.test_points(each) for each in experiment.problems.values()]
-    kept = {
-        "test_point": np.arange(
-            min(KEPT_PREDICTIONS, max(tests) if all(tests) else KEPT_PREDICTIONS)
-        )
-    }
+    kept = {"test_point": np.arange(KEPT_PREDICTIONS)[: max(tests) if all(tests) else None]}
     variables = dict.fromkeys(SCORES, Variable()) | {"predicted": Variable(kept)}
     variables |= {name: optional(name) for name in INTERVAL_SCORES}
     picking = {"rmse": Variable()}

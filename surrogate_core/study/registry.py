@@ -1,52 +1,30 @@
 """The models and solvers that a study can name: ours, their peers, and those of entry points."""
 
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import entry_points
 
 from surrogate_core.core.method import Kind, Method
 
-# A kernel method holds a few matrices with a row and a column for each point.
-_kernel_model = partial(Method, most_rows=10_000)
+KERNEL_ROWS = 10_000  # a kernel method holds a few matrices with a row and a column for each
+
+
+def _model(target: str, about: str, needs: str = "", most_rows: int | None = KERNEL_ROWS) -> Method:
+    return Method(f"surrogate_core.models.{target}", "model", about, needs, most_rows)
+
 
 BUILT_IN = {
-    "auto": _kernel_model(
-        "surrogate_core.models.auto.estimator:AutoSurrogate",
-        "model",
-        "an average of GPs, with no settings",
+    "auto": _model("auto.estimator:AutoSurrogate", "an average of GPs, with no settings"),
+    "svr": _model("svr.estimator:SVR", "support vector regression, solved exactly"),
+    "kriging": _model("gp.kriging:Kriging", "ordinary kriging"),
+    "svr_gp": _model("svr_gp:SVRGP", "SVR plus kriging on its errors"),
+    "smt_kriging": _model("baselines.smt:SMTKriging", "SMT's KRG", needs="smt"),
+    "sklearn_gp": _model("baselines.scikit_learn:ScikitGP", "scikit-learn's Gaussian process"),
+    "rbf": _model("baselines.scipy:RadialBasis", "SciPy's radial basis functions"),
+    "quadratic": _model(
+        "baselines.scikit_learn:response_surface", "a response surface", most_rows=None
     ),
-    "svr": _kernel_model(
-        "surrogate_core.models.svr.estimator:SVR",
-        "model",
-        "support vector regression, solved exactly",
-    ),
-    "kriging": _kernel_model(
-        "surrogate_core.models.gp.kriging:Kriging", "model", "ordinary kriging"
-    ),
-    "svr_gp": _kernel_model(
-        "surrogate_core.models.svr_gp:SVRGP", "model", "SVR plus kriging on its errors"
-    ),
-    "smt_kriging": _kernel_model(
-        "surrogate_core.models.baselines.smt:SMTKriging", "model", "SMT's KRG", needs="smt"
-    ),
-    "sklearn_gp": _kernel_model(
-        "surrogate_core.models.baselines.scikit_learn:ScikitGP",
-        "model",
-        "scikit-learn's Gaussian process",
-    ),
-    "rbf": _kernel_model(
-        "surrogate_core.models.baselines.scipy:RadialBasis",
-        "model",
-        "SciPy's radial basis functions",
-    ),
-    "quadratic": Method(
-        "surrogate_core.models.baselines.scikit_learn:response_surface",
-        "model",
-        "a response surface",
-    ),
-    "boosting": Method(
-        "surrogate_core.models.baselines.scikit_learn:boosting",
-        "model",
-        "scikit-learn's gradient boosting",
+    "boosting": _model(
+        "baselines.scikit_learn:boosting", "scikit-learn's gradient boosting", most_rows=None
     ),
     "svr_trust_region": Method(
         "surrogate_core.optimize.trust_region:svr_trust_region",

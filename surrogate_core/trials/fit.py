@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import InitVar, dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -84,19 +85,18 @@ def cross_validate(
     return {"rmse": np.sqrt(squares.mean()), "fold_rmse": np.sqrt(squares)}
 
 
+@dataclass
 class _Data:
     """A design's successful calls, and one model to fit to some of them."""
 
-    def __init__(
-        self,
-        problem: str,
-        seed: int,
-        target: str,
-        settings: dict[str, Any],
-        design: Result,
-        progress: Progress,
-    ) -> None:
-        self._names, self._model, self._progress = (problem, seed), (target, settings), progress
+    problem: str
+    seed: int
+    target: str
+    settings: dict[str, Any]
+    design: InitVar[Result]
+    progress: Progress
+
+    def __post_init__(self, design: Result) -> None:
         if not (worked := np.isfinite(design["y"])).any():
             raise ValueError(
                 "Every call of the training design failed, so there is nothing to fit."
@@ -109,11 +109,12 @@ class _Data:
     def folds(self) -> Folds:
         if len(self.y) < 2:
             raise ValueError("Only one call of the design worked: too few to cross-validate.")
-        return split(*self._names, self._clusters)
+        return split(self.problem, self.seed, self._clusters)
 
     def fit(self, rows: Indices) -> Any:
-        model = fitted(*self._model, seed_method(*self._names), self.X[rows], self.y[rows])
-        self._progress()
+        seed = seed_method(self.problem, self.seed)
+        model = fitted(self.target, self.settings, seed, self.X[rows], self.y[rows])
+        self.progress()
         return model
 
     @cached_property
@@ -137,10 +138,8 @@ def _cross_validated(data: _Data, kept_predictions: int, rows: int | None) -> Re
     for fold in folds.numbers:
         model = data.fit(training := folds.training(fold, rows))
         held = folds.held(fold)
-        predicted[held], allowances[held] = (
-            _predict(model, data.X[held]),
-            grid_allowance(data.grid, model),
-        )
+        predicted[held] = _predict(model, data.X[held])
+        allowances[held] = grid_allowance(data.grid, model)
         deviations[held] = data.deviations(model, data.X[held])
         worst = max(worst, data.largest_error(model, training))
     scores = _scores(predicted, deviations, data.clean, allowances)

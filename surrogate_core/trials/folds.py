@@ -31,10 +31,8 @@ class Folds(NamedTuple):
 
 def split(problem: str, seed: int, clusters: Indices) -> Folds:
     """Return folds made by giving each cluster of rows, in random order, to the smallest one."""
-    rng, (_, members, sizes) = (
-        stream(problem, seed, "folds"),
-        np.unique(clusters, return_inverse=True, return_counts=True),
-    )
+    rng = stream(problem, seed, "folds")
+    _, members, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
     folds, of_cluster = [(0, fold) for fold in range(FOLDS)], np.empty(len(sizes), np.intp)
     for cluster in rng.permutation(len(sizes)).tolist():
         rows, of_cluster[cluster] = folds[0]

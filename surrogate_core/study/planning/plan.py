@@ -83,15 +83,8 @@ class Plan:
 
 
 def make_plan(study: Study) -> Plan:
-    return Plan(
-        study,
-        [
-            _plan_fits(part, study.folder)
-            if isinstance(part, FitExperiment)
-            else _plan_runs(part, study.folder)
-            for part in study.experiments
-        ],
-    )
+    planners: dict[type, Any] = {FitExperiment: _plan_fits, RunExperiment: _plan_runs}
+    return Plan(study, [planners[type(part)](part, study.folder) for part in study.experiments])
 
 
 def _plan_runs(experiment: RunExperiment, folder: str) -> ExperimentPlan:
