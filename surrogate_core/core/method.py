@@ -61,7 +61,9 @@ def interface_of(target: str, kind: Kind) -> Interface:
     takes_others = not is_ours and any(
         p.kind is Parameter.VAR_KEYWORD and p.name.strip("_") for p in parameters
     )
-    implied = ABILITIES & defaults.keys() | (
-        {"constraints", "projection"} if takes_others else set()
-    )
+    implied = ABILITIES & defaults.keys()
+    if takes_others:
+        implied |= {"constraints", "projection"}
+    if not (is_ours or is_optimizer_class(plugin)):
+        implied -= {"limits", "space"}  # a function may well have settings with these names
     return Interface(defaults, takes_others, frozenset(getattr(plugin, "supports", implied)))

@@ -58,3 +58,8 @@ def test_a_setting_like_a_named_one_is_taken_only_beside_that_one(load):
     assert load(code, params="step: 1, steps: 2, other: 3").params["steps"] == 2
     with pytest.raises(InputError, match="Did you mean 'step'"):
         load(code, params="steps: 2")
+
+
+def test_a_function_s_settings_may_have_the_names_of_abilities(load):
+    code = "def solve(fun, x0, space=1, limits=2, parallel=3, **_): pass"
+    assert not load(code, params="space: 2, limits: 3, parallel: 4").method.interface.supports

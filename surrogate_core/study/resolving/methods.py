@@ -15,6 +15,7 @@ from surrogate_core.core.method import (
     is_estimator_object,
     is_optimizer_class,
 )
+from surrogate_core.core.targets import load
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.schema import MethodEntry
 from surrogate_core.study.registry import BUILT_IN, method_named, registered
@@ -104,11 +105,9 @@ def _check_model(plugin: Any, use: str) -> None:
 
 def _check_names(method: ConfiguredMethod) -> None:
     settings, kind = method.method.interface, method.method.kind
-    supplied = (
-        ("fun", "x0", "maxfev", "projection", *_OFFERED, *_MINIMIZE_ARGUMENTS)
-        if kind == "solver"
-        else ()
-    )
+    supplied = ["fun", "x0", "maxfev", "projection", *_MINIMIZE_ARGUMENTS] * (kind == "solver")
+    is_class = kind == "solver" and is_optimizer_class(load(method.method.target))
+    supplied += [name for name in _OFFERED if is_class or name in settings.supports]
     valid = [name for name in settings.defaults if name not in supplied]
 
     given: dict[tuple[str, str], Sequence[Any]]
