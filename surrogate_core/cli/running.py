@@ -90,11 +90,12 @@ def plan(
                 pipeline, stages.sample, ClusterOptions(most_workers=workers), TerminalWatcher()
             )
         if forecasts := stages.forecast_tasks(pipeline):
-            from surrogate_core.execution.allocation import worker_count
+            from surrogate_core.execution.allocation import pool, worker_count
 
             count = worker_count(workers, pipeline.plan.study.memory)
             show_forecast(forecasts, count)
-            show_rounds(stages.rounds_to_come(pipeline), count)
+            # Workers that were asked for may be a cluster's, whose cores and memory are not known.
+            show_rounds(stages.rounds_to_come(pipeline), count, None if workers else pool(count))
         else:
             print(NOTHING_TO_RUN)
 

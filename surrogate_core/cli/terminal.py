@@ -18,6 +18,7 @@ from surrogate_core.execution.scheduling.stage import Stage
 from surrogate_core.journal.status_counts import StatusCounts
 from surrogate_core.report.text import aligned
 from surrogate_core.study.study import Study
+from surrogate_core.system.processes import ResourcePool
 
 LOG_SECONDS = 10
 CAUSES_SHOWN = 3
@@ -115,15 +116,15 @@ def show_forecast(forecasts: list[Forecast], workers: int) -> None:
     print("Add --sample to time a few of each; their results are kept.")
 
 
-def show_rounds(forecasts: list[RoundsForecast], workers: int) -> None:
+def show_rounds(forecasts: list[RoundsForecast], workers: int, pool: ResourcePool | None) -> None:
     for each in forecasts:
-        width, name = each.backlog.width, f"{each.backlog.block.origin.name} on {each.label}"
+        name = f"{each.backlog.block.origin.name} on {each.simulator.label}"
         text = f"{name}: a run takes {each.rounds:,} rounds of {each.parallel:,} calls"
+        at_once, cause = each.at_once(workers, pool)
         if each.call_seconds is not None:
-            text += f", about {_duration(each.run_seconds(workers))}"
-        if (at_once := min(width, workers)) < each.parallel:
-            cause = "max_parallel allows" if width <= workers else "the workers allow"
-            text += f"; {cause} only {at_once:,} at once"
+            text += f", about {_duration(each.run_seconds(at_once))}"
+        if at_once < each.parallel:
+            text += f"; {cause} allows only {at_once:,} at once"
         untimed = " `check --try` times a call." * (each.call_seconds is None)
         print(printable(f"{text}.{untimed}"))
 

@@ -65,6 +65,10 @@ class Evaluator(ABC):
         """Return a submitted call, once it is made. Each id can be collected once."""
         return self._evaluate(id, self._waiting.pop(id))
 
+    def earlier_calls(self) -> list[Evaluation]:
+        """Return the calls that a run may start from, which are the same whenever it asks."""
+        return []
+
     def next_to_collect(self, ids: Collection[int]) -> int:
         """Return which of these submitted calls to collect first: by default, the oldest."""
         return min(ids)

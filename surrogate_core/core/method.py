@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from surrogate_core.core.targets import load
 
 Kind = Literal["model", "solver"]
-ABILITIES = frozenset({"constraints", "projection", "noisy", "limits", "space"})
+ABILITIES = frozenset({"constraints", "projection", "noisy", "limits", "space", "earlier_calls"})
 
 
 class Method(NamedTuple):

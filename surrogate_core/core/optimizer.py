@@ -24,7 +24,11 @@ class Optimizer(Protocol):
         """
 
     def ingest(self, evaluations: Sequence[Evaluation]) -> None:
-        """Take some evaluations. An `id` is the number of points suggested before that one."""
+        """Take some evaluations. An `id` is the number of points suggested before that one.
+
+        A class whose `supports` has "earlier_calls" may first get some that it never suggested,
+        whose ids are negative.
+        """
 
     def recommend(self) -> Array:
         """Return the point that the solver now believes to be best."""

@@ -69,7 +69,9 @@ def _experiment(
     noise = {kind: level for kind, level in entry.noise.model_dump().items() if level}
     common = (name, problems, methods, seeds, noise)
     if entry.solvers:
-        runs = RunExperiment(*common, entry.budget, entry.parallel, entry.asynchronous)
+        runs = RunExperiment(
+            *common, entry.budget, entry.parallel, entry.asynchronous, entry.warm_start
+        )
         check_runs(runs, entries)
         return runs
     check_fits(fits := FitExperiment(*common, entry.design, entry.train, entry.test), entries)

@@ -93,6 +93,7 @@ class RunExperiment(Experiment):
     budget: Size
     parallel: int = 1  # calls in flight in one run
     asynchronous: bool = False  # whether a run ingests its calls as they end
+    warm_start: bool = False  # whether a run starts from the calls in the ledger
 
     def calls(self, problem: Problem) -> int:
         # One finite-difference gradient costs n + 1 calls.

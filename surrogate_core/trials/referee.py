@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.budget import Budget
 from surrogate_core.core.evaluation import IN_TURN, Concurrency, Evaluation, Progress
+from surrogate_core.core.optimizer import Optimizer, drive
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.streams import stream
 from surrogate_core.problems.noise import Noise, NoisePlacement
@@ -36,6 +37,7 @@ class Referee:
         progress: Progress,
         is_relaxed: bool,
         concurrency: Concurrency = IN_TURN,
+        warm_start: bool = False,
     ) -> None:
         source, self._space, self._is_relaxed = problem.source, problem.space, is_relaxed
         self.evaluator, self.budget = (
@@ -43,6 +45,7 @@ class Referee:
             Budget(budget),
         )
         self.start, self._progress = problem.starting_point(seed), progress
+        self._warm_start = warm_start
         self._noise, self._rng = noise, stream(source.stream, seed, "run noise")
         self._placement = _placed(noise, problem, seed, self.start) if noise.is_placed else None
         self._set = feasible = problem.space.feasible_set
@@ -99,18 +102,36 @@ class Referee:
             self.most_in_flight = max(self.most_in_flight, len(self._submitted))
             return id
 
-    def next_to_collect(self, ids: Collection[int]) -> int:
+    def _next_to_collect(self, ids: Collection[int]) -> int:
         with self._timed():
             return self.evaluator.next_to_collect(ids)
 
     def result(self, id: int) -> Evaluation:
         """Return a call as its solver sees it: at the solver's own point, with the noise."""
         with self._timed():
-            seen = self._observe(true := self.evaluator.result(id))
+            true = self.evaluator.result(id)
             self.rounds = max(self.rounds, self._round_of.pop(id))
-            # With added noise, the outputs would give the true value away.
-            outputs = true.outputs if self._noise.is_none else {}
-            return true._replace(x=self._submitted.pop(id), value=seen, outputs=outputs)
+            return self._as_seen(true, self._submitted.pop(id))
+
+    def _earlier_calls(self) -> list[Evaluation]:
+        """Return the calls in the ledger that a run starts from. They cost none of its budget."""
+        with self._timed():
+            seen = [
+                self._as_seen(each, self._space.to_relaxed(each.x) if self._is_relaxed else each.x)
+                for each in self.evaluator.earlier_calls()
+                if self.is_inside(each.x)
+            ]
+        # The history begins with the best of them, as of the run's first call.
+        self.calls_failed = self._calls_ended = 0
+        self.improved_to = self.improved_to[-1:]
+        self.improved_at = [1] * len(self.improved_to)
+        return seen
+
+    def drive(self, optimizer: Optimizer, parallel: int) -> Array:
+        """Run an optimiser to its end in the way that the study asks, and return its point."""
+        if self._warm_start and (earlier := self._earlier_calls()):
+            optimizer.ingest(earlier)
+        return drive(optimizer, self, parallel, self._next_to_collect)
 
     def objective(self, z: ArrayLike) -> float:
         """Return the value at a point, as a custom method of `scipy.optimize.minimize` gets it."""
@@ -145,6 +166,11 @@ class Referee:
                 yield
             finally:
                 self.seconds += time.thread_time() - started
+
+    def _as_seen(self, true: Evaluation, z: Array) -> Evaluation:
+        # With added noise, the outputs would give the true value away.
+        outputs = true.outputs if self._noise.is_none else {}
+        return true._replace(x=z, value=self._observe(true), outputs=outputs)
 
     def _observe(self, evaluation: Evaluation) -> float:
         """Add a call to the history, and return its value with the study's noise."""

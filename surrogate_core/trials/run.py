@@ -12,7 +12,6 @@ from surrogate_core.core.budget import BudgetSpent
 from surrogate_core.core.digests import digest
 from surrogate_core.core.evaluation import Concurrency, Evaluation, Progress, Workers
 from surrogate_core.core.method import Interface, interface_of, is_optimizer_class
-from surrogate_core.core.optimizer import drive
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.streams import seed_method
 from surrogate_core.core.targets import load
@@ -31,6 +30,7 @@ def run_solver(
     progress: Progress,
     parallel: int = 1,
     asynchronous: bool = False,
+    warm_start: bool = False,
     workers: Workers | None = None,
 ) -> Result:
     """Return a run's record. The solver gives only its point; the referee gives all the rest."""
@@ -40,9 +40,11 @@ def run_solver(
         problem = problem.source.for_solvers(problem)
     interface = interface_of(target, "solver")
     is_relaxed = "space" not in interface.supports
-    run = problem, seed, target, settings, noise, budget, parallel
+    run = problem, seed, target, settings, noise, budget, parallel, warm_start
     concurrency = Concurrency(workers, digest(*run).hex() if asynchronous else "")
-    referee = Referee(problem, seed, Noise(**noise), budget, progress, is_relaxed, concurrency)
+    referee = Referee(
+        problem, seed, Noise(**noise), budget, progress, is_relaxed, concurrency, warm_start
+    )
     options = _options(interface, problem, seed, noise, budget) | deepcopy(settings)
 
     note, started = "", time.process_time()
@@ -114,7 +116,7 @@ def _solve(
     }
     further = {"space": space, "limits": len(problem.limits), "parallel": parallel}
     options |= {name: each for name, each in further.items() if name in interface.defaults}
-    return drive(solver(start, **options), referee, parallel, referee.next_to_collect)
+    return referee.drive(solver(start, **options), parallel)
 
 
 def _measured(problem: Problem, start: Evaluation | None, final: Evaluation) -> Result:

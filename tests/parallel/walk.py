@@ -4,6 +4,8 @@ import numpy as np
 
 
 class Walk:
+    supports = ("earlier_calls",)
+
     def __init__(self, x0, seed):
         self.best, self.lowest, self.trace = x0, np.inf, 0.0
         self.rng = np.random.default_rng(seed)

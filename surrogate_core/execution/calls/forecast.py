@@ -9,6 +9,8 @@ import numpy as np
 from surrogate_core.execution.calls.ledgers import Ledgers
 from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.sources.simulator.ledger import Ledger
+from surrogate_core.sources.simulator.simulator import Simulator
+from surrogate_core.system.processes import ResourcePool
 
 
 class CallAccount(NamedTuple):
@@ -39,7 +41,7 @@ class RoundsForecast(NamedTuple):
     """The runs of one solver on one problem that are to keep several calls in flight."""
 
     backlog: Backlog
-    label: str  # of the simulator
+    simulator: Simulator
     runs: int
     calls: int  # of each, at most
     parallel: int
@@ -49,10 +51,20 @@ class RoundsForecast(NamedTuple):
     def rounds(self) -> int:
         return math.ceil(self.calls / self.parallel)
 
-    def run_seconds(self, workers: int) -> float:
-        """Return the time of one run that has the workers to itself, and a call to score it."""
-        steps = math.ceil(self.calls / min(self.backlog.width, workers)) + 1
-        return steps * (self.call_seconds or 0)
+    def at_once(self, workers: int, pool: ResourcePool | None) -> tuple[int, str]:
+        """Return how many calls of one run can be made at once, and what allows no more."""
+        allowed = {"parallel": self.parallel, "max_parallel": self.backlog.width}
+        if pool and (cores := self.simulator.cores):
+            allowed["the number of cores"] = pool.cores // cores
+        if pool and (memory := self.simulator.memory):
+            allowed["the memory"] = pool.size // memory
+        allowed["the number of workers"] = workers
+        cause = min(allowed, key=allowed.__getitem__)
+        return max(allowed[cause], 1), cause
+
+    def run_seconds(self, at_once: int) -> float:
+        """Return the time of one run's calls, with one more to score it."""
+        return (math.ceil(self.calls / at_once) + 1) * (self.call_seconds or 0)
 
 
 def forecast_rounds(ledgers: Ledgers, backlogs: list[Backlog]) -> list[RoundsForecast]:
@@ -64,7 +76,7 @@ def forecast_rounds(ledgers: Ledgers, backlogs: list[Backlog]) -> list[RoundsFor
         for (problem, calls, parallel), count in runs.items():
             simulator = problem.source.simulator
             size = count, calls, min(parallel, calls), seconds[simulator.key]
-            forecasts.append(RoundsForecast(backlog, simulator.label, *size))
+            forecasts.append(RoundsForecast(backlog, simulator, *size))
     return forecasts
 
 

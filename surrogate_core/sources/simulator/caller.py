@@ -7,6 +7,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from operator import methodcaller
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import CannotCall
 from surrogate_core.core.evaluation import Workers
 from surrogate_core.core.inputs import Value
+from surrogate_core.core.space import Space
 from surrogate_core.sources.simulator import slots, spot_check
 from surrogate_core.sources.simulator.call import Call, call_key, read_line
 from surrogate_core.sources.simulator.command import Command
@@ -88,6 +90,17 @@ class Caller:
         with _one_thread_at_a_time:
             self._repeats[place := (x + 0.0).tobytes()] += 1  # so that −0 is 0
             return Wanted(x, self._repeats[place] - 1)
+
+    def take_earlier(self, name: str, space: Space) -> list[tuple[Array, Call]]:
+        """Return `Ledger.earlier_calls` with their points. This task has then had those repeats."""
+        found = []
+        with _one_thread_at_a_time, untracked():
+            for call in self._ledger.earlier_calls(name):
+                with suppress(ValueError):  # a choice that the study no longer has
+                    if space.named(x := space.point(call.x)) == call.x:  # or a fraction for an int
+                        self._repeats |= {(x + 0.0).tobytes(): call.repeat + 1}
+                        found.append((x, call))
+        return found
 
     def first_ended(self, wanted: Sequence[Wanted]) -> int:
         """Return the position of the call that ended first, or 0 if none has been made."""

@@ -7,6 +7,7 @@
 - `*.discarded`: such files, after `--discard-calls`.
 - `begun-*`: an empty file, whose name tells this ledger from one that was here and was deleted.
 - `retried.json`: the ids of the failed calls that `--retry-failed` has set aside.
+- `starts/*.json`: each lists the ids of the calls that the runs on one problem start from.
 - `simulator.json`, `checks/` and `orders/`: see `versions`, `spot_check` and `order_log`.
 """
 
@@ -88,6 +89,14 @@ class Ledger:
     def valid_calls(self) -> Iterator[Call]:
         """Yield the call that counts for each point and repeat number."""
         return filter(None, map(self._valid, self._entries.values()))
+
+    def earlier_calls(self, name: str) -> list[Call]:
+        """Return the valid calls that earlier runs had left when this name was first used."""
+        calls = {call.id: call for call in self.valid_calls()}
+        if (ids := read_json(path := self.folder / "starts" / f"{name}.json")) is None:
+            earlier = (id for id, call in calls.items() if call.run != self.simulator.run)
+            write_json(path, ids := sorted(earlier, key=lambda id: (calls[id].ended, id)))
+        return [calls[id] for id in ids if id in calls]
 
     def first_call(self) -> Call | None:
         """Return the earliest call, whether or not it is valid."""

@@ -131,6 +131,10 @@ class _LedgerEvaluator(Evaluator):
             self._wanted[id] = self._caller.request(x)
         return id
 
+    def earlier_calls(self) -> list[Evaluation]:
+        calls = self._caller.take_earlier(self._problem.identity.hex(), self._problem.space)
+        return [self._assess(id, x, call) for id, (x, call) in enumerate(calls, -len(calls))]
+
     def next_to_collect(self, ids: Collection[int]) -> int:
         ids = sorted(ids)
         if not self._order:

@@ -159,6 +159,9 @@ class ExperimentEntry(Section):
     asynchronous: bool = False
     """Whether a run with `parallel` takes each call as it ends, and not in the order of asking.
     That is faster where calls differ in length, but its numbers then depend on their timing."""
+    warm_start: bool = False
+    """Whether each run starts from the calls that earlier commands have left in the ledger. They
+    cost none of its budget, so leave this off in a comparison."""
     score_calls: ScoreCalls = 3
     """The number of fresh calls of a function or a command whose mean scores the point that a
     solver returns. They stop once one repeats an earlier call exactly. The default is 3."""
@@ -170,7 +173,7 @@ class ExperimentEntry(Section):
         if not self.models and not self.solvers:
             raise Mistake("An experiment needs 'models' or 'solvers'.")
         for key in (
-            ["budget", "parallel", "asynchronous", "score_calls"]
+            ["budget", "parallel", "asynchronous", "warm_start", "score_calls"]
             if self.models
             else ["design", "train", "test"]
         ):

@@ -93,6 +93,8 @@ def _plan_runs(experiment: RunExperiment, folder: str) -> ExperimentPlan:
         size = {"budget": experiment.calls(problem), "parallel": experiment.parallel}
         if experiment.asynchronous and experiment.parallel > 1 and problem.source.is_costly:
             size["asynchronous"] = True
+        if experiment.warm_start:
+            size["warm_start"] = True
         return _case(problem, seed, noise=experiment.noise, **size)
 
     cases = Product(case, list(experiment.problems.values()), experiment.seeds)

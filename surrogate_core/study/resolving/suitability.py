@@ -22,9 +22,12 @@ def check_runs(runs: RunExperiment, entries: dict[str, str]) -> None:
         if "failure_region" in runs.noise and (problem.source.is_costly or space.projection_code):
             reason = f"This is placed by the minimum, which is not known for '{label}'."
             raise Mistake(reason, "noise", "failure_region")
+        if runs.warm_start and not problem.source.is_costly:
+            reason = f"'{label}' is built in, so it has no ledger of calls to start from."
+            raise Mistake(reason, "warm_start")
         for name, solver in runs.methods.items():
-            if lack := _lack(solver.method, problem):
-                able = [n for n, each in registered("solver").items() if _can_take(each, problem)]
+            if lack := _lack(solver.method, problem, runs):
+                able = [n for n, s in registered("solver").items() if _can_take(s, problem, runs)]
                 others = f"These can: {', '.join(able)}." if able else "No built-in solver can."
                 reason = f"'{solver.use}' cannot {lack} of '{label}'."
                 raise Mistake(
@@ -32,7 +35,7 @@ def check_runs(runs: RunExperiment, entries: dict[str, str]) -> None:
                 )
 
 
-def _lack(solver: Method, problem: Problem) -> str:
+def _lack(solver: Method, problem: Problem, runs: RunExperiment) -> str:
     """Return the first thing that a problem needs and a solver cannot do, or nothing."""
     space, interface = problem.space, solver.interface
     needs = {
@@ -40,15 +43,16 @@ def _lack(solver: Method, problem: Problem) -> str:
         "projection": (space.projection_code, "keep to the projection"),
         "limits": (problem.limits, "keep to the output limits"),
         "space": (any(len(each.choices) > 1 for each in space.types), "choose the categories"),
+        "earlier_calls": (runs.warm_start, "start from the earlier calls"),
     }
     lacks = [what for key, (need, what) in needs.items() if need and key not in interface.supports]
     is_unbounded = "space" in interface.supports and not space.is_bounded
     return lacks[0] if lacks else "search the infinite bounds" * is_unbounded
 
 
-def _can_take(solver: Method, problem: Problem) -> bool:
+def _can_take(solver: Method, problem: Problem, runs: RunExperiment) -> bool:
     try:
-        return not _lack(solver, problem)
+        return not _lack(solver, problem, runs)
     except Exception:  # its library is missing, or another package's entry point is broken
         return False
 
