@@ -98,7 +98,7 @@ def test_a_killed_run_pays_only_for_its_calls_in_flight_and_snakemake_finishes_i
     lab.release()
     (lab.folder / "calls.log").unlink()
     hold(lab, 2)  # the first after the spot check, so that only an overlap gets past it
-    run = lab.start(*lab.SNAKEMAKE, "shards=2", "--cores", 2)
+    run = lab.start(*lab.SNAKEMAKE, "shards=2", "--cores", 2, "--until", "simulate")
     lab.wait_until(lambda: len(calls(lab)) > 2)
     lab.release()
     assert run.wait(300) == 0, run.output()
