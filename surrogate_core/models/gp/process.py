@@ -11,6 +11,15 @@ from surrogate_core.models.gp.warps import JITTER, SKEW, undo_std, undo_transfor
 from surrogate_core.models.linear_algebra import factorise, invert, solve
 
 
+def factorised(features: Array, mix: Array, kernel: int, noise: Array) -> Array:
+    """Return the upper Cholesky factor of the correlation matrix, with the noise added."""
+    # More rows than the search saw, or another machine's rounding, can need more jitter.
+    for jitter in JITTER * 100.0 ** np.arange(5):
+        if factorise(factor := upper_correlation(features, mix, kernel, noise + jitter)):
+            return factor
+    raise LinAlgError("The correlation matrix is singular. Raise the setting 'noise'.")
+
+
 class GaussianProcess:
     """A process, given inputs `X` (n, d) in the unit cube and outputs `v` (n,) in [0, 1]."""
 
@@ -19,13 +28,7 @@ class GaussianProcess:
         self._features = self._features_of(X)
         self._mix = warps.make_mix(hyper, len(self._features) if spec.anova else 0)
         self._outputs, log_slopes, noise = warps.transform_outputs(hyper, np.array(v))
-        # More rows than the search saw, or another machine's rounding, can need more jitter.
-        for jitter in JITTER * 100.0 ** np.arange(5):
-            self._factor = upper_correlation(self._features, self._mix, spec.kernel, noise + jitter)
-            if factorise(self._factor):
-                break
-        else:
-            raise LinAlgError("The correlation matrix is singular. Raise the setting 'noise'.")
+        self._factor = factorised(self._features, self._mix, spec.kernel, noise)
         self._trend_weights = solve(self._factor, np.ones(len(v)))
         self._trend = float(self._trend_weights @ self._outputs / self._trend_weights.sum())
         self._weights = solve(self._factor, self._outputs - self._trend)

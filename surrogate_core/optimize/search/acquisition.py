@@ -1,0 +1,113 @@
+"""The choice of a call by its expected improvement and its chance of being feasible."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import erfcx, log_ndtr
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.optimize.search.cube import Cube
+from surrogate_core.optimize.search.surrogates import Surrogates
+
+FIRST_CANDIDATES, CHILDREN, PARENTS = 160, 60, 5
+MUTATIONS = (0.4, 0.2, 0.1, 0.04, 0.015)  # each generation's reach, as a share of the region
+FEWER_IF_PROJECTED = 5  # since each candidate is then projected by itself
+SAFE = 6.0  # standard deviations inside a limit, beyond which it is taken to hold
+EXCLUDED = -1e30
+
+Exclusion = tuple[Array, float]  # a centre and a radius
+
+
+def log_expected_improvement(gain: Array, std: Array) -> Array:
+    """Return log E[max(gain + std·Z, 0)], also where that underflows (Ament and others, 2023)."""
+    z = np.clip(gain / std, -1e12, 1e12)
+    depth = np.abs(z)
+    # This is log E[max(Z − depth, 0)]. Far out, where it cancels, its asymptote takes over.
+    share = 1 - depth * np.sqrt(np.pi / 2) * erfcx(depth / np.sqrt(2))
+    share = np.where(depth < 1e3, share, 1 / (1 + depth**2))
+    tail = np.log(share / np.sqrt(2 * np.pi)) - depth**2 / 2
+    return np.log(std) + np.where(z > 0, np.log(depth + np.exp(tail) + 1e-300), tail)
+
+
+def most_promising(
+    surrogates: Surrogates,
+    incumbent: int,
+    seeds: Array,
+    rng: Generator,
+    exclusions: Sequence[Exclusion] = (),
+) -> tuple[Array, float] | None:
+    """Return the new point of the models' region that should gain most on a call, and how much.
+
+    The gain is in the objective's units. It is infinite while no feasible call is known. A small
+    evolution from `seeds` finds the point, since that suits integers and categories too.
+    """
+    history, cube, (low, high) = surrogates.history, surrogates.history.cube, surrogates.corners
+    surrogates.expect_pending()
+    objective, best = surrogates.models[0], _value_to_beat(surrogates, incumbent)
+    limits = list(zip(surrogates.models[1:], surrogates.levels[1:], strict=True))
+
+    def scored(U: Array) -> Array:
+        X, scores = cube.encode(U), np.zeros(len(U))
+        for model, level in list(limits):
+            mean, std = model.predict(X)
+            scores += log_ndtr(room := (level - mean) / std)
+            if len(U) >= FIRST_CANDIDATES and room.min() > SAFE:
+                limits.remove((model, level))
+        if best < np.inf:
+            mean, std = objective.predict(X)
+            scores += log_expected_improvement(best - mean, std)
+        for centre, radius in exclusions:
+            scores[cube.distances(U, centre) < radius] = EXCLUDED
+        return scores
+
+    fewer = 1 if cube.known.is_box else FEWER_IF_PROJECTED
+    uniform = low + (high - low) * rng.random((FIRST_CANDIDATES // fewer, cube.size))
+    near = _mutated(cube, seeds, FIRST_CANDIDATES // fewer, 0.5 * (high - low), rng)
+    U = _admitted(cube, np.clip(np.vstack([uniform, near]), low, high))
+    if not len(U):
+        return None
+    scores = scored(U)
+    for reach in MUTATIONS:
+        parents = U[np.argsort(-scores)[:PARENTS]]
+        children = _mutated(cube, parents, CHILDREN // fewer, reach * (high - low), rng)
+        children = _admitted(cube, np.clip(children, low, high))
+        U, scores = np.vstack([U, children]), np.append(scores, scored(children))
+    apart = 1e-3 * (high - low)[cube.is_real].max(initial=1e-9)
+    for index in np.argsort(-scores)[:CHILDREN]:
+        if scores[index] > EXCLUDED and history.is_new(U[index], apart):
+            if best == np.inf:
+                return U[index], np.inf
+            ends = objective.restore(np.array([best - np.exp(scores[index]), best]))
+            return U[index], float(ends[1] - ends[0])
+    return None
+
+
+def _value_to_beat(surrogates: Surrogates, incumbent: int) -> float:
+    """Return the transformed objective at a call, or at a pending one that should be better."""
+    history, (low, high) = surrogates.history, surrogates.corners
+    best, waiting = np.inf, history.waiting
+    if history.is_feasible[incumbent]:
+        best = surrogates.models[0].transform(history.values[[incumbent]])[0]
+    if len(waiting := waiting[((waiting >= low) & (waiting <= high)).all(axis=1)]):
+        means = surrogates.means(waiting)
+        best = means[0, (means[1:].T <= surrogates.levels[1:]).all(axis=1)].min(initial=best)
+    return float(best)
+
+
+def _mutated(cube: Cube, parents: Array, count: int, reach: Array, rng: Generator) -> Array:
+    """Return children of some points. Half of them move in only an input or two."""
+    U = parents[rng.integers(len(parents), size=count)]
+    steps = rng.standard_normal(U.shape) * reach * 10 ** rng.uniform(-1, 0, (count, 1))
+    chances = np.where(rng.random((count, 1)) < 0.5, 1.5 / cube.size, 1.0)
+    U = U + steps * (rng.random(U.shape) < chances) * ~cube.is_category
+    if not cube.is_real.all():
+        U = np.where(cube.is_category & (rng.random(U.shape) < 0.15), rng.random(U.shape), U)
+    return U
+
+
+def _admitted(cube: Cube, U: Array) -> Array:
+    if cube.known.is_box:
+        return cube.rounded(U)
+    points = [cube.unit(x) for x in map(cube.admitted, U) if x is not None]
+    return np.reshape(points, (len(points), cube.size))

@@ -1,0 +1,89 @@
+"""The calls that a search has made, and those that it is waiting for."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.optimize.search.cube import Cube
+
+Rows = NDArray[np.intp]
+LARGEST = 1e100  # of an output, so that squares stay finite
+EXACT = 1e-10  # the share of an output's range by which a plane may miss it
+
+
+class History:
+    """Calls as points of the cube, with their outputs: the objective, then each limit's excess."""
+
+    def __init__(self, cube: Cube, limits: int, is_noisy: bool) -> None:
+        self.cube, self.is_noisy = cube, is_noisy
+        self.points, self.outputs = np.empty((0, cube.size)), np.empty((0, 1 + limits))
+        self.values = np.empty(0)  # the objective, which models smooth where it is noisy
+        self.pending: dict[bytes, Array] = {}
+        self.tried: set[bytes] = set()
+        self._may_be_linear, self._planes_at = np.ones(1 + limits, bool), -1
+        self._planes: dict[int, Array] = {}
+        self.rank()
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def add(self, u: Array, outputs: Array) -> int:
+        """Record a call, which failed unless all its outputs are finite, and return its row."""
+        outputs = np.clip(outputs, -LARGEST, LARGEST) if np.isfinite(outputs).all() else np.nan
+        self.points = np.vstack([self.points, u])
+        self.outputs = np.vstack([self.outputs, np.broadcast_to(outputs, self.outputs.shape[1])])
+        self.values = np.append(self.values, self.outputs[-1, 0])
+        self.rank()
+        return len(self) - 1
+
+    def rank(self) -> None:
+        """Order the calls that have values: the feasible by value, then the rest by violation."""
+        self.has_failed = np.isnan(self.values)
+        rows, excess = np.flatnonzero(~self.has_failed), self.outputs[:, 1:]
+        self.is_feasible = ~self.has_failed & (excess <= 0).all(axis=1)
+        sizes = np.abs(excess[rows]).sum(axis=0) / max(len(rows), 1) + 1 / LARGEST
+        violations = np.sqrt(np.maximum(excess[rows], 0) / sizes).sum(axis=1)
+        self.order: Rows = rows[np.lexsort((self.values[rows], violations))]
+
+    @property
+    def best(self) -> int:
+        return int(self.order[0])
+
+    @property
+    def waiting(self) -> Array:
+        return np.reshape([*self.pending.values()], (len(self.pending), self.cube.size))
+
+    def distances(self, u: Array) -> Array:
+        return self.cube.distances(self.points, u)
+
+    def is_new(self, u: Array, apart: float) -> bool:
+        """Return whether u is further than `apart` from every call, made or pending."""
+        return bool((self.cube.distances(np.vstack([self.points, self.waiting]), u) > apart).all())
+
+    def thinned(self, rows: Rows, apart: float, most: int) -> Rows:
+        """Return at most `most` of some rows, without any that is near an earlier one.
+
+        A cluster around a minimum would otherwise dictate a model's length scales.
+        """
+        while True:
+            kept, left = [], rows
+            while len(left) and len(kept) <= most:
+                kept.append(left[0])
+                left = left[self.cube.distances(self.points[left], self.points[left[0]]) > apart]
+            if len(kept) <= most or apart > 0.2:
+                spare = left[:: len(left) // (most // 2) + 1] if len(kept) > most else left
+                return np.append(kept[: most - len(spare)], spare).astype(np.intp)
+            apart *= 2
+
+    def planes(self) -> dict[int, Array]:
+        """Return the coefficients of each output that has been exactly linear in every call."""
+        if self._planes_at != len(self.order) and self._may_be_linear.any():
+            X, Y = self.cube.encode(self.points[self.order]), self.outputs[self.order]
+            X, self._planes_at = np.column_stack([X, np.ones(len(X))]), len(X)
+            coefficients, _, rank, _ = np.linalg.lstsq(X, Y - Y[0], rcond=1e-9)
+            misses = np.abs(X @ coefficients - (Y - Y[0])).max(axis=0)
+            self._may_be_linear &= misses <= EXACT * np.ptp(Y, axis=0)
+            coefficients[-1] += Y[0]
+            linear = np.flatnonzero(self._may_be_linear & (len(X) >= rank + 2))
+            self._planes = {int(column): coefficients[:, column] for column in linear}
+        return self._planes

@@ -1,0 +1,153 @@
+"""A local search: a trust region with models of its own, fitted to the calls nearby."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.optimize.search.acquisition import most_promising
+from surrogate_core.optimize.search.history import History, Rows
+from surrogate_core.optimize.search.subproblem import Subproblem
+from surrogate_core.optimize.search.surrogates import Surrogates
+
+LARGEST_RADIUS, SMALLEST_RADIUS = 0.5, 1e-7
+TRUSTED_RADIUS = 0.02  # below it, models that promise no gain are believed
+MOST_ROWS = 200
+BEHIND_SHARE = 0.02  # of its lag behind the best call, that a search must expect to gain
+
+
+class Proposal(NamedTuple):
+    """A point to call, and who asked for it."""
+
+    point: Array
+    search: "LocalSearch | None" = None
+    is_step: bool = False  # whether it is the models' minimiser, by which their region is judged
+
+
+class LocalSearch:
+    """The descent into one minimum. Its centre may break a limit, if that pays in merit."""
+
+    def __init__(self, history: History, row: int, radius: float, rng: Generator) -> None:
+        self._history, self._cube, self._rng = history, history.cube, rng
+        self.centre = self.best = row
+        self.radius, self.misses, self.calls = radius, 0, 0
+        self.surrogates, self._steps = Surrogates(history), list[Array]()
+        self._subproblem: Subproblem | None = None
+
+    def propose(self, tolerance: float) -> Proposal | None:
+        """Return the next call, or None if less than `tolerance` is left to gain."""
+        history, cube = self._history, self._cube
+        while self.radius > SMALLEST_RADIUS and self.misses < 2 * cube.size + 6:
+            self.refit()
+            centre = history.points[self.centre]
+            value = history.values[self.best] if history.is_feasible[self.best] else np.inf
+            lag = value - history.values[history.best] if value < np.inf else 0.0
+            wanted = max(tolerance, BEHIND_SHARE * lag)
+            self._subproblem = subproblem = Subproblem(self.surrogates, centre, self._rng)
+            u = subproblem.minimiser()
+            is_gain = value - subproblem.objective(u) > wanted or not history.is_feasible[self.centre]
+            if is_gain and not (self.misses % 3 == 2 and not self._is_sampled()):
+                u = subproblem.backed_off(u, min(value, 1e100))
+                length = cube.distances(u, centre)
+                is_apart = all(cube.distances(u, each) > 0.3 * length for each in self._steps)
+                if is_apart and history.is_new(u, 1e-10):
+                    self._steps.append(u)
+                    return Proposal(u, self, is_step=True)
+            found = most_promising(self.surrogates, self.best, np.array([centre, u]), self._rng)
+            if found and (found[1] > wanted or self._steps or history.is_noisy):
+                return Proposal(found[0], self)
+            if self._steps or self.radius <= TRUSTED_RADIUS:
+                return None
+            if found and not self._is_sampled():
+                return Proposal(found[0], self)
+            self.radius /= 4
+        return None
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._steps)
+
+    def refit(self) -> None:
+        """Fit the models around the centre and, under noise, let them judge the calls there."""
+        history = self._history
+        self.surrogates.update(self._nearby(), self._cube.box(self._point, self.radius))
+        if not history.is_noisy:
+            return
+        rows, model = self.surrogates.rows, self.surrogates.models[0]
+        mean, std = model.predict(self._cube.encode(history.points[rows]))
+        history.values[rows] = model.restore(mean + std)
+        history.rank()
+        near = history.distances(self._point)[history.order] <= 2 * self.radius
+        self.centre = self.best = int(history.order[near][0])
+
+    def withdraw(self, proposal: Proposal) -> None:
+        """Stop waiting for a proposal."""
+        self._steps = [each for each in self._steps if each is not proposal.point]
+
+    def observe(self, row: int, proposal: Proposal) -> float:
+        """Move and resize the region after one of its calls, and return the objective's gain."""
+        history, self.calls = self._history, self.calls + 1
+        self.withdraw(proposal)
+        length = float(self._cube.distances(history.points[row], self._point))
+        is_best = self._is_ahead(row, self.best)
+        gain = abs(history.values[self.centre] - history.values[row])
+        self.best = row if is_best else self.best
+        if not history.has_failed[row] and (
+            self._merit(row) < self._merit(self.centre) or (is_best and history.is_feasible[row])
+        ):
+            if proposal.is_step and length > 0.9 * self.radius:
+                self.radius = min(2 * self.radius, LARGEST_RADIUS)
+            elif proposal.is_step and self._is_clear_of_noise():
+                self.radius = float(np.clip(4 * length, self.radius / 2, self.radius))
+            self.centre, self.misses = row, 0
+            return float(gain)
+        if proposal.is_step or not self._steps:
+            self.misses += 1
+            if self.misses % 2 == 0 and self._is_sampled() and self._is_clear_of_noise():
+                self.radius = float(np.clip(2 * length, self.radius / 4, self.radius / 2))
+        return 0.0
+
+    def move_to(self, row: int) -> None:
+        """Go on from a better call that was found in another way."""
+        length = float(self._cube.distances(self._history.points[row], self._point))
+        self.radius, self.misses = max(self.radius, min(length, 0.2)), 0
+        self.centre = self.best = row
+
+    @property
+    def _point(self) -> Array:
+        return self._history.points[self.centre]
+
+    def _merit(self, row: int) -> float:
+        assert self._subproblem
+        outputs = self._history.outputs[row]
+        return self._subproblem.merit(np.append(self._history.values[row], outputs[1:]))
+
+    def _is_ahead(self, row: int, other: int) -> bool:
+        order = self._history.order
+        return bool(order[(order == row) | (order == other)][0] == row)
+
+    def _is_sampled(self) -> bool:
+        """Return whether the region has the calls for a slope, so that a miss is due to its size."""
+        low, high = self._cube.box(self._point, 2 * self.radius)
+        inside = ((self._history.points >= low) & (self._history.points <= high)).all(axis=1)
+        return bool(inside.sum() > self._cube.size + 1)
+
+    def _is_clear_of_noise(self) -> bool:
+        """Return whether the objective would still stand out of the noise in a smaller region."""
+        if not self._history.is_noisy:
+            return True
+        assert self._subproblem
+        return self._subproblem.variation > 10 * self.surrogates.models[0].noise
+
+    def _nearby(self) -> Rows:
+        """Return the calls in reach of the region, or more if a quadratic would need them."""
+        history, n = self._history, self._cube.size
+        distances = history.distances(self._point)
+        rows = np.argsort(distances, kind="stable")
+        valued = rows[~history.has_failed[rows]]
+        least = (n + 1) * (n + 2) // 2 + 2 * n + 4
+        most = MOST_ROWS if history.is_noisy else min(14 * (n + 1), MOST_ROWS)
+        count = min(max((distances[valued] <= 3 * self.radius).sum(), least), most)
+        failed = rows[history.has_failed[rows] & (distances[rows] <= 3 * self.radius)]
+        return np.append(valued[:count], failed[: MOST_ROWS // 2])
