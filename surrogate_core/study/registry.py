@@ -31,6 +31,11 @@ BUILT_IN = {
         "solver",
         "a trust region with SVR models",
     ),
+    "surrogate_search": Method(
+        "surrogate_core.optimize.search.optimizer:Search",
+        "solver",
+        "a global search with Gaussian processes",
+    ),
     "cobyqa": Method("surrogate_core.optimize.peers:cobyqa", "solver", "SciPy's COBYQA"),
     "nelder_mead": Method(
         "surrogate_core.optimize.peers:nelder_mead", "solver", "SciPy's Nelder–Mead"
