@@ -53,13 +53,10 @@ def run(solver: str, case: str, name: str, seed: int, most_seconds: float) -> di
     formula, (use, *settings) = PROBLEMS[name], solver.split(",")
     gap, budget = formula.start_value - formula.minimum, CALLS_PER_INPUT * (formula.inputs + 1)
     centre, radius = failing_ball(name, seed) if case == "failing" else (0.0, 0.0)
-    started, end, has_stopped = time.process_time(), "", False
+    started, end, is_recorded = time.process_time(), "", False
 
     def watched(x: Array) -> Any:
-        nonlocal end, has_stopped
-        if end and not has_stopped:  # only once, since the referee then scores the run by calls
-            has_stopped = True
-            raise BudgetSpent
+        nonlocal end
         outputs = np.array(formula.function(x), float)
         if radius and np.linalg.norm(formula.space.to_unit_cube(x) - centre) < radius:
             outputs = outputs * np.nan
@@ -71,6 +68,12 @@ def run(solver: str, case: str, name: str, seed: int, most_seconds: float) -> di
             end = end or "cpu"
         return outputs
 
+    def stop_once_recorded() -> None:
+        nonlocal is_recorded
+        if is_recorded:
+            raise BudgetSpent
+        is_recorded = bool(end)  # the referee records a call just after reporting its progress
+
     result = run_solver(
         replace(formula, function=watched).problem,
         seed,
@@ -78,7 +81,7 @@ def run(solver: str, case: str, name: str, seed: int, most_seconds: float) -> di
         {key: yaml.safe_load(value) for key, value in (each.split("=") for each in settings)},
         {"relative": 0.01} if case == "noise" else {},
         budget,
-        lambda: None,
+        stop_once_recorded,
         parallel=8 if case == "parallel" else 1,
     )
     gaps = (result["improved_to"] - formula.minimum) / gap

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from surrogate_core.models.svr_gp import SVRGP as SVRGP
     from surrogate_core.notebook import Results as Results
     from surrogate_core.notebook import open_results as open_results
+    from surrogate_core.optimize.search.by_name import SurrogateSearch as SurrogateSearch
     from surrogate_core.optimize.trust_region import svr_trust_region as svr_trust_region
     from surrogate_core.trials.final_model import Surrogate as Surrogate
 
@@ -29,6 +30,7 @@ _MODULES = {
     "Results": "notebook",
     "Space": "core.space",
     "Surrogate": "trials.final_model",
+    "SurrogateSearch": "optimize.search.by_name",
     "Verdict": "analysis.verdict",
     "SVR": "models.svr.estimator",
     "SVRGP": "models.svr_gp",

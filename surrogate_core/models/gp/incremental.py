@@ -70,7 +70,9 @@ class IncrementalProcess:
         is_due = self._mode is None or self._since_fit >= REFIT_SHARE * len(y)
         if new and not is_due:
             mean, std = self.predict(X[-new:])
-            is_due = any(abs(self.transform(y[-new:]) - mean) > SURPRISE * np.hypot(std, self.noise))
+            is_due = any(
+                abs(self.transform(y[-new:]) - mean) > SURPRISE * np.hypot(std, self.noise)
+            )
         mode = self._mode and self._carried(self._mode, inputs, outputs)
         self._inputs, self._outputs = inputs, outputs
         unit, v = (X - inputs.low) / inputs.width, (y - outputs.low) / outputs.width
@@ -124,7 +126,10 @@ class IncrementalProcess:
 
         def descend(spec: Spec, start: Array, evaluations: int = CHOICE_EVALUATIONS) -> Mode:
             steps, *prior = _prior(spec, d)
-            steps, data = steps * min(STEP_ROWS / n, 1) ** 0.5, (columns, v, spec.kernel, spec.anova)
+            steps, data = (
+                steps * min(STEP_ROWS / n, 1) ** 0.5,
+                (columns, v, spec.kernel, spec.anova),
+            )
             start[NOISE] = max(start[NOISE], -28)  # where its gradient has not yet vanished
             hyper, loss = bfgs(start, steps, *prior, data, evaluations)
             return Mode(spec, hyper, loss + PARAMETER_COST * np.count_nonzero(steps))

@@ -91,7 +91,7 @@ def _value_to_beat(surrogates: Surrogates, incumbent: int) -> float:
         best = surrogates.models[0].transform(history.values[[incumbent]])[0]
     if len(waiting := waiting[((waiting >= low) & (waiting <= high)).all(axis=1)]):
         means = surrogates.means(waiting)
-        best = means[0, (means[1:].T <= surrogates.levels[1:]).all(axis=1)].min(initial=best)
+        best = means[0, (surrogates.levels[1:] >= means[1:].T).all(axis=1)].min(initial=best)
     return float(best)
 
 

@@ -41,7 +41,7 @@ class Cube:
         self._floor = np.where(known.lower > -np.inf, low, -np.inf)
         self._ceiling = np.where(known.upper < np.inf, high, np.inf)
         # Projections then measure distance much as the cube does.
-        self._scales = 2 ** np.round(np.log2(np.where(self._free, high - low, 1.0)))
+        self._scales = np.ldexp(1.0, np.frexp(np.where(self._free, high - low, 1.0))[1])
         self.size = int(self._free.sum())
         self.lower = np.where(known.lower > -np.inf, 0.0, -1e6)[self._free]
         self.upper = np.where(known.upper < np.inf, 1.0, 1e6)[self._free]
@@ -129,7 +129,9 @@ class Cube:
         x, found = self.points(u), [np.empty((0, len(self._free)))]
         for k in np.flatnonzero(self._typed.is_discrete & self._free):
             reach = self._high[k] if self._typed.is_category[k] else 1
-            values = np.arange(max(x[k] - reach, self._low[k]), min(x[k] + reach, self._high[k]) + 1)
+            values = np.arange(
+                max(x[k] - reach, self._low[k]), min(x[k] + reach, self._high[k]) + 1
+            )
             found.append(np.where(np.arange(len(x)) == k, values[values != x[k], None], x))
         return self.unit(np.vstack(found))
 

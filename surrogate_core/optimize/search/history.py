@@ -29,9 +29,10 @@ class History:
 
     def add(self, u: Array, outputs: Array) -> int:
         """Record a call, which failed unless all its outputs are finite, and return its row."""
-        outputs = np.clip(outputs, -LARGEST, LARGEST) if np.isfinite(outputs).all() else np.nan
+        if not np.isfinite(outputs).all():
+            outputs = np.full(self.outputs.shape[1], np.nan)
         self.points = np.vstack([self.points, u])
-        self.outputs = np.vstack([self.outputs, np.broadcast_to(outputs, self.outputs.shape[1])])
+        self.outputs = np.vstack([self.outputs, np.clip(outputs, -LARGEST, LARGEST)])
         self.values = np.append(self.values, self.outputs[-1, 0])
         self.rank()
         return len(self) - 1
@@ -66,7 +67,7 @@ class History:
         A cluster around a minimum would otherwise dictate a model's length scales.
         """
         while True:
-            kept, left = [], rows
+            kept, left = list[int](), rows
             while len(left) and len(kept) <= most:
                 kept.append(left[0])
                 left = left[self.cube.distances(self.points[left], self.points[left[0]]) > apart]

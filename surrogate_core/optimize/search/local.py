@@ -46,7 +46,9 @@ class LocalSearch:
             wanted = max(tolerance, BEHIND_SHARE * lag)
             self._subproblem = subproblem = Subproblem(self.surrogates, centre, self._rng)
             u = subproblem.minimiser()
-            is_gain = value - subproblem.objective(u) > wanted or not history.is_feasible[self.centre]
+            is_gain = (
+                value - subproblem.objective(u) > wanted or not history.is_feasible[self.centre]
+            )
             if is_gain and not (self.misses % 3 == 2 and not self._is_sampled()):
                 u = subproblem.backed_off(u, min(value, 1e100))
                 length = cube.distances(u, centre)
@@ -128,7 +130,7 @@ class LocalSearch:
         return bool(order[(order == row) | (order == other)][0] == row)
 
     def _is_sampled(self) -> bool:
-        """Return whether the region has the calls for a slope, so that a miss is due to its size."""
+        """Return whether the region has the calls for a slope, so a miss is due to its size."""
         low, high = self._cube.box(self._point, 2 * self.radius)
         inside = ((self._history.points >= low) & (self._history.points <= high)).all(axis=1)
         return bool(inside.sum() > self._cube.size + 1)

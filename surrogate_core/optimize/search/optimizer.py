@@ -88,7 +88,7 @@ class Search:
             self._observe(history.add(self._cube.unit(x), outputs), proposal)
 
     def recommend(self) -> Array:
-        """Return the best feasible call or else that of least violation; under noise, by a model."""
+        """Return the best feasible call, as models judge it under noise, or the least violation."""
         history = self._history
         if not len(history.order):
             return self._start.copy()
@@ -233,8 +233,15 @@ class Search:
         means = surrogates.means(np.linspace(here, there, 12))
         climb = (means[0] - np.minimum.accumulate(means[0])).max()
         is_blocked = (means[1:].max(axis=1) > surrogates.levels[1:] + 0.02).any()
-        return climb < 0.02 and not is_blocked if self._history.is_feasible[row] else not (
-            (means[1:, 1:].max(axis=1) > np.maximum(means[1:, 0], surrogates.levels[1:]) + 0.02).any()
+        return (
+            climb < 0.02 and not is_blocked
+            if self._history.is_feasible[row]
+            else not (
+                (
+                    means[1:, 1:].max(axis=1)
+                    > np.maximum(means[1:, 0], surrogates.levels[1:]) + 0.02
+                ).any()
+            )
         )
 
     def _explorer(self, scale: int) -> Surrogates:
@@ -268,8 +275,8 @@ class Search:
     def _hop(self) -> Proposal | None:
         """Return the models' best design with one integer or choice of the best call changed."""
         history, cube = self._history, self._cube
-        starts = cube.neighbours(history.points[history.best])
-        starts = [u for u in starts if u[~cube.is_real].tobytes() not in self._hops]
+        neighbours = cube.neighbours(history.points[history.best])
+        starts = [u for u in neighbours if u[~cube.is_real].tobytes() not in self._hops]
         if not starts:
             return None
         surrogates, found = self._explorer(0), []
