@@ -58,6 +58,11 @@ def test_the_api_reference_is_current():
     assert make_api.PAGE.read_text(encoding="utf-8") == make_api.page(), "run: make docs"
 
 
+def test_every_exported_name_has_an_example():
+    exported = make_api.exported()
+    assert not [name for name, item in exported.items() if ">>>" not in make_api.docstring(item)]
+
+
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     return shutil.copytree(ROOT / "studies", tmp_path_factory.mktemp("clone") / "studies").parent

@@ -138,7 +138,7 @@ class TableEntry(_Entry):
     """The numbers in the output columns that look like failure codes, but are results."""
 
 
-class PosedEntry(_Entry):
+class CallableEntry(_Entry):
     """The keys of a problem that can be called at any point."""
 
     bounds: Bounds = {}
@@ -153,7 +153,7 @@ class PosedEntry(_Entry):
     that they reach, and none counts as solved."""
 
 
-class BuiltInEntry(PosedEntry):
+class BuiltInEntry(CallableEntry):
     """A built-in problem, or a suite of them."""
 
     kind = "a built-in problem"
@@ -163,7 +163,7 @@ class BuiltInEntry(PosedEntry):
     """The name of the problem or the suite, from `surrogate list`. The default is the label."""
 
 
-class SimulatorEntry(PosedEntry):
+class SimulatorEntry(CallableEntry):
     """The keys that functions and commands share."""
 
     bounds: Bounds

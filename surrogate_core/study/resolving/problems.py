@@ -79,7 +79,7 @@ def _tables(entry: schema.TableEntry, folder: Path) -> list[Table]:
     )
 
 
-def _posed(base: Problem, entry: schema.PosedEntry, folder: str) -> Problem:
+def _posed(base: Problem, entry: schema.CallableEntry, folder: str) -> Problem:
     """Return the problem with the bounds, start, constraints and minimum that an entry gives it."""
     names, start = tuple(entry.bounds) or base.space.names, base.space.start
     bounds, sets = tuple(entry.bounds.values()) or base.space.bounds, entry.constraints
