@@ -32,7 +32,7 @@ docs: .venv/installed
 
 .venv/installed: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --editable .
-	$(BIN)/python -c "import surrogate_core.models.compiled, surrogate_core.optimize.trust_region"
+	$(BIN)/python -c "import surrogate_core.models.compiled, surrogate_core.optimize.solver"
 	touch $@
 
 .venv/installed-dev: .venv/installed

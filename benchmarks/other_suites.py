@@ -7,15 +7,20 @@ Every score is taken at the returned point. docs/optimisers.md has the results.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module, resources
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import OptimizeResult
 from threadpoolctl import threadpool_limits
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.budget import Budget
+from surrogate_core.core.evaluation import Evaluation
+from surrogate_core.core.method import is_optimizer_class
+from surrogate_core.core.optimizer import drive
 from surrogate_core.core.targets import load
 from surrogate_core.study.registry import registered
 
@@ -28,7 +33,14 @@ LEFT_OUT |= {"DJTL", "ENSOLS", "HELIX", "ROSZMAN1LS"}
 
 
 def solve(solver: str, function: Callable[[Array], float], x0: Array, **options: Any) -> Any:
-    return load(registered("solver")[solver].target)(function, x0, **options)
+    method, budget = load(registered("solver")[solver].target), Budget(options["maxfev"])
+    if not is_optimizer_class(method):
+        return method(function, x0, **options)
+
+    def evaluate(points: Sequence[Array]) -> list[Evaluation]:
+        return [Evaluation(budget.spend() - 1, x, function(x)) for x in points]
+
+    return OptimizeResult(x=drive(method(x0, **options), evaluate, budget))
 
 
 def bbob(solvers: tuple[str, ...]) -> None:

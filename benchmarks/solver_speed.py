@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from surrogate_core import svr_trust_region
 from surrogate_core.core.arrays import Array
-from surrogate_core.optimize.peers import cobyqa
+from surrogate_core.optimize.baselines.scipy import cobyqa
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.sources.formula import Formula
 

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from surrogate_core.models.svr_gp import SVRGP as SVRGP
     from surrogate_core.notebook import Results as Results
     from surrogate_core.notebook import open_results as open_results
-    from surrogate_core.optimize.trust_region import svr_trust_region as svr_trust_region
+    from surrogate_core.optimize.solver import svr_trust_region as svr_trust_region
+    from surrogate_core.optimize.tuning import Tuning as Tuning
     from surrogate_core.trials.final_model import Surrogate as Surrogate
 
 # Loaded on first use, so that importing the package costs nothing.
@@ -38,7 +39,8 @@ _MODULES = {
     "Simplex": "core.constraints",
     "open_results": "notebook",
     "rank_methods": "analysis.ranking",
-    "svr_trust_region": "optimize.trust_region",
+    "svr_trust_region": "optimize.solver",
+    "Tuning": "optimize.tuning",
 }
 __all__ = list(_MODULES)
 

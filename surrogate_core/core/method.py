@@ -55,11 +55,7 @@ def interface_of(target: str, kind: Kind) -> Interface:
     positional = 0 if kind == "model" else 1 if is_optimizer_class(plugin) else 2
     named = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
     defaults = {p.name: p.default for p in parameters[positional:] if p.kind in named}
-    # SciPy asks every solver to accept further keywords. The name `_` says that it ignores them,
-    # and ours read them only to warn.
-    is_ours = getattr(plugin, "__module__", "").startswith("surrogate_core.optimize.")
-    takes_others = not is_ours and any(
-        p.kind is Parameter.VAR_KEYWORD and p.name.strip("_") for p in parameters
-    )
+    # SciPy asks every solver to accept further keywords. The name `_` says that it ignores them.
+    takes_others = any(p.kind is Parameter.VAR_KEYWORD and p.name.strip("_") for p in parameters)
     implied = ABILITIES & defaults.keys() | (ABILITIES - {"noisy"} if takes_others else set())
     return Interface(defaults, takes_others, frozenset(getattr(plugin, "supports", implied)))

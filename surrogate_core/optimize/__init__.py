@@ -1,1 +1,1 @@
-"""Derivative-free solvers, as custom methods of `scipy.optimize.minimize`."""
+"""Derivative-free solvers: the SVR trust region in its two variants, and other libraries'."""

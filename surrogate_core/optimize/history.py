@@ -1,40 +1,67 @@
-"""The user's function, with its budget and a record of its calls."""
+"""The record of a run: the calls that it made within its budget, and why it ended."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import Enum
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.budget import Budget, BudgetSpent
 
 LARGEST_VALUE = 1e300  # beyond this, differences overflow
 
 
-class OutOfCalls(Exception):
-    """Raised in place of the call that would pass the budget."""
+class Call(NamedTuple):
+    """A point and its value."""
+
+    x: Array
+    value: float
+
+
+class Stop(Enum):
+    """The reason why a run ended. Its place in this list is the result's `status`."""
+
+    CONVERGED = "Converged: the radius fell below its minimum, or the values stopped changing."
+    BUDGET = "The budget of calls, maxfev, allows no further step."
+    FAILING = "The objective failed at the start, or all around the last point."
+    CALLBACK = "The callback asked to stop."
+    NOISE = "Converged as far as the noise allows."
+    ITERATIONS = "The limit on iterations, maxiter, was reached."
+    STALLED = "Stopped at a kink that may be no minimum: no second descent reached the same value."
+
+    @property
+    def is_success(self) -> bool:
+        return self in (Stop.CONVERGED, Stop.NOISE)
 
 
 class History:
-    def __init__(self, function: Callable[[Array], Any], budget: int) -> None:
-        self._function, self._budget = function, budget
-        self._user_errors = np.geterr()
+    """The user's function, with its budget and a list of its calls."""
+
+    def __init__(self, function: Callable[[Array], Any], budget: Budget) -> None:
+        self._function, self.budget, self._user_errors = function, budget, np.geterr()
         self.points: list[Array] = []
-        self.values: list[float] = []  # as returned
-
-    @property
-    def calls(self) -> int:
-        return len(self.values)
-
-    @property
-    def calls_left(self) -> int:
-        return self._budget - self.calls
+        self.values: list[float] = []  # as the function returned them
 
     def call(self, x: Array) -> float:
-        """The value at x, or NaN for a failed call."""
-        if not self.calls_left:
-            raise OutOfCalls
+        """Return the value at x, or NaN for a failed call. Raises BudgetSpent if none is left."""
+        self.budget.spend()
         with np.errstate(**self._user_errors):
             value = np.asarray(self._function(x), dtype=float).item()
         self.points.append(x)
         self.values.append(value)
         return value if abs(value) < LARGEST_VALUE else np.nan
+
+
+@contextmanager
+def until_spent(budget: Budget) -> Iterator[None]:
+    """End the block quietly when this budget refuses a call.
+
+    The objective may count against a budget of its own, as in a study. That signal must pass.
+    """
+    try:
+        yield
+    except BudgetSpent:
+        if budget.left:
+            raise

@@ -27,21 +27,26 @@ BUILT_IN = {
         "baselines.scikit_learn:boosting", "scikit-learn's gradient boosting", most_rows=None
     ),
     "svr_trust_region": Method(
-        "surrogate_core.optimize.trust_region:svr_trust_region",
+        "surrogate_core.optimize.solver:svr_trust_region",
         "solver",
         "a trust region with SVR models",
     ),
-    "cobyqa": Method("surrogate_core.optimize.peers:cobyqa", "solver", "SciPy's COBYQA"),
+    "cobyqa": Method("surrogate_core.optimize.baselines.scipy:cobyqa", "solver", "SciPy's COBYQA"),
     "nelder_mead": Method(
-        "surrogate_core.optimize.peers:nelder_mead", "solver", "SciPy's Nelder–Mead"
+        "surrogate_core.optimize.baselines.scipy:nelder_mead", "solver", "SciPy's Nelder–Mead"
     ),
     "bobyqa": Method(
-        "surrogate_core.optimize.peers:bobyqa", "solver", "NLopt's BOBYQA", needs="nlopt"
+        "surrogate_core.optimize.baselines.nlopt:bobyqa", "solver", "NLopt's BOBYQA", needs="nlopt"
     ),
     "py_bobyqa": Method(
-        "surrogate_core.optimize.peers:py_bobyqa", "solver", "Py-BOBYQA", needs="pybobyqa"
+        "surrogate_core.optimize.baselines.pybobyqa:py_bobyqa",
+        "solver",
+        "Py-BOBYQA",
+        needs="pybobyqa",
     ),
-    "cma_es": Method("surrogate_core.optimize.peers:cma_es", "solver", "CMA-ES", needs="cma"),
+    "cma_es": Method(
+        "surrogate_core.optimize.baselines.cma:CMAES", "solver", "CMA-ES", needs="cma"
+    ),
 }
 
 

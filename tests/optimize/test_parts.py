@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize, rosen, rosen_der
 
-from surrogate_core.optimize.ball_step import minimise_in_unit_ball
-from surrogate_core.optimize.geometry import poised_sample
-from surrogate_core.optimize.local_model import LocalModel
-from surrogate_core.optimize.paper_model import fit_local_model
-from surrogate_core.optimize.paper_step import trust_region_step
+from surrogate_core.optimize.paper.model import fit_model, poised_sample
+from surrogate_core.optimize.paper.step import trust_region_step
+from surrogate_core.optimize.quadratic import Quadratic, minimise_in_unit_ball
 
 POINT = np.array([-0.6, 0.8, 0.3])
 SETS = {
@@ -19,7 +17,7 @@ SETS = {
 def model_of(function, project, radius, quadratic):
     sample = poised_sample(POINT, radius, project, quadratic)
     values = np.array([function(x) for x in sample.points])
-    return fit_local_model(sample, values, 1e-6 * radius, quadratic)
+    return fit_model(sample, values, 1e-6 * radius, quadratic)
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -66,12 +64,12 @@ def test_steps_are_as_good_as_slsqp(seed):
     rng = np.random.default_rng(seed)
     root, gradient = rng.normal(size=(4, 4)), rng.normal(size=4)
 
-    indefinite = LocalModel(gradient, root + root.T)
+    indefinite = Quadratic(gradient, root + root.T)
     step = trust_region_step(indefinite, np.zeros(4), 1.0, lambda x: x)
     assert np.linalg.norm(step) <= 1 + 1e-9
     assert indefinite.change(step) <= best_by_slsqp(indefinite, rng) + 1e-5
 
-    convex = LocalModel(3 * gradient, root @ root.T)
+    convex = Quadratic(3 * gradient, root @ root.T)
     step = trust_region_step(convex, np.zeros(4), 1.0, lambda x: np.clip(x, -0.3, 0.8))
     assert np.linalg.norm(step) <= 1 + 1e-9
     assert step == pytest.approx(np.clip(step, -0.3, 0.8))
@@ -79,5 +77,5 @@ def test_steps_are_as_good_as_slsqp(seed):
 
 
 def test_the_hard_case_follows_negative_curvature():
-    step = minimise_in_unit_ball(LocalModel(np.array([0.0, 1.0]), np.diag([-1.0, 1.0])))
+    step = minimise_in_unit_ball(Quadratic(np.array([0.0, 1.0]), np.diag([-1.0, 1.0])))
     assert [abs(step[0]), step[1]] == pytest.approx([np.sqrt(0.75), -0.5])

@@ -30,7 +30,9 @@ def test_it_solves_more_wild_on_a_quarter_of_the_usual_budget():
         start = np.array(problem.start)
         end = solve(problem, start, maxfev=25 * (len(start) + 1)).x
         gaps.append((problem(end) - problem.minimum) / (problem(start) - problem.minimum))
-    assert np.mean(np.array(gaps) <= 1e-3) >= 0.82  # the best peer solves 0.83
+    # The manual claims 94% and 79%. Another processor may move a problem, which is 2 points.
+    assert np.mean(np.array(gaps) <= 1e-3) >= 0.92
+    assert np.mean(np.array(gaps) <= 1e-5) >= 0.77
 
 
 def test_it_stops_when_converged_repeats_itself_and_leaves_the_global_state_alone():
@@ -72,7 +74,7 @@ def test_noise_that_repeats_is_found_too(shape):
     result = solve(lambda x: bowl(x) * (1 + 0.02 * shape(x)), maxfev=500)
     assert 0.004 < result.ripple < 0.04
     assert (result.fun, result.noise) == (result.history_fun.min(), 0)
-    # The lowest call lies in a dent, where the ripple has taken off most of its 0.02.
+    # The lowest call lies in a trough, where the ripple has taken off most of its 0.02.
     assert result.fun < 1 - 0.02 / 2
     assert bowl(result.x) - 1 < 0.02 / 2
 

@@ -3,20 +3,31 @@ import pytest
 from scipy.optimize import LinearConstraint, minimize
 from sklearn.svm import SVC
 
+from surrogate_core import Tuning
+from surrogate_core.core.budget import Budget
+from surrogate_core.core.feasible_set import FeasibleSet
 from surrogate_core.core.polyhedron import Polyhedron
-from surrogate_core.optimize.compression import choose_knee, compress
-from surrogate_core.optimize.cubic import Cubic
-from surrogate_core.optimize.evaluator import RobustEvaluator
-from surrogate_core.optimize.face_search import minimise_in_polyhedron
 from surrogate_core.optimize.history import History
-from surrogate_core.optimize.local_model import LocalModel
-from surrogate_core.optimize.noise_estimate import NoiseEstimate
-from surrogate_core.optimize.region import Region
-from surrogate_core.optimize.regression import Regression
-from surrogate_core.optimize.roughness import roughness
-from surrogate_core.optimize.samples import WINDOW, Samples
-from surrogate_core.optimize.walls import find_wall
-from surrogate_core.optimize.weighted_svr import fit_weighted_svr, polynomial_gram
+from surrogate_core.optimize.quadratic import Quadratic
+from surrogate_core.optimize.trust_region.active_set import minimise_in_polyhedron
+from surrogate_core.optimize.trust_region.evaluator import (
+    WINDOW,
+    NoiseEstimate,
+    RobustEvaluator,
+    Samples,
+)
+from surrogate_core.optimize.trust_region.hidden_constraints import find_wall
+from surrogate_core.optimize.trust_region.kinks import KinkDetector, choose_knee, compress
+from surrogate_core.optimize.trust_region.model import Cubic, Model
+from surrogate_core.optimize.trust_region.region import Boundary, Region
+from surrogate_core.optimize.trust_region.ripple import roughness
+from surrogate_core.optimize.trust_region.weighted_svr import fit_weighted_svr, polynomial_gram
+
+TUNING = Tuning()
+
+
+def unit_ball():
+    return Region(np.zeros(3), np.eye(3), 1.0, Boundary(FeasibleSet.of(3)))
 
 
 @pytest.fixture(params=range(6))
@@ -47,18 +58,18 @@ def test_the_kernel_is_a_polynomial_in_the_inner_product(rng):
 
 def test_the_cubic_term_under_a_change_of_coordinates(rng):
     points, weights, matrix = rng.normal(size=(5, 3)), rng.normal(size=5), rng.normal(size=(3, 3))
-    cubic, u = Cubic.zero(3).plus(points, weights, 1.0), rng.normal(size=3)
+    cubic, u = Cubic(np.zeros((3, 3, 3))).plus(points, weights, 1.0), rng.normal(size=3)
     assert [cubic.at(u), *cubic.at_each(u[None])] == pytest.approx(
         [weights @ (points @ u) ** 3] * 2
     )
     assert cubic.mapped(matrix).at(u) == pytest.approx(cubic.at(matrix @ u))
-    slope = cubic.added_to(LocalModel.linear(np.zeros(3)), u).moved(u).gradient
+    slope = cubic.added_to(Quadratic.linear(np.zeros(3)), u).moved(u).gradient
     assert slope == pytest.approx(3 * weights * (points @ u) ** 2 @ points)
 
 
 def test_the_regression_recovers_a_quadratic_past_an_outlier(rng):
-    true = LocalModel(rng.normal(size=3), np.diag([1.0, 5, -2]))
-    fit = Regression(Region(np.zeros(3), np.eye(3), 1.0), NoiseEstimate(), is_linear=False)
+    true = Quadratic(rng.normal(size=3), np.diag([1.0, 5, -2]))
+    fit = Model(unit_ball(), NoiseEstimate(TUNING.noise_memory), True, TUNING)
     for index, x in enumerate(rng.normal(size=(40, 3)) / 2):
         fit.samples.add(x, 7 + true.change(x) + 100 * (index == 0))
     fit.note_error(1.0)
@@ -69,12 +80,9 @@ def test_the_regression_recovers_a_quadratic_past_an_outlier(rng):
 
 def test_the_region_takes_the_shape_in_which_the_model_is_round(rng):
     root = rng.normal(size=(3, 3)) * [1, 10, 100]
-    region, model = (
-        Region(np.zeros(3), np.eye(3), 1.0),
-        LocalModel(np.zeros(3), root @ root.T),
-    )
+    region, model = unit_ball(), Quadratic(np.zeros(3), root @ root.T)
     for _ in range(100):
-        model = model.mapped(region.reshape(model, 0.0))
+        model = model.mapped(region.reshape(model, 0.0, TUNING.shaping))
     assert np.linalg.cond(region.axes.T @ root @ root.T @ region.axes) < 1.01
     assert abs(np.linalg.det(region.axes)) == pytest.approx(1)
 
@@ -82,7 +90,7 @@ def test_the_region_takes_the_shape_in_which_the_model_is_round(rng):
 def test_steps_and_projections_in_a_polyhedron_match_slsqp(rng):
     faces = Polyhedron.of(rng.normal(size=(9, 5)), rng.choice([0, 0.1, 0.4], 9))
     inside, root = LinearConstraint(faces.normals, ub=faces.limits), rng.normal(size=(5, 5))
-    model, ball = LocalModel(4 * rng.normal(size=5), root @ root.T), lambda u: 1 - u @ u
+    model, ball = Quadratic(4 * rng.normal(size=5), root @ root.T), lambda u: 1 - u @ u
     sets = [inside, {"type": "ineq", "fun": ball}]
     best = minimize(model.change, np.zeros(5), constraints=sets, tol=1e-12)
     assert minimise_in_polyhedron(model, faces) == pytest.approx(best.x, abs=1e-4)
@@ -95,14 +103,14 @@ def test_a_wall_is_the_support_vector_classifier(rng):
     points = np.vstack([np.zeros(3), rng.normal(size=(40, 3)).clip(-2, 2)])
     fails = points @ [1, 0.5, 0] > 0.5
     normal = SVC(kernel="linear", C=1e8).fit(points, fails).coef_[0]
-    wall = find_wall(points[~fails], points[fails])
+    wall = find_wall(points[~fails], points[fails], TUNING)
     assert wall.normals[0] == pytest.approx(normal / np.linalg.norm(normal), abs=0.02)
     assert ((points @ wall.normals[0] > wall.limits[0]) == fails).all()
 
 
 @pytest.mark.parametrize(("absolute", "relative"), [(0.5, 0), (0, 0.01), (1, 0.01)])
 def test_pairs_tell_absolute_from_relative_noise(rng, absolute, relative):
-    noise = NoiseEstimate()
+    noise = NoiseEstimate(TUNING.noise_memory)
     for level in np.geomspace(1e5, 1, 20):
         noise.learn_from_pair(*rng.normal(level, absolute + relative * level, 2))
     assert (noise.absolute, noise.relative) == pytest.approx((absolute, relative), rel=0.7)
@@ -124,18 +132,27 @@ def test_roughness_is_the_noise_and_not_a_trend_a_kink_or_an_edge():
 )
 def test_repeats_tell_outliers_from_noise(values, found, outliers, is_random):
     calls, x = iter(values), np.zeros(1)
-    evaluator = RobustEvaluator(History(lambda _: next(calls), len(values)), 1)
+    evaluator = RobustEvaluator(History(lambda _: next(calls), Budget(len(values))), 1, TUNING)
     assert evaluator.confirm(x, evaluator.measure(x)) == found
     assert (evaluator.outliers, evaluator.noise.is_random) == (outliers, is_random)
 
 
 def test_rises_are_compressed_only_beside_a_wall():
     gentle, distances = np.linspace(0.5, 1.5, 12), np.arange(12.0)
-    assert compress(gentle, choose_knee(gentle, distances, 3)) == pytest.approx(gentle, rel=1e-3)
+    knee = choose_knee(gentle, distances, 3, TUNING.heavy_tail)
+    assert compress(gentle, knee) == pytest.approx(gentle, rel=1e-3)
     walled = np.where(gentle > 1.1, 1e4 * gentle, gentle)
-    compressed = compress(walled, choose_knee(walled, distances, 3))
+    compressed = compress(walled, choose_knee(walled, distances, 3, TUNING.heavy_tail))
     assert (np.diff(compressed) > 0).all()
     assert compressed.max() < 20
+
+
+@pytest.mark.parametrize(("order", "is_kink"), [(1, True), (2, False)])
+def test_a_kink_shows_in_how_the_curvature_falls_with_the_radius(order, is_kink):
+    kinks = KinkDetector(3, False, TUNING)
+    for radius in np.geomspace(1, 1e-6, 40):
+        kinks.update(0.1, radius**order, radius, is_noisy=False)
+    assert kinks.ends_at_kink(is_constrained=False) == is_kink
 
 
 def test_only_the_latest_samples_are_kept():

@@ -12,7 +12,7 @@ from scipy.optimize import (
 )
 
 from surrogate_core import Ball, Simplex, svr_trust_region
-from surrogate_core.core.method import interface_of
+from surrogate_core.core.budget import Budget, BudgetSpent
 from surrogate_core.problems.more_wild import MORE_WILD
 
 TARGET = np.array([2.0, -1.0, 0.5])
@@ -139,8 +139,6 @@ def test_other_keywords_are_ignored_but_a_misspelling_is_not_silent():
     assert _solve(distance, np.zeros(3), maxfev=9, workers=2)[0].nfev == 9
     with pytest.warns(OptimizeWarning, match="Did you mean 'radius'"):
         _solve(distance, np.zeros(3), maxfev=9, raduis=2)
-    in_a_study = interface_of("surrogate_core:svr_trust_region", "solver")
-    assert (in_a_study.takes("maxiter"), in_a_study.takes("raduis")) == (True, False)
 
 
 def test_bounds_that_stand_for_no_limit_do_not_set_the_scale(solve):
@@ -254,3 +252,9 @@ def test_an_infeasible_start_goes_to_the_nearest_point(solve):
     assert calls[0] == pytest.approx([0.5, 0.5, 3])
     _, calls = solve(distance, [4, 4, 0], [(0.8, 9)] + [(-9, 9)] * 2, Ball([0] * 3, 1), maxfev=1)
     assert calls[0] == pytest.approx([0.8, 0.6, 0])
+
+
+def test_the_end_of_an_outer_budget_is_not_mistaken_for_its_own(solve):
+    outer = Budget(7)
+    with pytest.raises(BudgetSpent):
+        solve(lambda x: distance(x) + 0 * outer.spend(), np.zeros(3))

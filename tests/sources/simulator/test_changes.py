@@ -105,7 +105,7 @@ def test_depends_takes_in_nothing_that_a_run_makes(rig, pattern):
 def test_reordering_named_bounds_costs_no_call_of_a_design_or_a_solver(rig):
     def work(bounds):
         rig.bounds = bounds
-        target = "surrogate_core.optimize.peers:nelder_mead"
+        target = "surrogate_core.optimize.baselines.scipy:nelder_mead"
         run = run_solver(rig.begin(), 0, target, {}, {}, 12, lambda: None)
         return run["x_final"].tolist(), rig.design(5)["x"].tolist()
 

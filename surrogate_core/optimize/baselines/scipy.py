@@ -1,0 +1,46 @@
+"""SciPy's COBYQA and Nelder–Mead, as baselines."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import LinearConstraint, NonlinearConstraint, minimize
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.optimize.baselines.driver import Descent, Function, custom_method
+from surrogate_core.optimize.baselines.driver import check_settings as check_settings
+
+
+@custom_method("constraints")
+def cobyqa(fun: Function, descent: Descent) -> None:
+    """Minimise with SciPy's COBYQA, which may call the function outside the constraints."""
+    options = {
+        "maxfev": descent.maxfev,
+        "maxiter": 1000 * descent.maxfev,  # only the budget may cut a run short
+        "initial_tr_radius": descent.radius,
+        "final_tr_radius": descent.final_radius,
+    }
+    start, scales = descent.start, descent.feasible.scales
+    sets = [_in_units_of(scales, each) for each in descent.constraints]
+    minimize(fun, start, method="COBYQA", bounds=descent.box, constraints=sets, options=options)
+
+
+def _in_units_of(scales: Array, constraint: Any) -> Any:
+    if isinstance(constraint, LinearConstraint):
+        return LinearConstraint(constraint.A * scales, constraint.lb, constraint.ub)
+    return NonlinearConstraint(lambda z: constraint.fun(z * scales), constraint.lb, constraint.ub)
+
+
+@custom_method()
+def nelder_mead(fun: Function, descent: Descent, *, adaptive: bool = True) -> None:
+    """Minimise with SciPy's Nelder–Mead, from a simplex whose edges are one radius long."""
+    # Step towards the roomier side, or a bound could flatten the simplex.
+    start, box = descent.start, descent.box
+    steps = np.where(box.ub - start >= start - box.lb, descent.radius, -descent.radius)
+    options = {
+        "maxfev": descent.maxfev,
+        "initial_simplex": start + np.vstack([0 * steps, np.diag(steps)]),
+        "xatol": descent.final_radius,
+        "fatol": np.inf,  # stop on size alone, like the others
+        "adaptive": adaptive,
+    }
+    minimize(fun, start, method="Nelder-Mead", bounds=box, options=options)

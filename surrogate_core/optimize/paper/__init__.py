@@ -1,0 +1,1 @@
+"""The published variant of the SVR trust region, which the convergence theory covers."""

@@ -1,0 +1,1 @@
+"""The practical variant of the SVR trust region. `iteration.descend` shows its main loop."""
