@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from surrogate_core.notebook import Results as Results
     from surrogate_core.notebook import open_results as open_results
     from surrogate_core.optimize.search.by_name import SurrogateSearch as SurrogateSearch
-    from surrogate_core.optimize.trust_region import svr_trust_region as svr_trust_region
+    from surrogate_core.optimize.solver import svr_trust_region as svr_trust_region
+    from surrogate_core.optimize.tuning import Tuning as Tuning
     from surrogate_core.trials.final_model import Surrogate as Surrogate
 
 # Loaded on first use, so that importing the package costs nothing.
@@ -40,7 +41,8 @@ _MODULES = {
     "Simplex": "core.constraints",
     "open_results": "notebook",
     "rank_methods": "analysis.ranking",
-    "svr_trust_region": "optimize.trust_region",
+    "svr_trust_region": "optimize.solver",
+    "Tuning": "optimize.tuning",
 }
 __all__ = list(_MODULES)
 

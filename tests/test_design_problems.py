@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 
 from surrogate_core import InputError, open_results
+from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.study.load import load_study
+from surrogate_core.study.registry import BUILT_IN
 from surrogate_core.trials.run import run_solver
 
 BEAM = """
@@ -171,3 +173,20 @@ def test_a_problem_that_cannot_be_solved_so_is_refused(write, keys, rest, words)
         load_study(
             write(f"experiments: {{e: {{problems: {{p: {{use: 'fn:f', {keys}}}}}, {rest}}}}}")
         )
+
+
+def test_cobyqa_gets_limits_as_constraints_at_one_call_a_point(rig):
+    rig.function("return {'gain': a * b, 'cost': a + 2 * b}", "a, b")
+    rig.entry += ", output: gain, goal: max, constraints: {outputs: {cost: {max: 4}}}"
+    rig.bounds = "{a: [0.1, .inf], b: {range: [0.01, 10], log: true}}, x0: [3, 3]"
+    rig.rest, target = "solvers: [cobyqa]", BUILT_IN["cobyqa"].target
+    run = run_solver(rig.begin(), 0, target, {"restarts": False}, {}, 60, lambda: None)
+    assert run["x_final"] == pytest.approx([2, 1], rel=1e-2)
+    assert -2 <= run["f_final"] < -2 + 1e-4
+    assert rig.paid() == run["evaluations"] + 1
+
+
+def test_a_solver_of_one_call_at_a_time_is_the_same_under_parallel():
+    arguments = PROBLEMS["branin"].problem, 0, BUILT_IN["cma_es"].target, {}, {}, 30, lambda: None
+    alone, beside = (run_solver(*arguments, parallel=count) for count in (1, 4))
+    assert (beside["parallel"], beside["f_final"]) == (1, alone["f_final"])

@@ -46,6 +46,15 @@ def is_optimizer_class(plugin: Any) -> bool:
     return inspect.isclass(plugin) and hasattr(plugin, "suggest") and hasattr(plugin, "ingest")
 
 
+def calls_in_flight(solver: Any, parallel: int) -> int:
+    """Return how many calls a solver keeps in flight where a study allows `parallel`."""
+    return (
+        min(parallel, getattr(solver, "most_in_flight", parallel))
+        if is_optimizer_class(solver)
+        else 1
+    )
+
+
 @cache
 def interface_of(target: str, kind: Kind) -> Interface:
     plugin = load(target)
@@ -55,15 +64,11 @@ def interface_of(target: str, kind: Kind) -> Interface:
     positional = 0 if kind == "model" else 1 if is_optimizer_class(plugin) else 2
     named = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
     defaults = {p.name: p.default for p in parameters[positional:] if p.kind in named}
-    # SciPy asks every solver to accept further keywords. The name `_` says that it ignores them,
-    # and ours read them only to warn.
-    is_ours = getattr(plugin, "__module__", "").startswith("surrogate_core.optimize.")
-    takes_others = not is_ours and any(
-        p.kind is Parameter.VAR_KEYWORD and p.name.strip("_") for p in parameters
-    )
+    # SciPy asks every solver to accept further keywords. The name `_` says that it ignores them.
+    takes_others = any(p.kind is Parameter.VAR_KEYWORD and p.name.strip("_") for p in parameters)
     implied = ABILITIES & defaults.keys()
     if takes_others:
         implied |= {"constraints", "projection"}
-    if not (is_ours or is_optimizer_class(plugin)):
+    if not is_optimizer_class(plugin):
         implied -= {"limits", "space"}  # a function may well have settings with these names
     return Interface(defaults, takes_others, frozenset(getattr(plugin, "supports", implied)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from surrogate_core.core.method import Method, is_optimizer_class
+from surrogate_core.core.method import Method, calls_in_flight
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.targets import load
 from surrogate_core.designs.classical import CLASSICAL, size_of
@@ -103,7 +103,7 @@ class RunExperiment(Experiment):
     def calls_at_once(self, label: str, method: Method) -> int:
         """Return how many workers one run on the problem with this label can keep busy."""
         problem = self.simulated.get(label) if self.parallel > 1 else None
-        if not problem or not is_optimizer_class(load(method.target)):
+        if not problem or calls_in_flight(load(method.target), self.parallel) == 1:
             return 1
         licences = problem.source.simulator.max_parallel or self.parallel
         return min(self.parallel, licences, self.calls(problem))

@@ -11,7 +11,7 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.core.budget import BudgetSpent
 from surrogate_core.core.digests import digest
 from surrogate_core.core.evaluation import Concurrency, Evaluation, Progress, Workers
-from surrogate_core.core.method import Interface, interface_of, is_optimizer_class
+from surrogate_core.core.method import Interface, calls_in_flight, interface_of, is_optimizer_class
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.streams import seed_method
 from surrogate_core.core.targets import load
@@ -116,7 +116,7 @@ def _solve(
     }
     further = {"space": space, "limits": len(problem.limits), "parallel": parallel}
     options |= {name: each for name, each in further.items() if name in interface.defaults}
-    return referee.drive(solver(start, **options), parallel)
+    return referee.drive(solver(start, **options), calls_in_flight(solver, parallel))
 
 
 def _measured(problem: Problem, start: Evaluation | None, final: Evaluation) -> Result:

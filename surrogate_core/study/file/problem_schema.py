@@ -190,7 +190,7 @@ class TableEntry(_Entry):
     """The numbers in the output columns that look like failure codes, but are results."""
 
 
-class PosedEntry(_Entry):
+class CallableEntry(_Entry):
     """The keys of a problem that can be called at any point."""
 
     bounds: Bounds = {}
@@ -207,7 +207,7 @@ class PosedEntry(_Entry):
     """The highest value of the output, if you know it and the goal is max."""
 
 
-class BuiltInEntry(PosedEntry):
+class BuiltInEntry(CallableEntry):
     """A built-in problem, or a suite of them."""
 
     kind = "a built-in problem"
@@ -217,7 +217,7 @@ class BuiltInEntry(PosedEntry):
     """The name of the problem or the suite, from `surrogate list`. The default is the label."""
 
 
-class SimulatorEntry(PosedEntry):
+class SimulatorEntry(CallableEntry):
     """The keys that functions and commands share."""
 
     bounds: Bounds

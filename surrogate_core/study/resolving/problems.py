@@ -92,7 +92,7 @@ def _tables(entry: schema.TableEntry, folder: Path) -> list[Table]:
     )
 
 
-def _posed(base: Problem, entry: schema.PosedEntry, folder: str) -> Problem:
+def _posed(base: Problem, entry: schema.CallableEntry, folder: str) -> Problem:
     """Return the problem with the bounds, start, constraints and minimum that an entry gives it."""
     space, sets = Space.of(entry.bounds) if entry.bounds else base.space, entry.constraints
     start = base.space.start if entry.x0 is None else _start(entry.x0, space)
