@@ -98,7 +98,7 @@ def test_a_killed_run_pays_only_for_its_calls_in_flight_and_snakemake_finishes_i
     lab.release()
     (lab.folder / "calls.log").unlink()
     hold(lab, 2)  # the first after the spot check, so that only an overlap gets past it
-    run = lab.start(*lab.SNAKEMAKE, "shards=2", "--cores", 2, "--until", "simulate")
+    run = lab.start(*lab.SNAKEMAKE, "shards=2", "--cores", 2)
     lab.wait_until(lambda: len(calls(lab)) > 2)
     lab.release()
     assert run.wait(300) == 0, run.output()
@@ -174,6 +174,7 @@ def test_an_asynchronous_run_follows_its_log_even_where_the_ledger_s_times_diffe
 
 @pytest.mark.quick
 def test_a_warm_start_takes_the_earlier_calls_and_then_keeps_to_them(lab):
+    edit(lab, "walk:Walk", "surrogate_search")
     edit(lab, "budget: 12", "budget: 6")
     [cold] = run_here(pipeline_of(lab))
     edit(lab, "budget: 6", "budget: 1\n    warm_start: true")
@@ -183,7 +184,7 @@ def test_a_warm_start_takes_the_earlier_calls_and_then_keeps_to_them(lab):
     assert numbers(run_here(pipeline_of(lab))[0]) == numbers(warm)
     assert len(calls(lab)) == paid
 
-    edit(lab, '{use: "walk:Walk"}', "{use: nelder_mead}")
+    edit(lab, "surrogate_search", "nelder_mead")
     with pytest.raises(InputError, match="cannot start from the earlier calls"):
         pipeline_of(lab)
 

@@ -34,6 +34,8 @@ class Search:
     `earlier` takes evaluations that were made before, as `ingest` does at any time.
     """
 
+    supports = ("constraints", "projection", "limits", "noisy", "space", "earlier_calls")
+
     def __init__(
         self,
         x0: Array,
