@@ -144,7 +144,7 @@ def _own_check(plugin: Any, kind: Kind) -> Callable[..., None] | None:
         if not hasattr(plugin, "check_settings"):
             return None
         return lambda **settings: plugin(**settings).check_settings()
-    return sys.modules[module].check_settings
+    return getattr(sys.modules[module], "check_settings", None)
 
 
 def _check_values(method: ConfiguredMethod, check: Callable[..., None]) -> None:
