@@ -122,7 +122,7 @@ def _posed(base: Problem, entry: schema.CallableEntry, folder: str) -> Problem:
     return Problem(space, base.source, None, minimum, sign=sign, limits=tuple(sorted(limits)))
 
 
-def _minimum(base: Problem, entry: schema.PosedEntry) -> float:
+def _minimum(base: Problem, entry: schema.CallableEntry) -> float:
     """Return the known best value, negated if the goal is max, or NaN."""
     key, other = ("minimum", "maximum")[:: SIGNS[entry.goal]]
     if getattr(entry, other) is not None:
