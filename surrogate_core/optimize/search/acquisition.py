@@ -88,7 +88,7 @@ def _value_to_beat(surrogates: Surrogates, incumbent: int) -> float:
     history, (low, high) = surrogates.history, surrogates.corners
     best, waiting = np.inf, history.waiting
     if history.is_feasible[incumbent]:
-        best = surrogates.models[0].transform(history.values[[incumbent]])[0]
+        best = surrogates.means(history.points[[incumbent]])[0, 0]
     if len(waiting := waiting[((waiting >= low) & (waiting <= high)).all(axis=1)]):
         means = surrogates.means(waiting)
         best = means[0, (surrogates.levels[1:] >= means[1:].T).all(axis=1)].min(initial=best)

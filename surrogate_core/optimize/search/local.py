@@ -1,5 +1,6 @@
 """A local search: a trust region with models of its own, fitted to the calls nearby."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from surrogate_core.optimize.search.surrogates import Surrogates
 
 LARGEST_RADIUS, SMALLEST_RADIUS = 0.5, 1e-7
 TRUSTED_RADIUS = 0.02  # below it, models that promise no gain are believed
+TRUSTED_ERROR = 30  # times the tolerance, which their last error must be within too
 MOST_ROWS = 200
 BEHIND_SHARE = 0.02  # of its lag behind the best call, that a search must expect to gain
 
@@ -31,12 +33,16 @@ class LocalSearch:
     def __init__(self, history: History, row: int, radius: float, rng: Generator) -> None:
         self._history, self._cube, self._rng = history, history.cube, rng
         self.centre = self.best = row
-        self.radius, self.misses, self.calls = radius, 0, 0
+        self.radius, self.misses = radius, 0
+        self._error = 0.0  # by which the models missed the objective at its last call
         self.surrogates, self._steps = Surrogates(history), list[Array]()
         self._subproblem: Subproblem | None = None
 
-    def propose(self, tolerance: float) -> Proposal | None:
-        """Return the next call, or None if less than `tolerance` is left to gain."""
+    def propose(self, tolerance: float, is_known: Callable[[Array], bool]) -> Proposal | None:
+        """Return the next call, or None if less than `tolerance` is left to gain.
+
+        A search that lags behind the best call also ends if it heads for a minimum that `is_known`.
+        """
         history, cube = self._history, self._cube
         while self.radius > SMALLEST_RADIUS and self.misses < 2 * cube.size + 6:
             self.refit()
@@ -46,9 +52,10 @@ class LocalSearch:
             wanted = max(tolerance, BEHIND_SHARE * lag)
             self._subproblem = subproblem = Subproblem(self.surrogates, centre, self._rng)
             u = subproblem.minimiser()
-            is_gain = (
-                value - subproblem.objective(u) > wanted or not history.is_feasible[self.centre]
-            )
+            gain = max(value, subproblem.objective(centre)) - subproblem.objective(u)
+            is_gain = gain > wanted or not history.is_feasible[self.centre]
+            if is_gain and self.best != history.best and is_known(u):
+                return None
             if is_gain and not (self.misses % 3 == 2 and not self._is_sampled()):
                 u = subproblem.backed_off(u, min(value, 1e100))
                 length = cube.distances(u, centre)
@@ -57,7 +64,8 @@ class LocalSearch:
                     self._steps.append(u)
                     return Proposal(u, self, is_step=True)
             found = most_promising(self.surrogates, self.best, np.array([centre, u]), self._rng)
-            if found and (found[1] > wanted or self._steps or history.is_noisy):
+            is_unsure = self._error > TRUSTED_ERROR * wanted or history.is_noisy
+            if found and (found[1] > wanted or self._steps or is_unsure):
                 return Proposal(found[0], self)
             if self._steps or self.radius <= TRUSTED_RADIUS:
                 return None
@@ -89,8 +97,10 @@ class LocalSearch:
 
     def observe(self, row: int, proposal: Proposal) -> float:
         """Move and resize the region after one of its calls, and return the objective's gain."""
-        history, self.calls = self._history, self.calls + 1
+        history = self._history
         self.withdraw(proposal)
+        if self._subproblem and not history.has_failed[row]:
+            self._error = abs(self._subproblem.objective(history.points[row]) - history.values[row])
         length = float(self._cube.distances(history.points[row], self._point))
         is_best = self._is_ahead(row, self.best)
         gain = abs(history.values[self.centre] - history.values[row])

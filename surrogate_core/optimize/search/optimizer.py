@@ -1,5 +1,6 @@
 """The solver `surrogate_search`, which shares its calls between local and global steps."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any
@@ -25,6 +26,7 @@ FIRST_RADIUS, RESTART_RADIUS = 0.2, 0.1
 SCALES = ((1.0, 0.01), (0.25, 0.04), (0.08, 0.013))
 BASIN = 0.1  # the radius around a finished search that the global step keeps out of
 TOLERANCE, WORTHWHILE = 3e-6, 1e-4  # shares of the objective's scale
+SAME_MINIMUM, FUNNEL_RADIUS, LAG, PATIENCE = 0.03, 0.04, 0.1, 3
 SAME_POINT = 1e-4  # the rounding by which a result may differ from the point that was suggested
 
 
@@ -54,7 +56,7 @@ class Search:
         self._cube = cube = Cube(space, known, self._start)
         self._history = History(cube, limits, noisy)
         # The first design fills whole rounds of calls.
-        self._design_size = -(-DESIGN_PER_INPUT * (cube.size + 1) // parallel) * parallel
+        self._design_size = math.ceil(DESIGN_PER_INPUT * (cube.size + 1) / parallel) * parallel
         design = maximin_lhs(self._design_size, max(cube.size, 1), self._rng)[:, : cube.size]
         self._design = iter([cube.unit(self._start), *cube.spread(design)[1:]])
         self._explorers = [Surrogates(self._history) for _ in SCALES]
@@ -66,6 +68,8 @@ class Search:
         self._passed_over: set[int] = set()  # rows that lie in those searches' basins
         self._hops: set[bytes] = set()
         self._tolerance, self._polished_at = TOLERANCE, 0
+        self._funnel_call: Proposal | None = None
+        self._funnel_row: int | None = None  # its result, from which the next search starts
         self._noise_probe: tuple[Proposal, int, float] | None = None
         self.ingest(earlier)
 
@@ -158,8 +162,11 @@ class Search:
             history.is_noisy = abs(history.outputs[row, 0] - history.outputs[twin, 0]) > noise / 50
         elif local and proposal and proposal.search is local:
             gain = local.observe(row, proposal)
-            self._is_local_turn |= gain > WORTHWHILE * self._scale()
-        elif local and len(history.order) and history.best == row:
+            lag = history.values[local.best] - history.values[history.best]
+            self._is_local_turn |= gain > max(WORTHWHILE * self._scale(), LAG * lag)
+        elif proposal and proposal is self._funnel_call:
+            self._funnel_row = None if history.has_failed[row] else row
+        if local and len(history.order) and history.best == row != local.best:
             local.move_to(row)
             self._is_local_turn = True
 
@@ -190,23 +197,26 @@ class Search:
     def _local_step(self) -> Proposal | None:
         history = self._history
         for _ in range(2):
+            if not self._local and self._funnel_row is None and (funnel := self._funnel()):
+                return funnel
             local = self._local = self._local or self._restarted()
             if local is None:
                 return None
-            if not self._has_joined_a_finished_search(local):
-                proposal = local.propose(self._tolerance * self._scale())
+            if local.best == history.best or not self._is_known(history.points[local.centre]):
+                proposal = local.propose(self._tolerance * self._scale(), self._is_known)
                 if proposal or local.is_waiting:
                     return proposal
-            self._finished.append(local.best)
+            if local.best == history.best or not self._is_known(history.points[local.best]):
+                self._finished.append(local.best)
             self._local = None
             if local.best == history.best:
                 self._polished_at = len(history)
         return None
 
-    def _has_joined_a_finished_search(self, local: LocalSearch) -> bool:
-        history = self._history
-        distances = history.distances(history.points[local.centre])[self._finished]
-        return local.best != history.best and bool((distances < BASIN / 3).any())
+    def _is_known(self, u: Array) -> bool:
+        """Return whether a point lies at a minimum where a search has ended."""
+        ends = self._history.points[self._finished]
+        return bool((self._cube.distances(ends, u) < SAME_MINIMUM).any())
 
     def _restarted(self) -> LocalSearch | None:
         """Return a search from the best call that lies in no finished search's basin."""
@@ -217,6 +227,9 @@ class Search:
         if len(history) - self._polished_at > 6 * (cube.size + 1) and self._tolerance > 1e-11:
             self._tolerance /= 100
             return LocalSearch(history, history.best, RESTART_RADIUS / 5, rng)
+        if (row := self._funnel_row) is not None:
+            self._funnel_row = None
+            return LocalSearch(history, row, FUNNEL_RADIUS, rng)
         distances = np.min([history.distances(history.points[row]) for row in self._finished], 0)
         rows = [row for row in history.order if distances[row] > BASIN / 2]
         surrogates = self._explorer(0)
@@ -264,7 +277,9 @@ class Search:
         is_settled = history.best in self._finished
         if is_settled and (hop := self._hop()):
             return hop
-        scale = next(self._scales) if is_settled else 0
+        scale = next(self._scales)
+        if not is_settled and (not local or 3 * local.radius > SCALES[scale][0]):
+            scale = 0
         radius = SCALES[scale][1] if scale else BASIN
         exclusions = [(history.points[row], radius) for row in self._finished[-30:]]
         if local and local.radius < 0.02:
@@ -272,7 +287,46 @@ class Search:
         surrogates = self._explorer(scale)
         seeds = history.points[surrogates.rows[: 1 if scale else max(5, len(surrogates.rows) // 8)]]
         found = most_promising(surrogates, history.best, seeds, self._rng, exclusions)
+        if found and not scale and (leap := self._leap(surrogates, found[0])):
+            return leap
         return found and Proposal(found[0])
+
+    def _leap(self, surrogates: Surrogates, start: Array) -> Proposal | None:
+        """Return a minimum of the global models that is far from the best call, and better.
+
+        The evolution behind the global step seldom finds the corners where many limits meet.
+        """
+        history, cube, best = self._history, self._cube, self._history.points[self._history.best]
+        if history.outputs.shape[1] == 1 or history.best not in self._finished:
+            return None
+        subproblem = Subproblem(surrogates, best, self._rng)
+        is_mirrored = np.eye(cube.size, dtype=bool)[self._rng.permutation(cube.size)[:4]]
+        for each in [start, *np.where(is_mirrored & cube.is_real, 1 - best, best)]:
+            u = subproblem.solve(each, cube.is_real)
+            is_new = cube.distances(u, best) > BASIN and history.is_new(u, SAME_MINIMUM / 3)
+            gain = history.values[history.best] - subproblem.objective(u)
+            if is_new and gain > WORTHWHILE * self._scale() and subproblem.is_feasible(u):
+                return Proposal(subproblem.backed_off(u, history.values[history.best]))
+        return None
+
+    def _funnel(self) -> Proposal | None:
+        """Return the bottom of a bowl through all the calls, unless it has been looked at."""
+        history, cube = self._history, self._cube
+        if history.best not in self._finished or history.outputs.shape[1] > 1:
+            return None
+        rows = history.thinned(history.order, SAME_MINIMUM, 2 * MOST_ROWS)
+        U, n, u = history.points[rows], cube.size, history.points[history.best].copy()
+        if len(rows) < 4 * n + 2:
+            return None
+        X = np.column_stack([U, U**2, np.ones(len(U))])
+        slopes, curvatures = np.linalg.lstsq(X, history.values[rows])[0][:-1].reshape(2, n)
+        is_bowl = (curvatures > 0) & ~cube.is_category
+        u[is_bowl] = -slopes[is_bowl] / (2 * curvatures[is_bowl])
+        u, last = cube.rounded(u), self._funnel_call
+        if self._is_known(u) or (last and cube.distances(u, last.point) < SAME_MINIMUM):
+            return None
+        self._funnel_call = Proposal(u)
+        return self._funnel_call
 
     def _hop(self) -> Proposal | None:
         """Return the models' best design with one integer or choice of the best call changed."""
