@@ -57,6 +57,7 @@ class IncrementalProcess:
         self._level = [] if level is None else [level]
         self._mode: Mode | None = None
         self._since_fit = self._since_choice = 0
+        self._inputs = self._outputs = Interval(np.zeros(1), np.ones(1))
 
     def update(self, X: Array, y: Array, new: int, corners: Array) -> None:
         """Condition on these rows alone, of which the last `new` were not there last time.

@@ -14,6 +14,7 @@ FIRST_CANDIDATES, CHILDREN, PARENTS = 160, 60, 5
 MUTATIONS = (0.4, 0.2, 0.1, 0.04, 0.015)  # each generation's reach, as a share of the region
 FEWER_IF_PROJECTED = 5  # since each candidate is then projected by itself
 SAFE = 6.0  # standard deviations inside a limit, beyond which it is taken to hold
+FAILURE_ROOM = 0.5  # standard deviations, by which a call must be expected not to fail
 EXCLUDED = -1e30
 
 Exclusion = tuple[Array, float]  # a centre and a radius
@@ -52,6 +53,8 @@ def most_promising(
         for model, level in list(limits):
             mean, std = model.predict(X)
             scores += log_ndtr(room := (level - mean) / std)
+            if model is surrogates.failure:  # no gain outweighs a call that is likely to fail
+                scores[room < FAILURE_ROOM] = EXCLUDED
             if len(U) >= FIRST_CANDIDATES and room.min() > SAFE:
                 limits.remove((model, level))
         if best < np.inf:

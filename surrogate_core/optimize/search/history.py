@@ -14,8 +14,9 @@ EXACT = 1e-10  # the share of an output's range by which a plane may miss it
 class History:
     """Calls as points of the cube, with their outputs: the objective, then each limit's excess."""
 
-    def __init__(self, cube: Cube, limits: int, is_noisy: bool) -> None:
-        self.cube, self.is_noisy = cube, is_noisy
+    def __init__(self, cube: Cube, limits: int, is_noisy: bool, design_size: int) -> None:
+        self.cube, self.is_noisy, self.has_limits = cube, is_noisy, limits > 0
+        self._design_size = design_size
         self.points, self.outputs = np.empty((0, cube.size)), np.empty((0, 1 + limits))
         self.values = np.empty(0)  # the objective, which models smooth where it is noisy
         self.pending: dict[bytes, Array] = {}
@@ -49,6 +50,13 @@ class History:
     @property
     def best(self) -> int:
         return int(self.order[0])
+
+    @property
+    def scale(self) -> float:
+        """How far the objective varies among good calls, which tolerances are shares of."""
+        first = self.values[np.sort(self.order)[: self._design_size]]
+        low, middle = np.sort(first)[[len(first) // 5, len(first) // 2]]
+        return float(abs(low - self.values[self.best]) + 0.02 * (middle - first.min()))
 
     @property
     def waiting(self) -> Array:

@@ -16,7 +16,7 @@ LARGEST_RADIUS, SMALLEST_RADIUS = 0.5, 1e-7
 TRUSTED_RADIUS = 0.02  # below it, models that promise no gain are believed
 TRUSTED_ERROR = 30  # times the tolerance, which their last error must be within too
 MOST_ROWS = 200
-BEHIND_SHARE = 0.02  # of its lag behind the best call, that a search must expect to gain
+BEHIND_SHARE = 0.05  # of its lag behind the best call, that a search must expect to gain
 
 
 class Proposal(NamedTuple):

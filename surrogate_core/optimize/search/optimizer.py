@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -12,21 +11,15 @@ from surrogate_core.core.evaluation import Evaluation
 from surrogate_core.core.feasible_set import FeasibleSet, Projection
 from surrogate_core.core.space import Space
 from surrogate_core.designs.fixed import maximin_lhs
-from surrogate_core.optimize.search.acquisition import most_promising
 from surrogate_core.optimize.search.cube import Cube
+from surrogate_core.optimize.search.exploration import WORTHWHILE, Explorer
 from surrogate_core.optimize.search.history import History
-from surrogate_core.optimize.search.local import MOST_ROWS, LocalSearch, Proposal
-from surrogate_core.optimize.search.subproblem import Subproblem
-from surrogate_core.optimize.search.surrogates import Surrogates
+from surrogate_core.optimize.search.local import LocalSearch, Proposal
+from surrogate_core.optimize.search.restarts import RESTART_RADIUS, Restarts
 
 DESIGN_PER_INPUT = 2
-FIRST_RADIUS, RESTART_RADIUS = 0.2, 0.1
-# The radius of each region that is explored around the best call, and the least distance between
-# the calls that its models see. Coarse models see a funnel through the small minima on its sides.
-SCALES = ((1.0, 0.01), (0.25, 0.04), (0.08, 0.013))
-BASIN = 0.1  # the radius around a finished search that the global step keeps out of
-TOLERANCE, WORTHWHILE = 3e-6, 1e-4  # shares of the objective's scale
-SAME_MINIMUM, FUNNEL_RADIUS, LAG, PATIENCE = 0.03, 0.04, 0.1, 3
+CATCHING_UP = 0.1  # the share of its lag that a search must gain in a call, to keep its turn
+PROBE_RADIUS, PROBE_NOISE, PROBE_STEP = 0.03, 0.01, 1e-7  # when noise is tested for, and how near
 SAME_POINT = 1e-4  # the rounding by which a result may differ from the point that was suggested
 
 
@@ -54,22 +47,16 @@ class Search:
         self._start, self._rng = np.array(x0, float), np.random.default_rng(seed)
         known = FeasibleSet.of(space.inputs, space.bounds, constraints, projection)
         self._cube = cube = Cube(space, known, self._start)
-        self._history = History(cube, limits, noisy)
         # The first design fills whole rounds of calls.
         self._design_size = math.ceil(DESIGN_PER_INPUT * (cube.size + 1) / parallel) * parallel
+        self._history = history = History(cube, limits, noisy, self._design_size)
         design = maximin_lhs(self._design_size, max(cube.size, 1), self._rng)[:, : cube.size]
         self._design = iter([cube.unit(self._start), *cube.spread(design)[1:]])
-        self._explorers = [Surrogates(self._history) for _ in SCALES]
-        self._scales, self._is_local_turn = cycle([0, 1, 0, 2]), True
+        self._explorer, self._is_local_turn = Explorer(history, self._rng), True
+        self._restarts = Restarts(history, self._explorer, self._rng)
         self._proposals: dict[bytes, Proposal] = {}
         self._points: list[Array] = []  # each row of the history, exactly as it was called
         self._local: LocalSearch | None = None
-        self._finished: list[int] = []  # the rows at which local searches ended
-        self._passed_over: set[int] = set()  # rows that lie in those searches' basins
-        self._hops: set[bytes] = set()
-        self._tolerance, self._polished_at = TOLERANCE, 0
-        self._funnel_call: Proposal | None = None
-        self._funnel_row: int | None = None  # its result, from which the next search starts
         self._noise_probe: tuple[Proposal, int, float] | None = None
         self.ingest(earlier)
 
@@ -145,15 +132,15 @@ class Search:
         if self._cube.size and len(history.order) > min(self._cube.size + 1, self._design_size / 3):
             if probe := self._probe_for_noise():
                 yield probe
-            steps = [self._local_step, self._global_step]
+            # The two kinds take turns. While calls are pending, local steps get further turns.
+            steps = [self._local_step, lambda: self._explorer.propose(self._local)]
             is_local = self._is_local_turn or bool(history.pending and self._rng.random() < 0.5)
             self._is_local_turn = not is_local
             yield from filter(None, (step() for step in steps[:: 1 if is_local else -1]))
-        scattered = self._cube.scattered(self._rng)
         if self._cube.size and (taken := [*history.points, *history.waiting]):
             some = self._cube.spread(self._rng.random((20, self._cube.size)))
             yield Proposal(max(some, key=lambda u: self._cube.distances(np.array(taken), u).min()))
-        yield from map(Proposal, scattered)
+        yield from map(Proposal, self._cube.scattered(self._rng))
 
     def _observe(self, row: int, proposal: Proposal | None) -> None:
         history, local = self._history, self._local
@@ -163,19 +150,12 @@ class Search:
         elif local and proposal and proposal.search is local:
             gain = local.observe(row, proposal)
             lag = history.values[local.best] - history.values[history.best]
-            self._is_local_turn |= gain > max(WORTHWHILE * self._scale(), LAG * lag)
-        elif proposal and proposal is self._funnel_call:
-            self._funnel_row = None if history.has_failed[row] else row
+            self._is_local_turn |= gain > max(WORTHWHILE * history.scale, CATCHING_UP * lag)
+        elif proposal and proposal is self._restarts.funnel:
+            self._restarts.funnel_row = None if history.has_failed[row] else row
         if local and len(history.order) and history.best == row != local.best:
             local.move_to(row)
             self._is_local_turn = True
-
-    def _scale(self) -> float:
-        """Return how far the objective varies among good calls, which tolerances are shares of."""
-        history = self._history
-        first = history.values[np.sort(history.order)[: self._design_size]]
-        low, middle = np.sort(first)[[len(first) // 5, len(first) // 2]]
-        return float(abs(low - history.values[history.best]) + 0.02 * (middle - first.min()))
 
     def _probe_for_noise(self) -> Proposal | None:
         """Return a call right beside the centre, once, if the local models suspect noise.
@@ -185,161 +165,30 @@ class Search:
         local, history, cube = self._local, self._history, self._cube
         if history.is_noisy or self._noise_probe or not local or not cube.is_real.any():
             return None
-        if local.misses < 2 or local.radius > 0.03 or local.surrogates.models[0].noise < 0.01:
+        if local.misses < 2 or local.radius > PROBE_RADIUS or not local.surrogates.models:
             return None
         model, centre = local.surrogates.models[0], history.points[local.centre]
+        if model.noise < PROBE_NOISE:
+            return None
         value = model.transform(history.values[[local.centre]])
         noise = float((model.restore(value + model.noise) - model.restore(value))[0])
-        probe = Proposal(centre + 1e-7 * cube.is_real * np.where(centre < 0.5, 1, -1))
+        probe = Proposal(centre + PROBE_STEP * cube.is_real * np.where(centre < 0.5, 1, -1))
         self._noise_probe = probe, local.centre, noise
         return probe
 
     def _local_step(self) -> Proposal | None:
-        history = self._history
+        """Return the local search's next call, or that of a new search if it has ended."""
+        history, is_known, restarts = self._history, self._explorer.is_known, self._restarts
         for _ in range(2):
-            if not self._local and self._funnel_row is None and (funnel := self._funnel()):
+            if not self._local and (funnel := restarts.next_funnel()):
                 return funnel
-            local = self._local = self._local or self._restarted()
+            local = self._local = self._local or restarts.next_search()
             if local is None:
                 return None
-            if local.best == history.best or not self._is_known(history.points[local.centre]):
-                proposal = local.propose(self._tolerance * self._scale(), self._is_known)
+            if local.best == history.best or not is_known(history.points[local.centre]):
+                proposal = local.propose(restarts.tolerance * history.scale, is_known)
                 if proposal or local.is_waiting:
                     return proposal
-            if local.best == history.best or not self._is_known(history.points[local.best]):
-                self._finished.append(local.best)
+            restarts.finish(local)
             self._local = None
-            if local.best == history.best:
-                self._polished_at = len(history)
         return None
-
-    def _is_known(self, u: Array) -> bool:
-        """Return whether a point lies at a minimum where a search has ended."""
-        ends = self._history.points[self._finished]
-        return bool((self._cube.distances(ends, u) < SAME_MINIMUM).any())
-
-    def _restarted(self) -> LocalSearch | None:
-        """Return a search from the best call that lies in no finished search's basin."""
-        history, cube, rng = self._history, self._cube, self._rng
-        if history.best not in self._finished:
-            radius = RESTART_RADIUS if self._finished else FIRST_RADIUS
-            return LocalSearch(history, history.best, radius, rng)
-        if len(history) - self._polished_at > 6 * (cube.size + 1) and self._tolerance > 1e-11:
-            self._tolerance /= 100
-            return LocalSearch(history, history.best, RESTART_RADIUS / 5, rng)
-        if (row := self._funnel_row) is not None:
-            self._funnel_row = None
-            return LocalSearch(history, row, FUNNEL_RADIUS, rng)
-        distances = np.min([history.distances(history.points[row]) for row in self._finished], 0)
-        rows = [row for row in history.order if distances[row] > BASIN / 2]
-        surrogates = self._explorer(0)
-        for row in [row for row in rows if row not in self._passed_over][:30]:
-            self._passed_over.add(row)
-            if not any(self._slides_into(surrogates, row, end) for end in self._finished[-20:]):
-                return LocalSearch(history, row, RESTART_RADIUS, rng)
-        remote = [row for row in rows if distances[row] > 3 * BASIN]  # the models may be wrong
-        return LocalSearch(history, remote[0], 1.5 * RESTART_RADIUS, rng) if remote else None
-
-    def _slides_into(self, surrogates: Surrogates, row: int, end: int) -> bool:
-        """Return whether the models see neither a hill nor a limit from one call to another."""
-        here, there = self._history.points[[row, end]]
-        if (here != there)[self._cube.is_category].any():
-            return False
-        means = surrogates.means(np.linspace(here, there, 12))
-        climb = (means[0] - np.minimum.accumulate(means[0])).max()
-        is_blocked = (means[1:].max(axis=1) > surrogates.levels[1:] + 0.02).any()
-        return (
-            climb < 0.02 and not is_blocked
-            if self._history.is_feasible[row]
-            else not (
-                (
-                    means[1:, 1:].max(axis=1)
-                    > np.maximum(means[1:, 0], surrogates.levels[1:]) + 0.02
-                ).any()
-            )
-        )
-
-    def _explorer(self, scale: int) -> Surrogates:
-        """Return the models of one of `SCALES`, fitted around the best call."""
-        history, n, (radius, apart) = self._history, self._cube.size, SCALES[scale]
-        centre = history.points[history.best]
-        rows = np.append(history.order, np.flatnonzero(history.has_failed))
-        distances = history.distances(centre)
-        rows = history.thinned(rows[distances[rows] <= 3 * radius], apart, MOST_ROWS)
-        further = np.argsort(distances, kind="stable")[(distances <= 3 * radius).sum() :]
-        rows = np.append(rows, further[: max(5 * (n + 1) - len(rows), 0)])
-        self._explorers[scale].update(rows, self._cube.box(centre, radius))
-        return self._explorers[scale]
-
-    def _global_step(self) -> Proposal | None:
-        """Return the most promising point away from the minima that are known."""
-        history, local = self._history, self._local
-        is_settled = history.best in self._finished
-        if is_settled and (hop := self._hop()):
-            return hop
-        scale = next(self._scales)
-        if not is_settled and (not local or 3 * local.radius > SCALES[scale][0]):
-            scale = 0
-        radius = SCALES[scale][1] if scale else BASIN
-        exclusions = [(history.points[row], radius) for row in self._finished[-30:]]
-        if local and local.radius < 0.02:
-            exclusions.append((history.points[local.centre], radius / 2))
-        surrogates = self._explorer(scale)
-        seeds = history.points[surrogates.rows[: 1 if scale else max(5, len(surrogates.rows) // 8)]]
-        found = most_promising(surrogates, history.best, seeds, self._rng, exclusions)
-        if found and not scale and (leap := self._leap(surrogates, found[0])):
-            return leap
-        return found and Proposal(found[0])
-
-    def _leap(self, surrogates: Surrogates, start: Array) -> Proposal | None:
-        """Return a minimum of the global models that is far from the best call, and better.
-
-        The evolution behind the global step seldom finds the corners where many limits meet.
-        """
-        history, cube, best = self._history, self._cube, self._history.points[self._history.best]
-        if history.outputs.shape[1] == 1 or history.best not in self._finished:
-            return None
-        subproblem = Subproblem(surrogates, best, self._rng)
-        is_mirrored = np.eye(cube.size, dtype=bool)[self._rng.permutation(cube.size)[:4]]
-        for each in [start, *np.where(is_mirrored & cube.is_real, 1 - best, best)]:
-            u = subproblem.solve(each, cube.is_real)
-            is_new = cube.distances(u, best) > BASIN and history.is_new(u, SAME_MINIMUM / 3)
-            gain = history.values[history.best] - subproblem.objective(u)
-            if is_new and gain > WORTHWHILE * self._scale() and subproblem.is_feasible(u):
-                return Proposal(subproblem.backed_off(u, history.values[history.best]))
-        return None
-
-    def _funnel(self) -> Proposal | None:
-        """Return the bottom of a bowl through all the calls, unless it has been looked at."""
-        history, cube = self._history, self._cube
-        if history.best not in self._finished or history.outputs.shape[1] > 1:
-            return None
-        rows = history.thinned(history.order, SAME_MINIMUM, 2 * MOST_ROWS)
-        U, n, u = history.points[rows], cube.size, history.points[history.best].copy()
-        if len(rows) < 4 * n + 2:
-            return None
-        X = np.column_stack([U, U**2, np.ones(len(U))])
-        slopes, curvatures = np.linalg.lstsq(X, history.values[rows])[0][:-1].reshape(2, n)
-        is_bowl = (curvatures > 0) & ~cube.is_category
-        u[is_bowl] = -slopes[is_bowl] / (2 * curvatures[is_bowl])
-        u, last = cube.rounded(u), self._funnel_call
-        if self._is_known(u) or (last and cube.distances(u, last.point) < SAME_MINIMUM):
-            return None
-        self._funnel_call = Proposal(u)
-        return self._funnel_call
-
-    def _hop(self) -> Proposal | None:
-        """Return the models' best design with one integer or choice of the best call changed."""
-        history, cube = self._history, self._cube
-        neighbours = cube.neighbours(history.points[history.best])
-        starts = [u for u in neighbours if u[~cube.is_real].tobytes() not in self._hops]
-        if not starts:
-            return None
-        surrogates, found = self._explorer(0), []
-        for start in self._rng.permutation(starts)[:4]:
-            subproblem = Subproblem(surrogates, start, self._rng)
-            u = subproblem.solve(start, cube.is_real)
-            found.append((not subproblem.is_feasible(u), subproblem.objective(u), u))
-        u = min(found, key=lambda each: each[:2])[2]
-        self._hops.add(u[~cube.is_real].tobytes())
-        return Proposal(u)

@@ -34,6 +34,8 @@ class Subproblem:
         means = surrogates.means(self._probes)
         self._units = np.ptp(means, axis=1) + 1e-12
         self._levels = np.append(means[0, 0], surrogates.levels[1:])
+        if surrogates.failure:  # the edge is poorly known, so a step goes only half way there
+            self._levels[-1] = (self._levels[-1] + means[-1, 0]) / 2
         self._live = np.flatnonzero(means.max(axis=1) + self._units > self._levels)
         self._faces = cube.faces()
         self._weights = np.ones(len(means))

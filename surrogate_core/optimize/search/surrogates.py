@@ -57,8 +57,10 @@ class Surrogates:
             Plane(planes[column]) if column in planes else self._updated(column, self.rows, y)
             for column, y in enumerate(history.outputs.T)
         ]
-        if failed.any():
-            self.models.append(self._updated(-1, rows, 2.0 * history.has_failed - 1))
+        self.failure = (
+            self._updated(-1, rows, 2.0 * history.has_failed - 1) if failed.any() else None
+        )
+        self.models += [self.failure] if self.failure else []
         self.levels = np.array([model.transform(np.zeros(1))[0] for model in self.models])
 
     def expect_pending(self) -> None:

@@ -1,0 +1,91 @@
+"""The choice of where each local search starts."""
+
+import numpy as np
+from numpy.random import Generator
+
+from surrogate_core.optimize.search.exploration import BASIN, SAME_MINIMUM, Explorer
+from surrogate_core.optimize.search.history import History
+from surrogate_core.optimize.search.local import MOST_ROWS, TRUSTED_RADIUS, LocalSearch, Proposal
+from surrogate_core.optimize.search.surrogates import Surrogates
+
+FIRST_RADIUS, RESTART_RADIUS, FUNNEL_RADIUS = 0.2, 0.1, 0.04
+FIRST_TOLERANCE, LAST_TOLERANCE = 3e-6, 1e-11  # shares of the objective's scale
+POLISH_AFTER, POLISH_AFTER_NOISY = 6, 2  # times n + 1 calls that found nothing better
+HILL = 0.02  # a share of an output's range, which parts two basins
+
+
+class Restarts:
+    """The source of local searches. Each time that it returns to the best call, it asks more."""
+
+    def __init__(self, history: History, explorer: Explorer, rng: Generator) -> None:
+        self._history, self._cube, self._explorer, self._rng = history, history.cube, explorer, rng
+        self.tolerance, self._settled_at = FIRST_TOLERANCE, 0
+        self._considered: set[int] = set()
+        self.funnel: Proposal | None = None  # the latest one
+        self.funnel_row: int | None = None  # its result, until a search has started there
+
+    def finish(self, local: LocalSearch) -> None:
+        """Note where a search has ended."""
+        history, is_best = self._history, local.best == self._history.best
+        if is_best or not self._explorer.is_known(history.points[local.best]):
+            self._explorer.minima.append(local.best)
+        if is_best:
+            self._settled_at = len(history)
+
+    def next_search(self) -> LocalSearch | None:
+        """Return a search from the best call that lies in no known minimum's basin."""
+        history, minima, rng = self._history, self._explorer.minima, self._rng
+        if not self._explorer.is_settled:
+            radius = RESTART_RADIUS if minima else FIRST_RADIUS
+            return LocalSearch(history, history.best, radius, rng)
+        waited = (len(history) - self._settled_at) / (self._cube.size + 1)
+        if history.is_noisy and waited > POLISH_AFTER_NOISY:
+            return LocalSearch(history, history.best, RESTART_RADIUS, rng)
+        if waited > POLISH_AFTER and self.tolerance > LAST_TOLERANCE:
+            self.tolerance /= 100
+            return LocalSearch(history, history.best, TRUSTED_RADIUS, rng)
+        if (start := self.funnel_row) is not None:
+            self.funnel_row = None
+            return LocalSearch(history, start, FUNNEL_RADIUS, rng)
+        distances = np.min([history.distances(history.points[row]) for row in minima], axis=0)
+        rows = [row for row in history.order if distances[row] > BASIN / 2]
+        surrogates = self._explorer.surrogates()
+        for row in [row for row in rows if row not in self._considered][:30]:
+            self._considered.add(row)
+            if not any(self._slides(surrogates, row, minimum) for minimum in minima[-20:]):
+                return LocalSearch(history, row, RESTART_RADIUS, rng)
+        remote = [row for row in rows if distances[row] > 3 * BASIN]  # the models may be wrong
+        return LocalSearch(history, remote[0], 1.5 * RESTART_RADIUS, rng) if remote else None
+
+    def next_funnel(self) -> Proposal | None:
+        """Return the bottom of a bowl through all the calls, unless it has been looked at.
+
+        Where small minima cover a large bowl, that is a better start than any call.
+        """
+        history, cube, explorer = self._history, self._cube, self._explorer
+        if self.funnel_row is not None or history.has_limits or not explorer.is_settled:
+            return None
+        rows = history.thinned(history.order, SAME_MINIMUM, 2 * MOST_ROWS)
+        U, u = history.points[rows], history.points[history.best].copy()
+        X = np.column_stack([U, U**2, np.ones(len(U))])
+        if len(X) < 2 * X.shape[1]:
+            return None
+        slopes, curvatures = np.linalg.lstsq(X, history.values[rows])[0][:-1].reshape(2, -1)
+        is_bowl = (curvatures > 0) & ~cube.is_category
+        u[is_bowl] = -slopes[is_bowl] / (2 * curvatures[is_bowl])
+        u, last = cube.rounded(u), self.funnel
+        if explorer.is_known(u) or (last and cube.distances(u, last.point) < SAME_MINIMUM):
+            return None
+        self.funnel = Proposal(u)
+        return self.funnel
+
+    def _slides(self, surrogates: Surrogates, row: int, minimum: int) -> bool:
+        """Return whether the models see no hill and no limit between a call and a minimum."""
+        here, there = self._history.points[[row, minimum]]
+        if (here != there)[self._cube.is_category].any():
+            return False
+        means = surrogates.means(np.linspace(here, there, 12))
+        if (means[1:].max(axis=1) > np.maximum(means[1:, 0], surrogates.levels[1:]) + HILL).any():
+            return False
+        climb = (means[0] - np.minimum.accumulate(means[0])).max()
+        return bool(climb < HILL or not self._history.is_feasible[row])
