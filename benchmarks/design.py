@@ -97,7 +97,7 @@ def run(solver: str, case: str, name: str, seed: int, most_seconds: float) -> di
 def read(path: Path) -> pd.DataFrame:
     """Return the runs, with their scores, and their calls to 1e-3 or else their budget."""
     runs = pd.DataFrame(map(json.loads, path.read_text().splitlines()))
-    runs = runs.drop_duplicates(KEY, keep="last")
+    runs = runs[runs.problem.isin(DESIGN)].drop_duplicates(KEY, keep="last")
     hits, sizes = np.array([*runs.hits]), np.array([DESIGN[p].inputs + 1 for p in runs.problem])
     return runs.assign(
         at_10=(hits <= 10 * sizes[:, None]).mean(axis=1),

@@ -343,7 +343,8 @@ _HELD_BACK: dict[str, Any] = {
                    0.008563981021, 0.02264),
     "mixed_camel": (camel_choices, [(-3, 3), (-2, 2), _whole(0, 9), _choices(4)],
                     -1.0316284535, 1.284),
-    "mixed_beam": (stepped_beam, [_whole(1, 6)] * 3 + [_log(10, 100)] * 3, 39328.698023, 57370.0),
+    "mixed_cantilever": (stepped_beam, [_whole(1, 6)] * 3 + [_log(10, 100)] * 3,
+                         34826.620121, 57370.0),
 }
 # Where each minimum lies, to four or five digits.
 MINIMISERS: dict[str, tuple[float, ...]] = {
@@ -368,7 +369,7 @@ MINIMISERS: dict[str, tuple[float, ...]] = {
     "limited_gramacy": (0.19512, 0.40467),
     "limited_spring": (0.051689, 0.35671, 11.289),
     "limited_weld": (0.20573, 3.4705, 9.0366, 0.20573),
-    "mixed_beam": (3, 4, 3, 54.943, 37.07, 26.726),
+    "mixed_cantilever": (3, 3, 2, 52.986, 41.281, 32.733),
     "mixed_camel": (-0.58984, 0.46266, 3, 1),
     "mixed_coil": (0.044606, 0.29562, 11, 2),
     "mixed_column": (93.47, 1.1593, 1, 0),

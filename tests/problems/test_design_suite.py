@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -65,6 +67,15 @@ def test_no_other_gears_are_better():
     products = np.unique(np.outer(*[np.arange(12, 61)] * 2))
     errors = np.abs(products[:, None] / products - 1 / 6.931)
     assert errors.min() == pytest.approx(DESIGN["mixed_gears"].minimum, rel=1e-8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["mixed_cantilever", "mixed_coil", "mixed_column"])
+def test_no_other_integers_or_choices_are_better(name):
+    formula = DESIGN[name]
+    sides = zip(formula.bounds, formula.space.is_discrete, MINIMISERS[name], strict=True)
+    axes = [np.arange(low, high + 1) if is_whole else [x] for (low, high), is_whole, x in sides]
+    assert abs(min(gap_after_slsqp(formula, x) for x in product(*axes))) < 1e-6
 
 
 @pytest.mark.slow
