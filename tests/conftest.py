@@ -7,6 +7,7 @@ import textwrap
 import time
 import uuid
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -199,6 +200,12 @@ def needs():
         return found
 
     return needs
+
+
+@pytest.fixture(scope="session")
+def library():
+    """Require a module of the extra `dev`."""
+    return lambda name: find_spec(name) or missing(f"{name} is not installed")
 
 
 @pytest.fixture(scope="module")  # Playwright's event loop must not outlive the tests that use it

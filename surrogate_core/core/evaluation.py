@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import count
 from typing import Any, NamedTuple, Protocol
 
@@ -27,6 +27,12 @@ class Evaluation(NamedTuple):
     def violation(self) -> float:
         """The largest excess over a limit: 0 where all are kept, and inf if the call failed."""
         return math.inf if math.isnan(self.value) else max((0.0, *self.excess))
+
+
+def best_point(evaluations: Iterable[Evaluation], default: Array) -> Array:
+    """Return the point of the lowest feasible call, or else that of the least violation."""
+    worked = [each for each in evaluations if math.isfinite(each.value)]
+    return min(worked, key=lambda each: (each.violation, each.value)).x if worked else default
 
 
 class Workers(Protocol):

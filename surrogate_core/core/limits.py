@@ -21,6 +21,10 @@ class Limit(NamedTuple):
         """Return how far a value is outside the limit, as a share of a bound other than 0."""
         return -self.margin(value) / (abs(self.bound) or 1.0)
 
+    def value_at(self, excess: float) -> float:
+        """Return the value that has this excess."""
+        return self.bound + (excess if self.side == "max" else -excess) * (abs(self.bound) or 1.0)
+
 
 def read_limits(output: str, given: Any) -> list[Limit]:
     """Return the limits that a user writes as {min, max}, or raise ValueError."""

@@ -17,8 +17,9 @@ class Method(NamedTuple):
     target: str  # module:attribute
     kind: Kind
     description: str = ""
-    needs: str = ""  # a module of the extra `peers`
+    needs: str = ""  # the modules that it imports from an extra, between spaces
     most_rows: int | None = None  # that a model can be fitted to
+    extra: str = "peers"
 
     @property
     def interface(self) -> "Interface":
@@ -42,17 +43,22 @@ def is_estimator_object(plugin: Any) -> bool:
 
 
 def is_optimizer_class(plugin: Any) -> bool:
-    """Return whether a solver is an `Optimizer`, and not a custom method of SciPy's."""
+    """Return whether a solver suggests points, and is not a custom method of SciPy's."""
     return inspect.isclass(plugin) and hasattr(plugin, "suggest") and hasattr(plugin, "ingest")
+
+
+def is_generator_class(plugin: Any) -> bool:
+    """Return whether a solver suggests dicts. An `Optimizer` takes a start, and suggests arrays."""
+    if not is_optimizer_class(plugin):
+        return False
+    first = next(iter(inspect.signature(plugin).parameters), None)
+    return first not in ("start", "x0") or not hasattr(plugin, "recommend")
 
 
 def calls_in_flight(solver: Any, parallel: int) -> int:
     """Return how many calls a solver keeps in flight where a study allows `parallel`."""
-    return (
-        min(parallel, getattr(solver, "most_in_flight", parallel))
-        if is_optimizer_class(solver)
-        else 1
-    )
+    most = getattr(solver, "most_in_flight", parallel if is_optimizer_class(solver) else 1)
+    return min(parallel, most)
 
 
 @cache
@@ -61,7 +67,8 @@ def interface_of(target: str, kind: Kind) -> Interface:
     if is_estimator_object(plugin):
         return Interface(plugin.get_params(deep=True), takes_others=False)
     parameters = list(inspect.signature(plugin).parameters.values())
-    positional = 0 if kind == "model" else 1 if is_optimizer_class(plugin) else 2
+    is_generator = is_generator_class(plugin)
+    positional = 0 if kind == "model" or is_generator else 1 if is_optimizer_class(plugin) else 2
     named = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
     defaults = {p.name: p.default for p in parameters[positional:] if p.kind in named}
     # SciPy asks every solver to accept further keywords. The name `_` says that it ignores them.
@@ -71,4 +78,18 @@ def interface_of(target: str, kind: Kind) -> Interface:
         implied |= {"constraints", "projection"}
     if not is_optimizer_class(plugin):
         implied -= {"limits", "space"}  # a function may well have settings with these names
+    if is_generator:
+        implied, takes_others = _generator_abilities(defaults), False
+        defaults["initial_points"] = 0  # a setting of its adapter
     return Interface(defaults, takes_others, frozenset(getattr(plugin, "supports", implied)))
+
+
+def _generator_abilities(defaults: dict[str, Any]) -> frozenset[str]:
+    """Return what a generator's constructor implies. Xopt's say what they cannot take."""
+    takes_limits = bool(defaults.keys() & {"vocs", "constraints"})
+    abilities = {
+        "limits": defaults.get("supports_constraints", takes_limits),
+        "space": defaults.get("supports_discrete_variables", True),
+        "noisy": "noisy" in defaults,
+    }
+    return frozenset(name for name, is_there in abilities.items() if is_there)

@@ -52,6 +52,36 @@ BUILT_IN = {
     "cma_es": Method(
         "surrogate_core.optimize.baselines.cma:CMAES", "solver", "CMA-ES", needs="cma"
     ),
+    "cobyqa_multistart": Method(
+        "surrogate_core.optimize.baselines.multistart:cobyqa_multistart",
+        "solver",
+        "SciPy's COBYQA, restarted from anywhere in the box",
+    ),
+    "optuna_gp": Method(
+        "surrogate_core.optimize.baselines.optuna:OptunaGP",
+        "solver",
+        "Optuna's GP sampler",
+        needs="optuna torch",
+        extra="optuna-gp",
+    ),
+    "optuna_tpe": Method(
+        "surrogate_core.optimize.baselines.optuna:OptunaTPE",
+        "solver",
+        "Optuna's TPE sampler",
+        needs="optuna",
+    ),
+    "egobox": Method(
+        "surrogate_core.optimize.baselines.egobox:egobox",
+        "solver",
+        "egobox's EGO with TREGO",
+        needs="egobox",
+    ),
+    "nomad": Method(
+        "surrogate_core.optimize.baselines.nomad:nomad",
+        "solver",
+        "NOMAD's mesh adaptive direct search",
+        needs="PyNomad",
+    ),
 }
 
 

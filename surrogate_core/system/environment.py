@@ -11,6 +11,7 @@ ONE_THREAD = dict.fromkeys(
         "MKL_NUM_THREADS",
         "VECLIB_MAXIMUM_THREADS",
         "NUMBA_NUM_THREADS",
+        "RAYON_NUM_THREADS",
     ],
     "1",
 )

@@ -11,10 +11,17 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.core.budget import BudgetSpent
 from surrogate_core.core.digests import digest
 from surrogate_core.core.evaluation import Concurrency, Evaluation, Progress, Workers
-from surrogate_core.core.method import Interface, calls_in_flight, interface_of, is_optimizer_class
+from surrogate_core.core.method import (
+    Interface,
+    calls_in_flight,
+    interface_of,
+    is_generator_class,
+    is_optimizer_class,
+)
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.streams import seed_method
 from surrogate_core.core.targets import load
+from surrogate_core.optimize.generators import GeneratorAdapter
 from surrogate_core.problems.noise import Noise
 from surrogate_core.trials.referee import Referee
 from surrogate_core.trials.task import Result
@@ -99,11 +106,23 @@ def _options(
 def _solve(
     target: str, problem: Problem, referee: Referee, options: dict[str, Any], parallel: int
 ) -> Array:
-    """Drive a solver of either interface, and return its point."""
+    """Drive a solver of any interface, and return its point."""
     solver, interface, space = load(target), interface_of(target, "solver"), problem.space
-    start = referee.start.copy()
+    start, parallel = referee.start.copy(), calls_in_flight(solver, parallel)
     if "space" not in interface.supports:
         start, space = space.to_relaxed(start), space.relaxed
+    if is_generator_class(solver):
+        adapter = GeneratorAdapter(solver, interface, problem, space, start, options)
+        return referee.drive(adapter, parallel)
+    further = {
+        "space": space,
+        "limits": len(problem.limits),
+        "parallel": parallel,
+        "calls": referee,
+    }
+    # Any other function may have settings with these names.
+    if is_optimizer_class(solver) or interface.supports & {"space", "limits"}:
+        options |= {name: each for name, each in further.items() if name in interface.defaults}
     bounds, sets = space.bounds and list(space.bounds), space.constraints
     if not is_optimizer_class(solver):
         sets += (NonlinearConstraint(referee.excess, -np.inf, 0),) if problem.limits else ()
@@ -114,9 +133,7 @@ def _solve(
         for name, each in [("bounds", bounds), ("constraints", sets)]
         if interface.takes(name)
     }
-    further = {"space": space, "limits": len(problem.limits), "parallel": parallel}
-    options |= {name: each for name, each in further.items() if name in interface.defaults}
-    return referee.drive(solver(start, **options), calls_in_flight(solver, parallel))
+    return referee.drive(solver(start, **options), parallel)
 
 
 def _measured(problem: Problem, start: Evaluation | None, final: Evaluation) -> Result:

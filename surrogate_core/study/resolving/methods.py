@@ -13,9 +13,11 @@ from surrogate_core.core.method import (
     Kind,
     Method,
     is_estimator_object,
+    is_generator_class,
     is_optimizer_class,
 )
 from surrogate_core.core.targets import load
+from surrogate_core.optimize import generators
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.schema import MethodEntry
 from surrogate_core.study.registry import BUILT_IN, method_named, registered
@@ -30,7 +32,8 @@ from surrogate_core.study.study import ConfiguredMethod
 MISSPELT = 0.8  # the likeness to a named setting from which another name is taken for a slip
 # What scipy.optimize.minimize passes to every custom method, after the function and the start.
 _MINIMIZE_ARGUMENTS = ("args", "jac", "hess", "hessp", "bounds", "constraints", "callback")
-_OFFERED = ("space", "limits", "parallel")  # to a class that names them
+_OFFERED = ("space", "limits", "parallel", "calls")  # to a solver that names them
+_STATED = ("vocs", "bounds", "output", "goal", "constraints")  # to a generator that names them
 
 
 def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> ConfiguredMethod:
@@ -43,7 +46,8 @@ def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> C
     except Mistake as mistake:
         raise (mistake.under("use") if entry.use else mistake) from None
     depends = matching_files(entry.depends, folder)
-    _check_names(configured := ConfiguredMethod(use, method, entry.params, entry.sweep, depends))
+    configured = ConfiguredMethod(use, method, entry.params, entry.sweep, depends)
+    _check_names(configured)
     if check := _own_check(plugin, kind):
         _check_values(configured, check)
     return configured
@@ -61,10 +65,10 @@ def _find(use: str, kind: Kind) -> Method:
             raise Mistake(f"'{use}' is not a {kind}. {hint}") from None
         own = 'For your own, write use: "module:attribute".'
         raise Mistake(f"Unknown {kind} {use!r}. {hint} {own}") from None
-    if method.needs and not find_spec(method.needs):
+    if absent := [name for name in method.needs.split() if not find_spec(name)]:
         raise Mistake(
-            f"'{use}' needs the package {method.needs}, from the extra 'peers'. "
-            'In the clone: pip install ".[peers]"'
+            f"'{use}' needs the package {absent[0]}, from the extra '{method.extra}'. "
+            f'In the clone: pip install ".[{method.extra}]"'
         )
     return method
 
@@ -75,8 +79,8 @@ def _check_solver(plugin: Any, use: str) -> None:
         choices = ", ".join(sorted(ABILITIES))
         raise Mistake(f"The attribute 'supports' of '{use}' must be a set out of: {choices}.")
     if is_optimizer_class(plugin):
-        if not hasattr(plugin, "recommend"):
-            raise Mistake(f"'{use}' has suggest and ingest, but no method recommend.")
+        if is_generator_class(plugin):
+            _check_generator(plugin, use)
         return
     try:
         inspect.signature(plugin).bind_partial(None, None, **dict.fromkeys(_MINIMIZE_ARGUMENTS))
@@ -87,6 +91,13 @@ def _check_solver(plugin: Any, use: str) -> None:
         ) from None
     if hasattr(plugin, "fit"):
         raise Mistake(f"'{use}' is a model, not a solver.")
+
+
+def _check_generator(plugin: Any, use: str) -> None:
+    if set(getattr(plugin, "supports", ())) & {"constraints", "projection"}:
+        raise Mistake(f"'{use}' is a generator, which is told no constraints on the inputs.")
+    if "vocs" in inspect.signature(plugin).parameters and not find_spec("gest_api"):
+        raise Mistake(f"'{use}' takes a VOCS, which needs a package: pip install gest-api")
 
 
 def _check_model(plugin: Any, use: str) -> None:
@@ -106,8 +117,11 @@ def _check_model(plugin: Any, use: str) -> None:
 def _check_names(method: ConfiguredMethod) -> None:
     settings, kind = method.method.interface, method.method.kind
     supplied = ["fun", "x0", "maxfev", "projection", *_MINIMIZE_ARGUMENTS] * (kind == "solver")
-    is_class = kind == "solver" and is_optimizer_class(load(method.method.target))
-    supplied += [name for name in _OFFERED if is_class or name in settings.supports]
+    plugin = load(method.method.target)
+    if is_generator_class(plugin):
+        supplied = ["maxfev", *_STATED]
+    elif is_optimizer_class(plugin) or settings.supports & {"space", "limits"}:
+        supplied += _OFFERED
     valid = [name for name in settings.defaults if name not in supplied]
 
     given: dict[tuple[str, str], Sequence[Any]]
@@ -129,7 +143,7 @@ def _check_names(method: ConfiguredMethod) -> None:
         ):
             raise Mistake(f"Write true or false for '{name}'.", section, name)
 
-    available = {*method.params, *method.sweep, *(["seed"] if kind == "solver" else [])}
+    available = {*method.params, *method.sweep, *(["seed", "noisy"] if kind == "solver" else [])}
     for name in valid:
         if settings.defaults[name] is inspect.Parameter.empty and name not in available:
             raise Mistake(f"'{method.use}' needs the setting '{name}' under params or sweep.")
@@ -137,6 +151,8 @@ def _check_names(method: ConfiguredMethod) -> None:
 
 def _own_check(plugin: Any, kind: Kind) -> Callable[..., None] | None:
     """Return the check of settings that our own methods have. Others' fail in their trials."""
+    if is_generator_class(plugin):
+        return generators.check_settings
     module = getattr(plugin, "__module__", "")
     if not module.startswith("surrogate_core.") or is_estimator_object(plugin):
         return None

@@ -1,7 +1,8 @@
 """Checking that an experiment's problems, methods and sizes go together."""
 
-from surrogate_core.core.method import Method
+from surrogate_core.core.method import Method, is_generator_class
 from surrogate_core.core.problem import Problem
+from surrogate_core.core.targets import load
 from surrogate_core.designs.classical import CLASSICAL
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.schema import MOST_CALLS, MOST_POINTS
@@ -46,7 +47,8 @@ def _lack(solver: Method, problem: Problem, runs: RunExperiment) -> str:
         "earlier_calls": (runs.warm_start, "start from the earlier calls"),
     }
     lacks = [what for key, (need, what) in needs.items() if need and key not in interface.supports]
-    is_unbounded = "space" in interface.supports and not space.is_bounded
+    needs_bounds = "space" in interface.supports or is_generator_class(load(solver.target))
+    is_unbounded = needs_bounds and not space.is_bounded
     return lacks[0] if lacks else "search the infinite bounds" * is_unbounded
 
 
