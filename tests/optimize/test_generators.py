@@ -197,6 +197,7 @@ def test_xopt_s_generators(run, study):
         load_study(study(simplex, BOWL + LIMIT))
 
 
+@pytest.mark.slow
 def test_our_own_search_is_a_generator_too(run):
     result = run("surrogate_core:SurrogateSearch", BOWL + LIMIT, budget=24, parallel=2)
     assert (result["evaluations"], result["violation"]) == (24, 0)

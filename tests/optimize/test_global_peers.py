@@ -34,7 +34,7 @@ def sizing(x):
     params=[
         "optuna_tpe",
         "egobox",
-        "nomad",
+        pytest.param("nomad", marks=pytest.mark.slow),
         "cobyqa_multistart",
         pytest.param("optuna_gp", marks=pytest.mark.slow),
     ]
