@@ -158,7 +158,7 @@ class Space:
         return replace(self, bounds=tuple(zip(lower, upper, strict=True)), start=None, types=())
 
     def to_relaxed(self, x: Array) -> Array:
-        return _logs(x, self._is_relaxed_in_logs)
+        return _logs(x, self._is_relaxed_in_logs) if self.types else x
 
     def from_relaxed(self, z: Array) -> Array:
         """Return the point that a continuous solver means: out of logs, with integers rounded."""
@@ -195,8 +195,11 @@ class Space:
             x = self.from_unit_cube(stream(stream_name, seed, "start").random(self.inputs))
         else:
             x = np.array(self.start)
-        x = self.feasible_set.project(x)
-        return np.where(self.is_discrete, np.rint(x), x)
+        return self.rounded(self.feasible_set.project(x))
+
+    def rounded(self, x: Array) -> Array:
+        """Return the point with whole numbers for its integers and categories."""
+        return np.where(self.is_discrete, np.rint(x), x) if self.types else x
 
     def positions(self, names: Sequence[str]) -> list[int]:
         """Return the indices that put a point's coordinates in the order of `names`."""

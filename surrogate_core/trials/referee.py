@@ -4,8 +4,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +19,23 @@ from surrogate_core.problems.noise import Noise, NoisePlacement
 
 CONSTRAINT_SLACK = 2e-8  # COBYQA's own test of feasibility allows 1.5e-8
 _one_call_at_a_time = threading.RLock()  # a solver may call from several threads
+
+
+class _CallClock:
+    """A context for a run's calls, which admits one thread at a time and adds up their CPU time."""
+
+    def __init__(self) -> None:
+        self.seconds, self._started, self._process = 0.0, 0.0, os.getpid()
+
+    def __enter__(self) -> None:
+        if os.getpid() != self._process:
+            raise RuntimeError("Calls from another process cannot be counted. Use threads.")
+        _one_call_at_a_time.acquire()
+        self._started = time.thread_time()
+
+    def __exit__(self, *_: object) -> None:
+        self.seconds += time.thread_time() - self._started
+        _one_call_at_a_time.release()
 
 
 class Referee:
@@ -40,10 +56,8 @@ class Referee:
         warm_start: bool = False,
     ) -> None:
         source, self._space, self._is_relaxed = problem.source, problem.space, is_relaxed
-        self.evaluator, self.budget = (
-            source.evaluator(problem, progress, concurrency),
-            Budget(budget),
-        )
+        self.evaluator = source.evaluator(problem, progress, concurrency)
+        self.budget = Budget(budget)
         self.start, self._progress = problem.starting_point(seed), progress
         self._warm_start = warm_start
         self._noise, self._rng = noise, stream(source.stream, seed, "run noise")
@@ -53,10 +67,9 @@ class Referee:
         sides = feasible.upper - feasible.lower
         slack = 1e-12 * np.where(sides < np.inf, sides, 1.0)
         self._lower, self._upper = feasible.lower - slack, feasible.upper + slack
-        self._process, self._submitted = os.getpid(), dict[int, Array]()
+        self.clock, self._submitted = _CallClock(), dict[int, Array]()
         self._limit_count, self._excess = len(problem.limits), dict[bytes, Array]()
         self._unclaimed: Evaluation | None = None  # made for its limits, before its value was asked
-        self.seconds = 0.0  # of this process's CPU time, spent in calls
         self.calls_outside = self.calls_failed = self._calls_ended = 0
         # A call's round is the one after the latest of which a call had been collected.
         self.rounds, self.most_in_flight, self._round_of = 0, 0, dict[int, int]()
@@ -70,11 +83,7 @@ class Referee:
         """Return the point of the problem's space that a solver means."""
         if len(x := np.array(z, dtype=float).ravel()) != len(self.start):
             raise ValueError(f"The solver gave {len(x)} numbers for {len(self.start)} inputs.")
-        if not self._space.types:
-            return x
-        if self._is_relaxed:
-            return self._space.from_relaxed(x)
-        return np.where(self._space.is_discrete, np.rint(x), x)
+        return self._space.from_relaxed(x) if self._is_relaxed else self._space.rounded(x)
 
     def is_inside(self, x: Array) -> bool:
         """Return whether x keeps the bounds and the constraints on the inputs."""
@@ -94,28 +103,22 @@ class Referee:
 
     def submit(self, z: ArrayLike) -> int:
         """Spend one call of the budget on a point, and return the call's id."""
-        with self._timed():
-            x = self.point(z)
-            self.budget.spend()
-            self._submitted[id := self.evaluator.submit(x)] = np.array(z, dtype=float).ravel()
-            self._round_of[id] = self.rounds + 1
-            self.most_in_flight = max(self.most_in_flight, len(self._submitted))
+        with self.clock:
+            self._submitted[id := self._submit(z)] = np.array(z, dtype=float).ravel()
             return id
 
     def _next_to_collect(self, ids: Collection[int]) -> int:
-        with self._timed():
+        with self.clock:
             return self.evaluator.next_to_collect(ids)
 
     def result(self, id: int) -> Evaluation:
         """Return a call as its solver sees it: at the solver's own point, with the noise."""
-        with self._timed():
-            true = self.evaluator.result(id)
-            self.rounds = max(self.rounds, self._round_of.pop(id))
-            return self._as_seen(true, self._submitted.pop(id))
+        with self.clock:
+            return self._as_seen(self._collect(id), self._submitted.pop(id))
 
     def _earlier_calls(self) -> list[Evaluation]:
         """Return the calls in the ledger that a run starts from. They cost none of its budget."""
-        with self._timed():
+        with self.clock:
             seen = [
                 self._as_seen(each, self._space.to_relaxed(each.x) if self._is_relaxed else each.x)
                 for each in self.evaluator.earlier_calls()
@@ -135,11 +138,11 @@ class Referee:
 
     def objective(self, z: ArrayLike) -> float:
         """Return the value at a point, as a custom method of `scipy.optimize.minimize` gets it."""
-        with _one_call_at_a_time:
+        with self.clock:
             made, self._unclaimed = self._unclaimed, None
             if made and np.array_equal(made.x, z):
                 return made.value
-            return self.result(self.submit(z)).value
+            return self._observe(self._collect(self._submit(z)))
 
     def excess(self, z: ArrayLike) -> Array:
         """Return the excess over each limit. SciPy asks for it apart, but it is no further call.
@@ -156,16 +159,16 @@ class Referee:
         with _one_call_at_a_time:
             self.budget.limit = self.budget.used
 
-    @contextmanager
-    def _timed(self) -> Iterator[None]:
-        if os.getpid() != self._process:
-            raise RuntimeError("Calls from another process cannot be counted. Use threads.")
-        with _one_call_at_a_time:
-            started = time.thread_time()
-            try:
-                yield
-            finally:
-                self.seconds += time.thread_time() - started
+    def _submit(self, z: ArrayLike) -> int:
+        x = self.point(z)
+        self.budget.spend()
+        self._round_of[id := self.evaluator.submit(x)] = self.rounds + 1
+        self.most_in_flight = max(self.most_in_flight, len(self._round_of))
+        return id
+
+    def _collect(self, id: int) -> Evaluation:
+        self.rounds = max(self.rounds, self._round_of.pop(id))
+        return self.evaluator.result(id)
 
     def _as_seen(self, true: Evaluation, z: Array) -> Evaluation:
         # With added noise, the outputs would give the true value away.
@@ -175,8 +178,9 @@ class Referee:
     def _observe(self, evaluation: Evaluation) -> float:
         """Add a call to the history, and return its value with the study's noise."""
         x, violation = evaluation.x, evaluation.violation
-        repeatable = self.distorted(evaluation.value, x)
-        seen = self._noise.disturb(repeatable, self._rng)
+        seen = repeatable = self.distorted(evaluation.value, x)
+        if not self._noise.is_none:
+            seen = self._noise.disturb(repeatable, self._rng)
         self.calls_failed += not math.isfinite(seen)
         self._calls_ended += 1
         self._progress()

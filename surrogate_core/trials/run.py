@@ -61,7 +61,7 @@ def run_solver(
         final, note = referee.best_observed, "Stopped at the budget; scored at its lowest call."
     finally:
         referee.close()
-    own_seconds = max(time.process_time() - started - referee.seconds, 0.0)
+    own_seconds = max(time.process_time() - started - referee.clock.seconds, 0.0)
     if not np.isfinite(final).all():
         raise ValueError("The solver returned a point that is not finite.")
     if not referee.is_inside(final):
@@ -77,7 +77,7 @@ def run_solver(
     return {
         "x_final": final[problem.space.positions(names)],
         "method_seconds": own_seconds,
-        "call_seconds": referee.seconds if np.isnan(call_seconds) else call_seconds,
+        "call_seconds": referee.clock.seconds if np.isnan(call_seconds) else call_seconds,
         "budget": budget,
         "evaluations_failed": referee.calls_failed,
         "evaluations": referee.budget.used,
@@ -148,5 +148,9 @@ def _measured(problem: Problem, start: Evaluation | None, final: Evaluation) -> 
     }
     if not problem.limits:
         return measured
-    note = {"message": "Found no feasible point."} if final.violation else {}
+    note = (
+        {"message": "No feasible point to score: this one breaks a limit."}
+        if final.violation
+        else {}
+    )
     return measured | note | {"violation": final.violation}
