@@ -40,3 +40,10 @@ def test_the_panel_is_sized_across_a_kill(lab, root, needs):
     assert best.outputs["slenderness"] == best["height"] / best["rib"] <= 25
     assert best.outputs["deflection"] <= 3
     assert re.search(r"deflection.*margin", printed)
+
+
+def test_choices_and_fixed_integers_reach_a_simulator_as_they_are_written(rig):
+    rig.entry, rig.rest = 'command: [echo, "{a}", "{n}", "{p}"]', "solvers: [surrogate_search]"
+    rig.bounds = "{a: {choices: [0012, 2412]}, n: 7, p: 7.0}"
+    space = rig.begin().space
+    assert list(map(str, space.named(space.from_unit_cube(0.0)).values())) == ["0012", "7", "7.0"]

@@ -29,13 +29,14 @@ def names_in(formula: str) -> list[str]:
     """Return the values that a formula names. Raise ValueError unless it is plain arithmetic."""
     names: dict[str, float] = {}
     _value(_parse(formula), lambda name: names.setdefault(name, 1.0))
-    return list(names)
+    return [name for name in names if name not in _CONSTANTS]
 
 
 @np.errstate(all="ignore")
 def evaluate(formula: str, values: Mapping[str, Any]) -> float:
     """Return a formula's value, which is NaN where it has none or lacks an operand."""
-    value = float(_value(_parse(formula), lambda name: values.get(name, np.nan)))
+    known = {**_CONSTANTS, **values}  # an input or an output may well be called pi
+    value = float(_value(_parse(formula), lambda name: known.get(name, np.nan)))
     return value if np.isfinite(value) else np.nan
 
 
@@ -55,7 +56,7 @@ def _value(node: ast.expr, look_up: Callable[[str], Any]) -> Any:
         case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
             return np.float64(min(number, np.finfo(float).max.item()))
         case ast.Name(id=name):
-            return np.float64(_CONSTANTS.get(name) or look_up(name))
+            return np.float64(look_up(name))
         case ast.BinOp(op=ast.BitXor()):
             raise ValueError("Write a power as **, not ^.")
         case ast.BinOp(left, op, right) if type(op) in _OPERATORS:

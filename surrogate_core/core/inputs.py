@@ -49,7 +49,9 @@ def read_input(given: Any) -> tuple[tuple[float, float], InputType]:
     if isinstance(given, str):
         raise ValueError(f"A range is [lowest, highest]. For text, write {{choices: [{given}]}}.")
     if not isinstance(given, Mapping):
-        return _read_range([given, given] if _is_number(given) else given), REAL
+        # A fixed whole number stays one, so that fixing an integer input gives 7 and not 7.0.
+        kind = InputType(integer=type(given) is int)
+        return _read_range([given, given] if _is_number(given) else given), kind
     for key in given:
         if key not in _KEYS:
             raise ValueError(f"Unknown key {key!r}. {suggest(str(key), _KEYS)}")

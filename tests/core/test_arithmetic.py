@@ -35,3 +35,7 @@ def test_the_longest_formulas_are_read_or_refused_in_words():
     assert evaluate("-" * 499 + "a", VALUES) == -3
     with pytest.raises(ValueError, match="at most 500"):
         names_in("-" * 5000 + "a")
+
+
+def test_a_value_called_pi_is_not_the_constant():
+    assert (evaluate("2 * pi", {"pi": 4.0}), names_in("pi * r")) == (8, ["r"])

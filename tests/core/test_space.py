@@ -40,7 +40,7 @@ def test_corners_are_exactly_on_the_bounds():
 
 
 def test_points_have_names_and_types_and_models_get_categories_one_hot():
-    named = {"skin": 3.0, "height": 10.0, "ribs": 5, "cells": 7, "material": "304", "load": 5.0}
+    named = {"skin": 3.0, "height": 10.0, "ribs": 5, "cells": 7, "material": "304", "load": 5}
     x = SPACE.point(named)
     assert repr(SPACE.named(x)) == repr(named)
     assert SPACE.encode(x[None])[0, [0, 1, 2, 4, 5, 6]] == pytest.approx([0.5, 0, 0.5, 0, 0, 1])

@@ -72,7 +72,7 @@ BEAM = """
           width: {range: [0.1, 100], log: true}
           ribs: {range: [2, 5], integer: true}
           material: {choices: [steel, wood]}
-          load: 7
+          load: 7.0
         derived: {twice: 2 * mass}
         output: stiffness
         goal: max

@@ -49,7 +49,7 @@ def test_a_solver_gets_a_constrained_problem_only_if_it_declares_constraints(loa
 
 
 def test_a_misspelt_ability_is_refused(load):
-    with pytest.raises(InputError, match="must be a set out of: constraints, .*noisy"):
+    with pytest.raises(InputError, match=r"must be a set out of: constraints, .*noisy"):
         load("def solve(fun, x0, **_): pass\nsolve.supports = {'constraint'}")
 
 

@@ -121,6 +121,8 @@ class StudyFile:
         if isinstance(node, ScalarNode) and kind in ("str", "timestamp"):
             unquoted_number = node.style is None and _EXPONENT_FORM.fullmatch(node.value)
             return float(node.value) if unquoted_number else node.value
+        if isinstance(node, ScalarNode) and kind == "int" and place[-2:-1] == ("choices",):
+            return node.value  # as it is spelt: the aerofoil 0012 is not 12
         if isinstance(node, ScalarNode) and kind in ("int", "float", "bool", "null"):
             try:
                 return self._yaml.constructor.construct_object(node)
