@@ -11,6 +11,7 @@ from surrogate_core.analysis.best_design import BestDesign, best_returned
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size
 from surrogate_core.analysis.measures import Measure, precisely
+from surrogate_core.analysis.model_selection import ModelSelector
 from surrogate_core.analysis.picked_fits import PickedFit, picked_fits
 from surrogate_core.analysis.wording import counted, percentage, rounded, three_digits
 from surrogate_core.core.inputs import written
@@ -18,7 +19,6 @@ from surrogate_core.core.space import Space
 from surrogate_core.sources.facts import ProblemFacts
 
 ON_A_BOUND = 1e-9  # of the input's range
-BELOW_MINIMUM = 1e-5  # of the starting gap; the finest share that counts as solved
 MOST_OUTPUTS = 20
 LOW_COVERAGE = 0.85
 
@@ -42,7 +42,6 @@ def findings(comparison: Comparison) -> list[Finding]:
 def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Finding]:
     runs = next(iter(comparison.experiment.minimised.values()))
     budgets, references = runs.budget.to_series(), runs.f_reference.to_series()
-    starts = runs.f_start.to_series().groupby("problem").min()
     for problem, design in best_returned(comparison.experiment, problems).items():
         facts, measure = comparison.facts[problem], comparison.measures[problem]
         output, value = facts.output or "value", precisely(design.value, measure.descent)
@@ -57,7 +56,7 @@ def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Findi
         notes = [f"{design.found_by} found it{seed}, {_spending(design, budgets[problem])}."]
         headline = f"The best design found for {problem} has {output} = {value}."
         if design.feasible:
-            notes += _caveats(design.value, facts, measure, references[problem], starts[problem])
+            notes += _caveats(design.value, facts, measure, references[problem])
         else:
             headline = f"No design found for {problem} keeps the limits. The nearest has "
             headline += f"{output} = {value}, and is no solution."
@@ -67,22 +66,22 @@ def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Findi
 
 
 def _caveats(
-    value: float, facts: ProblemFacts, measure: Measure, reference: float, start: float
+    value: float, facts: ProblemFacts, measure: Measure, reference: float
 ) -> Iterator[str]:
     """Yield caveats on the best value. `reference` is the optimum, or else the best call."""
     value, optimum = facts.sign * value, f"{facts.goal}imum"
     low, below = ("low", "below") if facts.sign > 0 else ("high", "above")
-    if not measure.is_error:
+    if not facts.has_known_minimum:
         yield f"No {optimum} is known, so {low}er values may exist."
         if measure.differences(np.array([value]), np.array([reference])).any():
             yield (
                 f"One call gave {measure.written(reference)}, but no run was scored so {low}: that "
                 "was noise, or its solver returned another point."
             )
-    elif reference - value > BELOW_MINIMUM * np.fmax(start - reference, 0):
+    elif not measure.is_error:
         yield (
-            f"That is {below} the stated {optimum}, {facts.sign * reference:.6g}. Unless noise "
-            "explains it, the gaps and the shares solved are wrong."
+            f"That is {below} the stated {optimum}, {facts.sign * reference:.6g}, so the runs are "
+            "compared by value, and none counts as solved."
         )
 
 
@@ -122,6 +121,7 @@ def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Find
         label: picked_fits(at_largest_size(comparison.contenders[label]), comparison.is_compared)
         for label in comparison.labels
     }
+    selector = ModelSelector(comparison.experiment)
     for problem in filter(comparison.cases.__contains__, problems):
         facts, label = comparison.facts[problem], comparison.leader(problem)
         fit, nrmse = fits[label][problem,], comparison.medians.loc[problem, label]
@@ -135,7 +135,7 @@ def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Find
         ]
         notes += ["It predicts no better than the output's mean would."] * bool(nrmse >= 1)
         notes += _fit_caveats(fit, facts)
-        if facts.is_costly or comparison.experiment.is_subsampled(problem):
+        if selector.states_own_error(problem):
             notes.append("Predictions come from a refit to all the data, with its own RMSE.")
         headline = f"The chosen model for {problem} is {label}, with an RMSE of "
         yield Finding(problem, f"{headline}{three_digits(fit.rmse)}.", {}, notes)

@@ -82,6 +82,10 @@ class ModelSelector:
         on_grid = grid.is_complete and not facts.test_points
         return Surrogate(label, settings, space, output, rmse, data, estimator, available, on_grid)
 
+    def states_own_error(self, problem: str) -> bool:
+        """Return whether the final model has more data than the study's, and a new RMSE."""
+        return self._has_grown(problem, len(self.known_points(problem)[1]))
+
     def _has_grown(self, problem: str, rows: int) -> bool:
         """Return whether a refit to so many rows has more data than the study gave any model."""
         if self.experiment.problems[problem].rows:

@@ -13,6 +13,7 @@ from surrogate_core.results.view import StoredExperiment
 # What `summary.measure` may say that a problem's score is.
 LOG_NRMSE, LOG_GAP, VALUE = "log10 of NRMSE", "log10 of the gap left", "value"
 NEGATED = "value, negated"  # where the goal is max
+BELOW_MINIMUM = 1e-5  # of the starting gap; the finest share that counts as solved
 GAP_VARIABLES = ["f_final", "f_start", "f_reference", "evaluations"]
 _VALUES = {"min": VALUE, "max": NEGATED}
 
@@ -64,8 +65,8 @@ def _summary(experiment: StoredExperiment) -> xr.Dataset:
     has_folds = "fold_nrmse" in experiment.trials[experiment.methods[0]]
     variables = ["nrmse", *["fold_nrmse"] * has_folds] if is_fit else GAP_VARIABLES
     names = [
-        LOG_NRMSE if is_fit else LOG_GAP if facts.has_known_minimum else _VALUES[facts.goal]
-        for facts in experiment.problems.values()
+        LOG_NRMSE if is_fit else LOG_GAP if _has_optimum(experiment, n) else _VALUES[facts.goal]
+        for n, facts in experiment.problems.items()
     ]
     measure, rows = xr.DataArray(np.array(names), dims="problem"), []
     for each in contenders(experiment, variables).values():
@@ -87,6 +88,21 @@ def _summary(experiment: StoredExperiment) -> xr.Dataset:
         "units": " or ".join(OUTPUT if kind in (VALUE, NEGATED) else NUMBER for kind in kinds),
     }
     return summary.transpose("problem", "label", "seed", ...)
+
+
+def _has_optimum(experiment: StoredExperiment, problem: str) -> bool:
+    """Return whether a problem's optimum is known, and no run has disproved a user's figure.
+
+    All the runs that pass a wrong one would tie at a gap of 0, however much they differ.
+    """
+    if not (facts := experiment.problems[problem]).has_known_minimum or not facts.is_own:
+        return facts.has_known_minimum
+    for trials in experiment.minimised.values():
+        runs = trials[["f_final", "f_start", "f_reference"]].sel(problem=problem)
+        gap = (runs.f_start - runs.f_reference).clip(min=0).fillna(0)
+        if (runs.f_reference - runs.f_final > BELOW_MINIMUM * gap).any():
+            return False
+    return True
 
 
 def _logarithm(errors: xr.DataArray) -> xr.DataArray:

@@ -76,7 +76,7 @@ def setup(comparison: Comparison) -> str:
     sentences = [
         f"The methods ran on {counted(len(facts), 'problem')} ({listed(list(facts))}) with {seeds}."
     ]
-    sentences += (_fits if experiment.is_fit else _runs)(experiment, facts)
+    sentences += _fits(experiment, facts) if experiment.is_fit else _runs(comparison)
     if noise := experiment.noise:
         levels = [f"{kind.replace('_', ' ')} {level:g}" for kind, level in noise.items()]
         sentences.append(f"Added noise: {listed(levels, most=10)}.")
@@ -122,14 +122,15 @@ def _designs(design: str, sizes: str, is_default_size: bool) -> str:
     return f"Each design is {DESIGNS[design]}{f', with {levels}' * (design == 'factorial')}."
 
 
-def _runs(experiment: StoredExperiment, facts: dict[str, ProblemFacts]) -> Iterator[str]:
+def _runs(comparison: Comparison) -> Iterator[str]:
     """Yield the sentences on the budget and the score of an experiment with solvers."""
+    experiment, facts = comparison.experiment, comparison.facts
     yield f"Each run may make {experiment.budget:,} {experiment.budget_units}."
     if highest := [name for name, each in facts.items() if each.sign < 0]:
         yield f"The goal on {listed(highest)} is the highest value."
     if any(each.limits for each in facts.values()):
         yield "Only points that keep the limits on the outputs count; a run with none ranks last."
-    unknown = [name for name, each in facts.items() if not each.has_known_minimum]
+    unknown = [name for name, each in comparison.measures.items() if not each.is_error]
     if len(unknown) < len(facts):
         yield "The score is the share of the starting gap that is left at the returned point."
     if unknown:

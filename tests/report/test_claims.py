@@ -147,6 +147,13 @@ def test_a_value_below_the_stated_minimum_is_pointed_out():
     assert "below" not in level.notes[-1]
 
 
+def test_runs_that_pass_a_wrong_minimum_do_not_tie():
+    finals = np.add.outer([3.3, 3.5], np.arange(8) / 100)
+    section = Section.of(runs([finals], minimum=4.5))
+    assert section.verdict.winners == {"p0": "A"}
+    assert not any("Solved" in heading for heading in section.tables["standings"].headings)
+
+
 def test_a_call_below_the_best_design_is_pointed_out():
     experiment = runs([[[9.07]]])
     assert "One call" not in " ".join(Section.of(experiment).findings[0].notes)

@@ -100,7 +100,7 @@ def test_files_as_people_save_them_mean_the_same(write, saved):
         ("seeds: 3", "seeds: !!python/name:os.system", 1, "not supported"),
         ("- branin", "- brannin", 6, "Did you mean 'branin'?"),
         ("- branin", "- friedman", 6, "Duplicate label"),
-        ("- branin", "- more_wild", 6, "no bounds"),
+        ("- branin", "- more_wild", 6, "lacks finite bounds"),
         ("sobol", "Sobel", 7, "Did you mean 'sobol'?"),
         ("train: 12", "trian: 12", 8, "Did you mean 'train'?"),
         ("train: 12", "design: lhs", 8, "Duplicate key 'design': it is already on line 7"),

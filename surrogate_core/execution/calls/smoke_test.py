@@ -22,7 +22,8 @@ def try_simulators(study: Study) -> Iterator[tuple[bool, str]]:
                     calls[key] = _try(experiment, problem)
                 call, change = calls[key]
                 error, value = call.failure(problem.needed_outputs), _value(problem, call)
-                said = error or f"{value:.6g}, in {call.seconds:.2g} seconds."
+                named = f"{problem.output} = " * bool(problem.output)
+                said = error or f"{named}{value:.6g}, in {call.seconds:.2g} seconds."
                 text = change or f"{label}: {call.described(said, simulator)}"
                 yield not (error or change), text
     except CannotCall as error:
