@@ -131,11 +131,11 @@ def test_a_call_keeps_its_choice_when_the_choices_are_reordered(rig):
 
 def test_fields_take_formats_and_a_deck_s_own_braces_stay(rig):
     rig.script('cat deck > "$PAID.deck"; echo 1')
-    rig.write("deck", "{a:9.2e}|{n:>3}|{n}|{m}|{a:1}|{other:5d}")
+    rig.write("deck", "{a:5.1}|{a:9.2e}|{n:>3}|{n}|{m}|{a:1}|{other:5d}")
     rig.entry = "command: [./sim], template: deck"
     rig.bounds = "{a: [0, 1], n: {range: [1, 9], integer: true}, m: {choices: [it's, b]}}"
     rig.values([0.25, 4, 0])
-    assert (rig.root / "paid.log.deck").read_text() == " 2.50e-01|  4|4|it's|{a:1}|{other:5d}"
+    assert (rig.root / "paid.log.deck").read_text() == "  0.2| 2.50e-01|  4|4|it's|{a:1}|{other:5d}"
     rig.write("deck", "{a:5d}{n}{m}")
     with pytest.raises(InputError, match=re.escape("{a:5d} does not suit")):
         rig.begin()

@@ -143,7 +143,7 @@ def test_across_problems_in_different_units_only_the_signs_count():
 
 def test_a_value_below_the_stated_minimum_is_pointed_out():
     below, level = (Section.of(runs([[[value]]], minimum=0)).findings[0] for value in (-1, -1e-15))
-    assert "below the stated minimum, 0." in below.notes[-1]
+    assert "below the stated minimum, 0," in below.notes[-1]
     assert "below" not in level.notes[-1]
 
 
@@ -246,4 +246,4 @@ def test_the_answer_to_a_fit_is_the_error_of_the_model_that_is_handed_out(root):
         is_same = answer.headline.endswith(f"is {model.label}, with an RMSE of {model.rmse:.3g}.")
         # The study limited the table's fits to fewer rows than its refit has.
         assert is_same == (answer.problem != "table")
-        assert answer.notes[-1].endswith("with its own RMSE.")
+        assert answer.notes[-1].endswith("with its own RMSE.") != is_same

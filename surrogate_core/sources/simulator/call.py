@@ -51,7 +51,7 @@ class Call(NamedTuple):
             if not output:
                 listed = ", ".join(names)
                 return math.nan, f"It names its values: {listed}. Pick one under 'output'."
-            hint = suggest(output, names) or "For a plain number, leave out 'output'."
+            hint = suggest(output, names) or "A plain number takes no 'output' and no limits."
             return math.nan, f"It gives no output {output!r}. {hint}"
         return (value, "") if math.isfinite(value) else (math.nan, f"Its value is {value}.")
 

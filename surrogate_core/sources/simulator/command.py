@@ -17,9 +17,9 @@ from surrogate_core.system.processes import ChildProcess, ProcessFailure, Superv
 
 TAIL_BYTES = 100_000
 _FIELD = re.compile(rb"\{([^{}]+)\}")
-# Python's formats, as far as decks need them. It needs a type or an alignment, so that a deck's
-# own {name:1} is left alone.
-_FORMAT = re.compile(r"[<>^]?[-+ ]?0?\d{0,2}(\.\d{1,2})?[deEfFgGs]|[<>^]\d{1,2}")
+# Python's formats, as far as decks need them. One needs a type, a precision or an alignment, so
+# that a deck's own {name:1} is left alone.
+_FORMAT = re.compile(r"[<>^]?[-+ ]?0?\d{0,2}(\.\d{1,2}|(\.\d{1,2})?[deEfFgGs])|[<>^]\d{1,2}")
 # `drag=0.1 lift=2`, with commas or semicolons if need be, with colons, or as a flat JSON object.
 _PAIR = re.compile(r"""[\s,;]*["']?([^\s=:,;"']+)["']?\s*[=:]\s*([^\s,;]+)[\s,;]*""")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
