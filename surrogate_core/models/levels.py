@@ -142,7 +142,7 @@ class Grid(NamedTuple):
             whole = cls.of(X)
             real = [each for each in whole.inputs if not is_discrete[each.column]]
             varying = np.count_nonzero(np.ptp(X, axis=0)[~is_discrete])
-            return whole._replace(inputs=real, is_complete=0 < len(real) == varying)
+            return whole._replace(inputs=real, is_complete=0 < len(real) == int(varying))
         gaps = np.diff(np.sort(X, axis=0), axis=0)
         if not len(gaps):
             return cls()
@@ -154,7 +154,7 @@ class Grid(NamedTuple):
         X = np.unique(X, axis=0)
         inputs = [levels for k in columns.tolist() if (levels := _levels(k, X[:, k]))]
         rows = X[np.random.default_rng(0).permutation(len(X))[:PROBED_ROWS]]
-        is_complete = 0 < len(inputs) == np.count_nonzero(gaps.max(axis=0))
+        is_complete = 0 < len(inputs) == int(np.count_nonzero(gaps.max(axis=0)))
         return cls(inputs, is_complete, rows, Groups.find(X, columns.tolist()))
 
     @property

@@ -103,7 +103,7 @@ def _convergence(comparison: Comparison, problems: slice) -> Chart:
 
 def _by_round(comparison: Comparison, by_call: Chart) -> Chart:
     """Return the convergence against rounds, each of which makes `parallel` calls at once."""
-    at_once = {m: runs.parallel.fillna(1).max().item() for m, runs in comparison.contenders.items()}
+    at_once = {label: _calls_in_a_round(runs) for label, runs in comparison.contenders.items()}
 
     def in_rounds(series: Series) -> Series:
         return series._replace(x=np.ceil(np.divide(series.x, at_once[str(series.label)])))
@@ -116,6 +116,13 @@ def _by_round(comparison: Comparison, by_call: Chart) -> Chart:
         "are enough workers. A solver that makes one call at a time needs a round for each."
     )
     return Chart("rounds", "Convergence by round", caption, panels)
+
+
+def _calls_in_a_round(runs: xr.Dataset) -> float:
+    """Return a solver's `parallel` or, if it left some rounds short, its mean calls in a round."""
+    if (runs.rounds > np.ceil(runs.evaluations / runs.parallel)).any():
+        return float(runs.evaluations.sum() / runs.rounds.sum())
+    return float(runs.parallel.fillna(1).max())
 
 
 def _medians(runs: xr.Dataset, values: xr.DataArray, in_units: xr.DataArray) -> Array:

@@ -78,3 +78,17 @@ def test_points_follow_the_rules_of_tables(tmp_path):
         predicted(square + "Total,2,2\n")
     with pytest.raises(InputError, match="row 5: '#q' could be a label"):
         predicted(square.replace("q", "#q"))
+
+
+@pytest.mark.slow
+def test_a_table_with_a_category_and_a_few_levels_predicts(tmp_path, surrogate):
+    rows = [(alloy, t * 0.37 % 5, t % 3) for t in range(20) for alloy in ("al", "fe")]
+    lines = (f"{alloy},{t},{n},{t + n + 10 * (alloy == 'fe')}\n" for alloy, t, n in rows)
+    (tmp_path / "t.csv").write_text("alloy,t,n,y\n" + "".join(lines))
+    (tmp_path / "new.csv").write_text("alloy,t,n\nfe,2,1\n")
+    problem = "{p: {table: t.csv, inputs: [alloy, t, n], output: y}}"
+    study = f"seeds: 1\nexperiments: {{e: {{problems: {problem}, models: [quadratic]}}}}"
+    (tmp_path / "s.yaml").write_text(study)
+    surrogate("run", "s.yaml", "--workers", 1, cwd=tmp_path)
+    row = surrogate("predict", "s.yaml", "new.csv", cwd=tmp_path).splitlines()[1]
+    assert float(row.split(",")[3]) == pytest.approx(13, rel=1e-3)
