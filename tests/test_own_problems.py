@@ -42,7 +42,7 @@ def test_no_call_is_paid_for_twice(metered):
 
     assert re.search(r"\d+ calls; best so far: wing 1\.0", lab.run(*lab.RUN, "--workers", 2))
     first, tree = len(calls(lab)), results(lab)
-    assert 51 < first < 57  # the solvers share their start; the tried call is checked
+    assert 47 < first < 53  # the solvers share their start, and one repeat scores each
     assert most_at_once(lab) == 2
     assert {threads for _, _, threads, *_ in calls(lab)} == {"none"}
     assert tree["fits/quadratic"].nrmse.max() < 1e-6

@@ -37,7 +37,7 @@ def test_the_wheel_writes_a_starter_and_runs_it_compiling_once(root, tmp_path, s
     (saved,) = (
         line
         for line in output.splitlines()
-        if "data saved" in line and "active_set.descend" in line
+        if "data saved" in line and "active_set.minimise_dual" in line
     )
     assert str(tmp_path / "installed") in saved
     # As in the README: the study lies in a clone, and the installed copy runs it.
