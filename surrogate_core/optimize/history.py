@@ -13,7 +13,7 @@ from surrogate_core.core.budget import Budget, BudgetSpent
 LARGEST_VALUE = 1e300  # beyond this, differences overflow
 
 
-class Call(NamedTuple):
+class ValuedPoint(NamedTuple):
     """A point and its value."""
 
     x: Array

@@ -15,11 +15,11 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.core.budget import Budget
 from surrogate_core.core.errors import SettingError, require_choice, require_number, suggest
 from surrogate_core.core.feasible_set import FeasibleSet, Projection, listed
-from surrogate_core.optimize.history import Call, History, Stop
+from surrogate_core.optimize.history import History, Stop, ValuedPoint
 from surrogate_core.optimize.paper.loop import PaperLoop
 from surrogate_core.optimize.starts import choose_scaling
 from surrogate_core.optimize.trust_region.calibration import calibrate_scales
-from surrogate_core.optimize.trust_region.search import Search
+from surrogate_core.optimize.trust_region.search import PracticalRun
 from surrogate_core.optimize.tuning import Tuning
 
 # Past this ratio of two inputs' ranges, distance in the user's units means nothing.
@@ -160,18 +160,20 @@ def svr_trust_region(
     budget = Budget(int(maxfev or 500 * (len(start) + 1)))
     history = History(lambda z: fun(z * scales, *args), budget)
     with np.errstate(all="ignore"):  # overflow is dealt with where it arises
-        run: PaperLoop | Search
+        run: PaperLoop | PracticalRun
         if variant == "paper":
             if not is_plain:
                 factors = calibrate_scales(history, feasible, start, radius, longest, tuning)
                 history.points = [z / factors for z in history.points]
                 scales, feasible = scales * factors, feasible.in_units_of(factors)
                 start = start / factors
-            first = Call(feasible.project(start), np.nan)
+            first = ValuedPoint(feasible.project(start), np.nan)
             run = PaperLoop(history, feasible.project, first, radius, tol, is_quadratic, tuning)
         else:
-            first, rng = Call(start, np.nan), np.random.default_rng(seed)
-            run = Search(history, feasible, first, radius, tol, longest, is_quadratic, tuning, rng)
+            first, rng = ValuedPoint(start, np.nan), np.random.default_rng(seed)
+            run = PracticalRun(
+                history, feasible, first, radius, tol, longest, is_quadratic, tuning, rng
+            )
         iterations = 0
         for iterations, _ in enumerate(run.iterations(), start=1):
             if callback is not None and _asks_to_stop(callback, run.best, scales):
@@ -221,7 +223,7 @@ def _tuning_from(given: object, settings: Mapping[str, Any]) -> Tuning:
     return tuning
 
 
-def _asks_to_stop(callback: Callable[..., Any], best: Call, scales: Array) -> bool:
+def _asks_to_stop(callback: Callable[..., Any], best: ValuedPoint, scales: Array) -> bool:
     """Call back in the style of SciPy's that the signature asks for. Return whether to stop."""
     try:
         if set(inspect.signature(callback).parameters) == {"intermediate_result"}:

@@ -26,7 +26,7 @@ class Restart(NamedTuple):
 RESTARTS = (Restart(0.0, 3.0), Restart(1.0, 1.0), Restart(3.0, 1.0))
 
 
-class Scaling(NamedTuple):
+class SolverScaling(NamedTuple):
     """The coordinates x / scales in which a solver works, and its first and last radius in them.
 
     Scales are powers of two, so no bound is lost to rounding.
@@ -44,7 +44,7 @@ def choose_scaling(
     tol: float | None = None,
     *,
     trust_x0: bool = True,
-) -> Scaling:
+) -> SolverScaling:
     """Return the scaling in which all inputs' ranges are about equally long.
 
     The range of an input without two bounds is the size of its entry in x0, so that its unit does
@@ -65,7 +65,7 @@ def choose_scaling(
     # Rounding down in a box keeps the starting radius within a tenth of every side.
     scales = 2.0 ** np.where(bounded, np.floor(powers), np.round(powers))
     radius = radius or FIRST_SHARE * length
-    return Scaling(scales, radius, min(tol or FINAL_SHARE * radius, radius))
+    return SolverScaling(scales, radius, min(tol or FINAL_SHARE * radius, radius))
 
 
 def _guessed_ranges(sizes: Array, feasible: FeasibleSet, unbounded: NDArray[np.bool_]) -> Array:

@@ -22,7 +22,7 @@ from surrogate_core.results.locks import working_on
 from surrogate_core.sources.simulator.workspace import remove_idle_workspaces
 from surrogate_core.study.file.schema import DEFAULT_TIMEOUT
 from surrogate_core.study.planning.block import KEY, Block
-from surrogate_core.system.processes import Limits
+from surrogate_core.system.processes import ResourceLimits
 
 EVERYTHING = Shard()
 SAMPLE_SIZE = 4
@@ -38,13 +38,13 @@ def designs(pipeline: Pipeline) -> Stage:
 
 def _preparing(pipeline: Pipeline, title: str, blocks: list[Block], shard: Shard) -> Stage:
     # The study's limits are meant for its methods; a large design may rightly take more.
-    limits = Limits(max(pipeline.plan.study.timeout, DEFAULT_TIMEOUT))
+    limits = ResourceLimits(max(pipeline.plan.study.timeout, DEFAULT_TIMEOUT))
     policy = RetryPolicy(limits, pipeline.options.retry_failed)
     return Stage(title, find_backlogs(blocks, pipeline.journal, policy, shard), limits)
 
 
 def trials(pipeline: Pipeline, shard: Shard = EVERYTHING) -> Stage:
-    limits = Limits(pipeline.plan.study.timeout, pipeline.plan.study.memory)
+    limits = ResourceLimits(pipeline.plan.study.timeout, pipeline.plan.study.memory)
     policy = RetryPolicy(limits, pipeline.options.retry_failed)
     return Stage(
         "Trials", find_backlogs(pipeline.plan.work, pipeline.journal, policy, shard), limits

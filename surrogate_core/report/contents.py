@@ -13,7 +13,7 @@ from surrogate_core.report.tables import ReportTable, tables_of
 from surrogate_core.results.view import StoredExperiment, StoredStudy
 
 
-class Section(NamedTuple):
+class ReportSection(NamedTuple):
     """A section holds everything that the report says about one experiment."""
 
     name: str
@@ -39,7 +39,7 @@ class Contents:
 
     def __init__(self, study: StoredStudy) -> None:
         self.study = study
-        self.sections = list(map(Section.of, study.experiments.values()))
+        self.sections = list(map(ReportSection.of, study.experiments.values()))
         comparisons = [section.comparison for section in self.sections]
         self.palette = Palette(comparisons)
         self.totals = sum((Counter(c.statuses) for c in study.status_counts), Counter[str]())

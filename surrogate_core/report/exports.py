@@ -10,7 +10,7 @@ from surrogate_core.analysis.ranking import PAIR_COLUMNS
 from surrogate_core.analysis.tidy import tidy_columns, tidy_parts
 from surrogate_core.report import latex
 from surrogate_core.report.charts.to_matplotlib import write_pdf
-from surrogate_core.report.contents import Contents, Section
+from surrogate_core.report.contents import Contents, ReportSection
 from surrogate_core.report.file import VERDICTS
 from surrogate_core.report.spreadsheet import write_csv
 from surrogate_core.report.text import as_text_lines
@@ -59,12 +59,12 @@ def _without_tracebacks(trials: pd.DataFrame) -> pd.DataFrame:
     return trials.assign(**first_lines)
 
 
-def _scores(section: Section) -> pd.DataFrame:
+def _scores(section: ReportSection) -> pd.DataFrame:
     scores = section.comparison.shown[["score", "status", "measure"]].to_dataframe().reset_index()
     return scores.rename(columns={"label": "method"}).assign(experiment=section.name)
 
 
-def _tests(section: Section) -> Iterator[pd.DataFrame]:
+def _tests(section: ReportSection) -> Iterator[pd.DataFrame]:
     """Yield an experiment's pairwise tests. Those across problems have no `problem`."""
     comparison = section.comparison
     if len(comparison.medians) > 1:

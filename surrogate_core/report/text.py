@@ -8,12 +8,12 @@ from surrogate_core.analysis.wording import counted
 from surrogate_core.core.errors import printable
 
 if TYPE_CHECKING:  # commands that only print a table must not wait for xarray to load
-    from surrogate_core.report.contents import Section
+    from surrogate_core.report.contents import ReportSection
 
 LINE_WIDTH, MOST_ANSWERS, MOST_STANDINGS = 100, 10, 10
 
 
-def as_text_lines(section: "Section") -> Iterator[str]:
+def as_text_lines(section: "ReportSection") -> Iterator[str]:
     """Yield an experiment's answers, verdict and standings, line by line."""
     for answer in section.findings[:MOST_ANSWERS]:
         yield _wrapped(f"{section.name}: {answer.headline}", "")

@@ -32,7 +32,7 @@ BUILT_IN = {
         "a trust region with SVR models",
     ),
     "surrogate_search": Method(
-        "surrogate_core.optimize.search.optimizer:Search",
+        "surrogate_core.optimize.search.optimizer:GlobalSearch",
         "solver",
         "a global search with Gaussian processes",
     ),

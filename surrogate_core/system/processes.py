@@ -25,7 +25,7 @@ _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _POOL_VARIABLE = "SURROGATE_POOL"
 
 
-class Limits(NamedTuple):
+class ResourceLimits(NamedTuple):
     """The seconds without progress, and the bytes of memory, that one trial or call may take."""
 
     timeout: float
@@ -107,7 +107,9 @@ class Supervisor:
     seconds on top of the timeout, for imports. Time spent suspended does not count.
     """
 
-    def __init__(self, limits: Limits, on_check: Callable[[], None], grace: float = 0) -> None:
+    def __init__(
+        self, limits: ResourceLimits, on_check: Callable[[], None], grace: float = 0
+    ) -> None:
         self._limits, self._on_check, self._checked = limits, on_check, time.monotonic()
         self.restart_timeout(grace)
 

@@ -13,7 +13,7 @@ from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Dependencies, Record, Status
 from surrogate_core.study.fingerprint import Fingerprint
 from surrogate_core.study.planning.block import Block, Case, Origin, Product
-from surrogate_core.system.processes import Limits
+from surrogate_core.system.processes import ResourceLimits
 
 
 def block(tasks):
@@ -34,7 +34,7 @@ def test_shards_split_the_work_evenly_and_shared_tasks_run_once(tmp_path):
         (only,) = find_backlogs(
             [block(900), block(400)],
             Journal(tmp_path, ""),
-            RetryPolicy(Limits(1)),
+            RetryPolicy(ResourceLimits(1)),
             Shard(number, 3),
         )
         shares.append(only.indices.tolist())
@@ -45,12 +45,12 @@ def test_shards_split_the_work_evenly_and_shared_tasks_run_once(tmp_path):
 @pytest.mark.parametrize(
     ("policy", "again"),
     [
-        (RetryPolicy(Limits(10, 500)), [5]),
-        (RetryPolicy(Limits(5, 400)), [5]),
-        (RetryPolicy(Limits(11, 500)), [2, 5]),
-        (RetryPolicy(Limits(10, 501)), [3, 5]),
-        (RetryPolicy(Limits(10, None)), [3, 5]),
-        (RetryPolicy(Limits(10, 500), retry_failed=True), [1, 2, 3, 4, 5]),
+        (RetryPolicy(ResourceLimits(10, 500)), [5]),
+        (RetryPolicy(ResourceLimits(5, 400)), [5]),
+        (RetryPolicy(ResourceLimits(11, 500)), [2, 5]),
+        (RetryPolicy(ResourceLimits(10, 501)), [3, 5]),
+        (RetryPolicy(ResourceLimits(10, None)), [3, 5]),
+        (RetryPolicy(ResourceLimits(10, 500), retry_failed=True), [1, 2, 3, 4, 5]),
     ],
 )
 def test_a_failure_runs_again_when_the_limit_that_it_met_is_raised(tmp_path, policy, again):

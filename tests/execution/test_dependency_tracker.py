@@ -12,7 +12,7 @@ from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.study.planning.block import KEY, Origin
-from surrogate_core.system.processes import Limits
+from surrogate_core.system.processes import ResourceLimits
 from surrogate_core.trials.task import Task
 
 pytestmark = pytest.mark.usefixtures("write")
@@ -47,7 +47,9 @@ class Bench:
         with self.writer.opened():
             for each in settings or [{}, {}]:
                 self.keys.append(key := b"%12d" % len(self.keys))
-                request = Request(origin, [Task(key, {"settings": each}, {})], {}, Limits(60))
+                request = Request(
+                    origin, [Task(key, {"settings": each}, {})], {}, ResourceLimits(60)
+                )
                 ((record, dependencies),) = self.supervisor.run(request)
                 self.writer.append(key, record, dependencies)
         return record.result()

@@ -10,7 +10,7 @@ from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.journal.record import Status
 from surrogate_core.study.fingerprint import fingerprint
 from surrogate_core.study.planning.block import Origin
-from surrogate_core.system.processes import Limits, ResourcePool
+from surrogate_core.system.processes import ResourceLimits, ResourcePool
 from surrogate_core.trials.task import Task
 
 TASKS = """
@@ -53,7 +53,7 @@ def swells(progress):
 def delegates(progress):
     subprocess.run([sys.executable, "-c", "import time; x = b'x' * 500_000_000; time.sleep(30)"])
 """
-MEMORY = Limits(60, 400_000_000)
+MEMORY = ResourceLimits(60, 400_000_000)
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_a_trial_may_pass_its_share_only_while_the_pool_has_room(start, monkeypa
         ResourcePool(os.getpid(), int(size), int(size / share), 2).as_environment().items()
     ):
         monkeypatch.setenv(name, value)
-    (record,) = start()("swells", limits=Limits(60))
+    (record,) = start()("swells", limits=ResourceLimits(60))
     assert record.status is status
 
 
@@ -132,7 +132,7 @@ def test_a_full_disk_is_no_failure_of_the_trial(start):
 
 def test_neither_imports_nor_steady_progress_time_out(start, monkeypatch):
     monkeypatch.setenv("SLOW_IMPORT", "1.5")
-    assert start()("steady", limits=Limits(1))[0].status is Status.ok
+    assert start()("steady", limits=ResourceLimits(1))[0].status is Status.ok
 
 
 @pytest.mark.parametrize("ending", ["close", "segfaults"])

@@ -18,7 +18,7 @@ from surrogate_core.optimize.trust_region.evaluator import (
 )
 from surrogate_core.optimize.trust_region.hidden_constraints import find_wall
 from surrogate_core.optimize.trust_region.kinks import KinkDetector, choose_knee, compress
-from surrogate_core.optimize.trust_region.model import Cubic, Model
+from surrogate_core.optimize.trust_region.model import Cubic, RegionModel
 from surrogate_core.optimize.trust_region.region import Boundary, Region
 from surrogate_core.optimize.trust_region.ripple import roughness
 from surrogate_core.optimize.trust_region.weighted_svr import fit_weighted_svr, polynomial_gram
@@ -69,7 +69,7 @@ def test_the_cubic_term_under_a_change_of_coordinates(rng):
 
 def test_the_regression_recovers_a_quadratic_past_an_outlier(rng):
     true = Quadratic(rng.normal(size=3), np.diag([1.0, 5, -2]))
-    fit = Model(unit_ball(), NoiseEstimate(TUNING.noise_memory), True, TUNING)
+    fit = RegionModel(unit_ball(), NoiseEstimate(TUNING.noise_memory), True, TUNING)
     for index, x in enumerate(rng.normal(size=(40, 3)) / 2):
         fit.samples.add(x, 7 + true.change(x) + 100 * (index == 0))
     fit.note_error(1.0)

@@ -9,7 +9,7 @@ from scipy.stats import norm
 from surrogate_core import Ball, Simplex, Space, SurrogateSearch
 from surrogate_core.core.evaluation import Evaluation
 from surrogate_core.optimize.search.acquisition import log_expected_improvement
-from surrogate_core.optimize.search.optimizer import Search
+from surrogate_core.optimize.search.optimizer import GlobalSearch
 from surrogate_core.problems.registry import PROBLEMS
 from surrogate_core.study.registry import method_named
 from surrogate_core.trials.run import run_solver
@@ -25,7 +25,7 @@ def searched(function, bounds, calls, start=None, **options):
     """Returns the search, and the points that it called one at a time."""
     space = Space.of(bounds)
     start = space.from_unit_cube(np.full(space.inputs, 0.3)) if start is None else start
-    search, points = Search(start, space=space, **options), []
+    search, points = GlobalSearch(start, space=space, **options), []
     while len(points) < calls and (suggested := search.suggest(1)):
         value, *excess = np.atleast_1d(function(x := suggested[0]))
         search.ingest([Evaluation(len(points), x, value, excess=tuple(excess))])
@@ -60,7 +60,10 @@ def test_a_seed_decides_the_points():
 
 
 def test_results_may_arrive_in_any_order():
-    search, rng = Search(np.zeros(2), space=Space.of(SQUARE), parallel=6), np.random.default_rng(0)
+    search, rng = (
+        GlobalSearch(np.zeros(2), space=Space.of(SQUARE), parallel=6),
+        np.random.default_rng(0),
+    )
     waiting, called = [], []
     for _ in range(50):
         waiting += search.suggest(6 - len(waiting))

@@ -15,7 +15,7 @@ from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.scores import with_summaries
 from surrogate_core.analysis.tidy import tidy_columns, tidy_parts
 from surrogate_core.report.charts.chart import Axis, Panel, Series
-from surrogate_core.report.contents import Section
+from surrogate_core.report.contents import ReportSection
 from surrogate_core.report.tables import Bold
 from surrogate_core.report.text import as_text_lines
 from surrogate_core.results.view import StoredExperiment
@@ -77,7 +77,7 @@ def dots(panel, note=""):
 
 
 def test_without_a_known_minimum_the_answer_leads_and_nothing_is_solved():
-    section = Section.of(runs([[[1.5, 1.125]]]))
+    section = ReportSection.of(runs([[[1.5, 1.125]]]))
     text = "\n".join(as_text_lines(section))
     assert text.startswith(
         "e: The best design found for p0 has mass = 1.125.\n"
@@ -97,7 +97,7 @@ def test_the_best_design_is_that_of_the_lowest_run():
     best = best_design(experiment, "p0")
     assert (best, best.value, best.found_by) == ({"span": -2, "seed": 2}, -2, "B")
     assert best.outputs == {"mass": -2, "lift": -4}
-    (answer,) = Section.of(experiment).findings
+    (answer,) = ReportSection.of(experiment).findings
     assert "in 7 of the 8 calls allowed" in answer.notes[0]
 
 
@@ -142,23 +142,25 @@ def test_across_problems_in_different_units_only_the_signs_count():
 
 
 def test_a_value_below_the_stated_minimum_is_pointed_out():
-    below, level = (Section.of(runs([[[value]]], minimum=0)).findings[0] for value in (-1, -1e-15))
+    below, level = (
+        ReportSection.of(runs([[[value]]], minimum=0)).findings[0] for value in (-1, -1e-15)
+    )
     assert "below the stated minimum, 0," in below.notes[-1]
     assert "below" not in level.notes[-1]
 
 
 def test_runs_that_pass_a_wrong_minimum_do_not_tie():
     finals = np.add.outer([3.3, 3.5], np.arange(8) / 100)
-    section = Section.of(runs([finals], minimum=4.5))
+    section = ReportSection.of(runs([finals], minimum=4.5))
     assert section.verdict.winners == {"p0": "A"}
     assert not any("Solved" in heading for heading in section.tables["standings"].headings)
 
 
 def test_a_call_below_the_best_design_is_pointed_out():
     experiment = runs([[[9.07]]])
-    assert "One call" not in " ".join(Section.of(experiment).findings[0].notes)
+    assert "One call" not in " ".join(ReportSection.of(experiment).findings[0].notes)
     experiment.trials["A"]["f_reference"] = "problem", [8.29]
-    assert Section.of(experiment).findings[0].notes[-1].startswith("One call gave 8.29,")
+    assert ReportSection.of(experiment).findings[0].notes[-1].startswith("One call gave 8.29,")
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -167,7 +169,7 @@ def test_the_verdict_the_tables_and_the_figures_agree(seed, kind, minimum):
     """Scores over many decades and an even number of seeds, where kinds of average differ most."""
     finals = 10 ** np.random.default_rng(seed).uniform(-7, 0, (2, 3, 4))
     finals[0, 0, 0] = np.nan
-    section = Section.of(runs(finals, 1.0, minimum, kind))
+    section = ReportSection.of(runs(finals, 1.0, minimum, kind))
     medians, table = (
         np.median(np.nan_to_num(finals, nan=np.inf), axis=2),
         section.tables["problems"],
@@ -212,7 +214,7 @@ def test_a_dot_under_others_is_drawn_larger():
 
 @pytest.fixture(scope="module")
 def fits(finished):
-    return Section.of(StoredExperiment(open_results(finished[0] / "results/study")["fits"]))
+    return ReportSection.of(StoredExperiment(open_results(finished[0] / "results/study")["fits"]))
 
 
 def test_a_sweep_marks_the_setting_that_the_table_names(fits, tree):
@@ -239,7 +241,7 @@ def test_failures_add_up_alike_in_the_text_and_the_tables(fits):
 
 def test_the_answer_to_a_fit_is_the_error_of_the_model_that_is_handed_out(root):
     results = open_results(root / "tests/formats/1")
-    answers = Section.of(StoredExperiment(results["fits"])).findings
+    answers = ReportSection.of(StoredExperiment(results["fits"])).findings
     assert [each.problem for each in answers] == ["table", "function", "command"]
     for answer in answers:
         model = results.best_model(problem=answer.problem)

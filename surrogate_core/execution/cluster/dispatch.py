@@ -29,7 +29,7 @@ from surrogate_core.execution.scheduling.thread_worker import ThreadWorker
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Record
 from surrogate_core.study.planning.plan import Plan, call_origin
-from surrogate_core.system.processes import Limits
+from surrogate_core.system.processes import ResourceLimits
 from surrogate_core.trials.task import Task
 
 RECOUNT_SECONDS = 1.0  # workers come and go
@@ -138,7 +138,7 @@ class DaskBackEnd:
             raise _lost_cluster() from None
         return result
 
-    def _submit_batch(self, backlog: Backlog, workers: int, limits: Limits) -> None:
+    def _submit_batch(self, backlog: Backlog, workers: int, limits: ResourceLimits) -> None:
         indices = backlog.take_batch(workers)
         request = make_request(backlog, indices, self._journal, limits)
         seal = cache(lambda problem: Sealed(pickle.dumps(problem)))
@@ -183,7 +183,7 @@ class DaskBackEnd:
                 self._queued.remove(key)
                 del self._calls[key]
 
-    def _queue_call(self, limits: Limits, run: Delegation, task: Task) -> None:
+    def _queue_call(self, limits: ResourceLimits, run: Delegation, task: Task) -> None:
         if task.key not in self._calls:
             backlog = self._runs[run][1]
             request = Request(call_origin(backlog.block.origin.name), [task], {}, limits)

@@ -36,7 +36,7 @@ from surrogate_core.system.file_tracking import (
     texts_in,
     texts_in_source,
 )
-from surrogate_core.system.processes import Limits, ProcessFailure
+from surrogate_core.system.processes import ProcessFailure, ResourceLimits
 from surrogate_core.trials.task import Result, Task
 
 LONGEST_BATCH_SECONDS = 1.5  # after this, a batch starts no further task
@@ -53,7 +53,7 @@ class Request(NamedTuple):
     origin: Origin
     tasks: list[Task]
     inputs: dict[bytes, Location]
-    limits: Limits
+    limits: ResourceLimits
     delegates: bool = False  # whether the tasks are runs that hand their calls to workers
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from surrogate_core.journal.journal import Journal, Rows
 from surrogate_core.journal.record import Status
 from surrogate_core.study.planning.block import Block, Keys
-from surrogate_core.system.processes import Limits
+from surrogate_core.system.processes import ResourceLimits
 
 BATCH_SECONDS = 1.0  # between two batches a worker waits about 15 ms for the driver
 LARGEST_BATCH = 3000
@@ -74,7 +74,7 @@ class Backlog:
 class RetryPolicy(NamedTuple):
     """Decides which tasks must run: pending ones, and failures that deserve another try."""
 
-    limits: Limits
+    limits: ResourceLimits
     retry_failed: bool = False
 
     def wants(self, rows: Rows, journal: Journal) -> NDArray[np.bool_]:
@@ -85,7 +85,7 @@ class RetryPolicy(NamedTuple):
         stopped = np.flatnonzero(np.isin(rows["status"], [Status.timeout, Status.crashed]))
         for index, record in journal.records(rows[stopped]):
             passed = record.result()
-            names = passed.keys() & Limits._fields
+            names = passed.keys() & ResourceLimits._fields
             wanted[stopped[index]] = any(self.limits.exceeds(name, passed[name]) for name in names)
         return wanted
 

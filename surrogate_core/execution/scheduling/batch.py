@@ -10,7 +10,7 @@ from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.machines import note_this_machine
-from surrogate_core.system.processes import Limits
+from surrogate_core.system.processes import ResourceLimits
 
 
 class BatchResult(NamedTuple):
@@ -20,7 +20,9 @@ class BatchResult(NamedTuple):
     halt: str | None  # why the block's other tasks must wait for another run
 
 
-def make_request(backlog: Backlog, indices: list[int], journal: Journal, limits: Limits) -> Request:
+def make_request(
+    backlog: Backlog, indices: list[int], journal: Journal, limits: ResourceLimits
+) -> Request:
     tasks = list(backlog.block.tasks(indices))
     inputs = journal.locate({key for task in tasks for key in task.inputs.values()})
     return Request(backlog.block.origin, tasks, inputs, limits)

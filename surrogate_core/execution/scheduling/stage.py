@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from surrogate_core.execution.scheduling.backlog import Backlog
-from surrogate_core.system.processes import Limits
+from surrogate_core.system.processes import ResourceLimits
 
 
 class Stage(NamedTuple):
@@ -13,7 +13,7 @@ class Stage(NamedTuple):
 
     title: str
     backlogs: list[Backlog]
-    limits: Limits
+    limits: ResourceLimits
     # Returns more words for the progress line, given whether that line is the last.
     detail: Callable[[bool], str] = lambda _: ""
 

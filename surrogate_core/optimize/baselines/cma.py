@@ -11,7 +11,7 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.core.evaluation import Evaluation
 from surrogate_core.optimize.baselines.driver import Baseline
 from surrogate_core.optimize.baselines.driver import check_settings as check_settings
-from surrogate_core.optimize.history import Call
+from surrogate_core.optimize.history import ValuedPoint
 
 # It stops on size alone, like the others, and neither prints nor writes logs.
 OPTIONS: dict[str, Any] = {"tolfun": 0, "verbose": -9, "verb_log": 0}
@@ -45,7 +45,7 @@ class CMAES(Baseline):
         return min(self._means.values(), key=lambda mean: mean.value, default=self.lowest).x
 
     @cached_property
-    def _means(self) -> dict[int, Call]:
+    def _means(self) -> dict[int, ValuedPoint]:
         """Each descent's latest mean, with the median value of the population that led to it."""
         return {}
 
@@ -68,5 +68,5 @@ class CMAES(Baseline):
                     values.append((yield [descent.filled(point) * scales]))
                 search.tell(points, values)
                 mean = descent.filled(search.result.xfavorite) * scales
-                self._means[index] = Call(mean, float(np.median(values)))
+                self._means[index] = ValuedPoint(mean, float(np.median(values)))
         yield []

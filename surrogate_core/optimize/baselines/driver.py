@@ -15,7 +15,7 @@ from surrogate_core.core.budget import Budget
 from surrogate_core.core.constraints import Ball
 from surrogate_core.core.errors import SettingError, require_number
 from surrogate_core.core.feasible_set import FeasibleSet, listed
-from surrogate_core.optimize.history import Call, until_spent
+from surrogate_core.optimize.history import ValuedPoint, until_spent
 from surrogate_core.optimize.starts import RESTARTS, choose_scaling, narrowest_side
 
 Function = Callable[[Array], float]
@@ -82,7 +82,7 @@ class Baseline:
         self._nonconvex = [each for each in self._constraints if _may_be_nonconvex(each)]
         convex = [each for each in self._constraints if not _may_be_nonconvex(each)]
         self._set = FeasibleSet.of(len(x0), bounds, convex, projection)
-        self.lowest = Call(self._set.project(np.array(x0, dtype=float)), np.inf)
+        self.lowest = ValuedPoint(self._set.project(np.array(x0, dtype=float)), np.inf)
         scaling = partial(choose_scaling, self.lowest.x, self._set, radius, tol)
         self._scalings = scaling(trust_x0=True), scaling(trust_x0=False)
         self._highest, self._retries, self._cured, self._uncured = -np.inf, 0, 0, 0
@@ -113,7 +113,7 @@ class Baseline:
             self._cured += self._retries > 0
             self._highest, self._retries = max(self._highest, value), 0
             if value < self.lowest.value and self._is_feasible(x):
-                self.lowest = Call(x, value)
+                self.lowest = ValuedPoint(x, value)
             return value
         if self._retries < MOST_RETRIES and (self._cured or self._uncured < RETRY_PATIENCE):
             self._retries += 1

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import norm
 
 from surrogate_core.core.feasible_set import Projection
-from surrogate_core.optimize.history import Call, History, Stop
+from surrogate_core.optimize.history import History, Stop, ValuedPoint
 from surrogate_core.optimize.paper.model import fit_model, poised_sample
 from surrogate_core.optimize.paper.step import trust_region_step
 from surrogate_core.optimize.tuning import Tuning
@@ -24,7 +24,7 @@ class PaperLoop:
 
     history: History
     project: Projection
-    best: Call
+    best: ValuedPoint
     first_radius: float
     final_radius: float
     is_quadratic: bool
@@ -41,7 +41,7 @@ class PaperLoop:
         else:
             return
 
-        self.best, self.stop, gradient_unit = Call(x, value), Stop.CONVERGED, 0.0
+        self.best, self.stop, gradient_unit = ValuedPoint(x, value), Stop.CONVERGED, 0.0
         radius, sample_radius = self.first_radius, tuning.paper_sample_radius * self.first_radius
         final_radius = min(self.final_radius, sample_radius)  # build one model at least
         while sample_radius >= final_radius:
@@ -73,7 +73,7 @@ class PaperLoop:
                 reached = history.call(point) if predicted > 0 else np.nan
                 factor = tuning.paper_shrink  # also after a failed call, as NaN compares false
                 if value - reached >= tuning.paper_accept * predicted:
-                    self.best = Call(point, reached)
+                    self.best = ValuedPoint(point, reached)
                     is_good = value - reached > tuning.paper_expand * predicted
                     factor = tuning.paper_grow if is_good and norm(step) > 0.99 * radius else 1.0
                 radius, sample_radius = radius * factor, sample_radius * factor

@@ -12,7 +12,7 @@ from surrogate_core.core.evaluation import Evaluation
 from surrogate_core.core.inputs import REAL, InputType, Value, read_input
 from surrogate_core.core.limits import read_limits
 from surrogate_core.core.space import Space
-from surrogate_core.optimize.search.optimizer import Search
+from surrogate_core.optimize.search.optimizer import GlobalSearch
 
 
 class SurrogateSearch:
@@ -78,7 +78,9 @@ class SurrogateSearch:
             raise ValueError(f"{name}: {error}") from None
         self._space = space = Space.of(bounds)
         centre = space.from_unit_cube(np.full(space.inputs, 0.5))
-        self._search = Search(centre, space=space, limits=len(self._limits), noisy=noisy, seed=seed)
+        self._search = GlobalSearch(
+            centre, space=space, limits=len(self._limits), noisy=noisy, seed=seed
+        )
         self._feasible: dict[bytes, dict[str, Any]] = {}
 
     def suggest(self, num_points: int | None = None) -> list[dict[str, Value]]:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.search.acquisition import most_promising
-from surrogate_core.optimize.search.history import History
+from surrogate_core.optimize.search.history import Observations
 from surrogate_core.optimize.search.local import MOST_ROWS, TRUSTED_RADIUS, LocalSearch, Proposal
 from surrogate_core.optimize.search.subproblem import Subproblem
 from surrogate_core.optimize.search.surrogates import Surrogates
@@ -24,7 +24,7 @@ STARTS = 4  # from which the global models are solved, in one step
 class Explorer:
     """The global models, and the minima that need no further look."""
 
-    def __init__(self, history: History, rng: Generator) -> None:
+    def __init__(self, history: Observations, rng: Generator) -> None:
         self._history, self._cube, self._rng = history, history.cube, rng
         self.minima: list[int] = []  # the rows at which local searches ended
         self._surrogates = [Surrogates(history) for _ in SCALES]

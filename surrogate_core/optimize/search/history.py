@@ -11,7 +11,7 @@ LARGEST = 1e100  # of an output, so that squares stay finite
 EXACT = 1e-10  # the share of an output's range by which a plane may miss it
 
 
-class History:
+class Observations:
     """Calls as points of the cube, with their outputs: the objective, then each limit's excess."""
 
     def __init__(self, cube: Cube, limits: int, is_noisy: bool, design_size: int) -> None:

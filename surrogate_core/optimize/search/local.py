@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.search.acquisition import most_promising
-from surrogate_core.optimize.search.history import History, Rows
+from surrogate_core.optimize.search.history import Observations, Rows
 from surrogate_core.optimize.search.subproblem import Subproblem
 from surrogate_core.optimize.search.surrogates import Surrogates
 
@@ -30,7 +30,7 @@ class Proposal(NamedTuple):
 class LocalSearch:
     """The descent into one minimum. Its centre may break a limit, if that pays in merit."""
 
-    def __init__(self, history: History, row: int, radius: float, rng: Generator) -> None:
+    def __init__(self, history: Observations, row: int, radius: float, rng: Generator) -> None:
         self._history, self._cube, self._rng = history, history.cube, rng
         self.centre = self.best = row
         self.radius, self.misses = radius, 0

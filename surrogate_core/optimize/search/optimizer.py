@@ -13,7 +13,7 @@ from surrogate_core.core.space import Space
 from surrogate_core.designs.fixed import maximin_lhs
 from surrogate_core.optimize.search.cube import Cube
 from surrogate_core.optimize.search.exploration import WORTHWHILE, Explorer
-from surrogate_core.optimize.search.history import History
+from surrogate_core.optimize.search.history import Observations
 from surrogate_core.optimize.search.local import LocalSearch, Proposal
 from surrogate_core.optimize.search.restarts import RESTART_RADIUS, Restarts
 
@@ -23,7 +23,7 @@ PROBE_RADIUS, PROBE_NOISE, PROBE_STEP = 0.03, 0.01, 1e-7  # when noise is tested
 SAME_POINT = 1e-4  # the rounding by which a result may differ from the point that was suggested
 
 
-class Search:
+class GlobalSearch:
     """A global `Optimizer` on Gaussian processes, with no settings. See docs/search.md.
 
     `earlier` takes evaluations that were made before, as `ingest` does at any time.
@@ -49,7 +49,7 @@ class Search:
         self._cube = cube = Cube(space, known, self._start)
         # The first design fills whole rounds of calls.
         self._design_size = math.ceil(DESIGN_PER_INPUT * (cube.size + 1) / parallel) * parallel
-        self._history = history = History(cube, limits, noisy, self._design_size)
+        self._history = history = Observations(cube, limits, noisy, self._design_size)
         design = maximin_lhs(self._design_size, max(cube.size, 1), self._rng)[:, : cube.size]
         self._design = iter([cube.unit(self._start), *cube.spread(design)[1:]])
         self._explorer, self._is_local_turn = Explorer(history, self._rng), True

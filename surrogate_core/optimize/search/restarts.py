@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from surrogate_core.optimize.search.exploration import BASIN, SAME_MINIMUM, Explorer
-from surrogate_core.optimize.search.history import History
+from surrogate_core.optimize.search.history import Observations
 from surrogate_core.optimize.search.local import MOST_ROWS, TRUSTED_RADIUS, LocalSearch, Proposal
 from surrogate_core.optimize.search.surrogates import Surrogates
 
@@ -17,7 +17,7 @@ HILL = 0.02  # a share of an output's range, which parts two basins
 class Restarts:
     """The source of local searches. Each time that it returns to the best call, it asks more."""
 
-    def __init__(self, history: History, explorer: Explorer, rng: Generator) -> None:
+    def __init__(self, history: Observations, explorer: Explorer, rng: Generator) -> None:
         self._history, self._cube, self._explorer, self._rng = history, history.cube, explorer, rng
         self.tolerance, self._settled_at = FIRST_TOLERANCE, 0
         self._considered: set[int] = set()

@@ -4,7 +4,7 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.models.gp.incremental import IncrementalProcess
-from surrogate_core.optimize.search.history import EXACT, History, Rows
+from surrogate_core.optimize.search.history import EXACT, Observations, Rows
 
 
 class Plane:
@@ -41,7 +41,7 @@ class Surrogates:
     Failure is one more limit, with an excess of 1 where a call failed and −1 elsewhere.
     """
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: Observations) -> None:
         self.history, self._encode = history, history.cube.encode
         levels = [None, *[0.0] * history.outputs.shape[1]]
         self._processes = [IncrementalProcess(level) for level in levels]

@@ -9,7 +9,7 @@ from statistics import median
 import numpy as np
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.optimize.history import Call, History
+from surrogate_core.optimize.history import History, ValuedPoint
 from surrogate_core.optimize.tuning import Tuning
 
 # Models use only the latest samples, so that a step costs the same however long the run has been.
@@ -60,9 +60,9 @@ class Samples:
         alike = self.values[np.abs(self.values) >= abs(value) / 2]
         return float(np.diff(np.unique(alike)).min(initial=np.inf))
 
-    def lowest(self) -> Call:
+    def lowest(self) -> ValuedPoint:
         index = self.values.argmin()
-        return Call(self.points[index].copy(), float(self.values[index]))
+        return ValuedPoint(self.points[index].copy(), float(self.values[index]))
 
 
 class NoiseEstimate:
@@ -117,8 +117,10 @@ class RobustEvaluator:
         self.outliers = self.false_alarms = self._cured = self._uncured = 0
         self.confirmed: set[bytes] = set()  # the points whose values repeats have checked
         self.penalties: set[float] = set()  # the huge values by which a simulator reports failure
-        self.calls: dict[bytes, Call] = {}  # one value for each point, corrected by any repeats
-        self.lowest = Call(np.full(inputs, np.nan), np.inf)
+        self.calls: dict[
+            bytes, ValuedPoint
+        ] = {}  # one value for each point, corrected by any repeats
+        self.lowest = ValuedPoint(np.full(inputs, np.nan), np.inf)
 
     @cached_property
     def first_value(self) -> float:
@@ -132,13 +134,13 @@ class RobustEvaluator:
             if not isnan(value := self.history.call(x)) and value not in self.penalties:
                 self._cured += attempt > 0
                 if x.tobytes() not in self.calls:
-                    self._record(Call(x, value))
+                    self._record(ValuedPoint(x, value))
                 return value
         self._uncured += 1
         self.failures.add(x, np.nan)
         return np.nan
 
-    def _record(self, call: Call) -> None:
+    def _record(self, call: ValuedPoint) -> None:
         self.calls[call.x.tobytes()] = call
         if call.value < self.lowest.value:
             self.lowest = call
@@ -149,7 +151,7 @@ class RobustEvaluator:
         """Return whether there have been outliers, and the lowest call might be another."""
         return bool(self.outliers) and self.lowest.x.tobytes() not in self.confirmed
 
-    def latest_calls(self, count: int) -> list[Call]:
+    def latest_calls(self, count: int) -> list[ValuedPoint]:
         """Return the values at the last `count` different points, without penalties."""
         latest = islice(reversed(self.calls.values()), count)
         return [call for call in latest if call.value not in self.penalties]
@@ -158,7 +160,7 @@ class RobustEvaluator:
         """Return the value at x once repeats have outvoted any outlier."""
         found = self._vote(x, value) if self.noise.is_random else self._match(x, value)
         self.confirmed.add(x.tobytes())
-        self._record(Call(x, found))
+        self._record(ValuedPoint(x, found))
         is_outlier = abs(found - value) > WILD * self.noise.at(found) * self.noise.is_random
         self.outliers += is_outlier
         self.false_alarms += not is_outlier

@@ -64,7 +64,7 @@ def usual_rise(rises: Array, value: float) -> float:
     return float(max(typical, largest / 1000))
 
 
-class Model:
+class RegionModel:
     """The function `level` + `quadratic` + `cubic` of a region's coordinates, and its samples."""
 
     def __init__(self, region: Region, noise: NoiseEstimate, curved: bool, tuning: Tuning) -> None:

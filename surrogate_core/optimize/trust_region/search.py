@@ -8,7 +8,7 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.feasible_set import FeasibleSet
-from surrogate_core.optimize.history import Call, History, Stop, until_spent
+from surrogate_core.optimize.history import History, Stop, ValuedPoint, until_spent
 from surrogate_core.optimize.hull import hull_directions
 from surrogate_core.optimize.starts import RESTARTS, Restart, narrowest_side
 from surrogate_core.optimize.trust_region.calibration import calibrate_axes
@@ -25,7 +25,7 @@ INSIDE = 0.9  # in radii: a shorter step ends at the model's own minimum
 
 
 @dataclass
-class Search:
+class PracticalRun:
     """A run of the practical variant, with its `best` point so far and the reason to `stop`.
 
     Until the end has been checked, `stop` is BUDGET, which is true if the run ends there.
@@ -33,7 +33,7 @@ class Search:
 
     history: History
     feasible: FeasibleSet
-    start: Call
+    start: ValuedPoint
     radius: float
     final_radius: float
     longest: Array  # (n,): the most radii that calibration may lengthen each input's step to
@@ -50,13 +50,13 @@ class Search:
         self._found_after, self._is_multimodal = 0, False
 
     @property
-    def best(self) -> Call:
+    def best(self) -> ValuedPoint:
         """The lowest call or, if that may be a lucky one, the leading descent's centre."""
         evaluator, leader = self._evaluator, self._leader
         may_be_lucky = evaluator.noise.is_random or evaluator.is_lowest_doubtful()
         if not may_be_lucky and np.isfinite(evaluator.lowest.value):
             return evaluator.lowest
-        return Call(leader.region.centre, leader.value) if leader else self.start
+        return ValuedPoint(leader.region.centre, leader.value) if leader else self.start
 
     @property
     def noise(self) -> float:
@@ -94,8 +94,8 @@ class Search:
             x = self._nearby(x0, distance) if distance else x0
             if not np.isnan(value := self._evaluator.measure(x)):
                 # The budget may end during the repeat.
-                self.start, self.stop = Call(x, value), Stop.BUDGET
-                self.start = Call(x, self._evaluator.confirm(x, value))
+                self.start, self.stop = ValuedPoint(x, value), Stop.BUDGET
+                self.start = ValuedPoint(x, self._evaluator.confirm(x, value))
                 return True
         return False
 
@@ -179,7 +179,7 @@ class Search:
         return Stop.STALLED if is_at_kink and not (self.ripple or self.noise) else Stop.CONVERGED
 
     def _is_hopeless(
-        self, state: TrustRegionState, best: Call, first_radius: float, began_at_best: bool
+        self, state: TrustRegionState, best: ValuedPoint, first_radius: float, began_at_best: bool
     ) -> bool:
         """Return whether a restart that is not ahead should end."""
         tuning, share = self.tuning, state.region.radius / first_radius

@@ -8,7 +8,7 @@ import numpy as np
 from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.trust_region.evaluator import RobustEvaluator
 from surrogate_core.optimize.trust_region.kinks import KinkDetector
-from surrogate_core.optimize.trust_region.model import Model
+from surrogate_core.optimize.trust_region.model import RegionModel
 from surrogate_core.optimize.trust_region.region import Region, Step
 from surrogate_core.optimize.tuning import Tuning
 
@@ -71,7 +71,7 @@ class TrustRegionState:
     far_side: Start | None = None  # the lowest point that they reached, if no lower than the centre
 
     def __post_init__(self, is_quadratic: bool, is_rough: bool) -> None:
-        self.model = Model(self.region, self.evaluator.noise, is_quadratic, self.tuning)
+        self.model = RegionModel(self.region, self.evaluator.noise, is_quadratic, self.tuning)
         self.model.samples.add(self.region.centre, self.value)
         self.kinks = KinkDetector(self.region.dimension, is_rough, self.tuning)
         self.ripple = RippleState(self.region.radius, self.value, Progress(self.value, self.calls))

@@ -11,7 +11,7 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest, file_digest
 from surrogate_core.core.inputs import REAL, InputType, Value
 from surrogate_core.system.environment import ONE_THREAD
-from surrogate_core.system.processes import Limits
+from surrogate_core.system.processes import ResourceLimits
 
 UNNAMED = ""  # the name of an output that is only a number
 FIRST_STREAM = "simulator"
@@ -86,8 +86,8 @@ class Simulator:
         return self.function or ("python" if is_python(self.command[0]) else self.command[0])
 
     @property
-    def limits(self) -> Limits:
-        return Limits(self.timeout, self.memory)
+    def limits(self) -> ResourceLimits:
+        return ResourceLimits(self.timeout, self.memory)
 
     def environment(self) -> dict[str, str]:
         """Return the variables for its process, in which `cores` replaces our limit on threads."""
