@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -131,15 +132,14 @@ class GeneratorAdapter:
         }
 
     def _vocs(self, space: Space) -> Any:
-        from gest_api.vocs import VOCS
-
-        inputs = _VocsInputs(space)
+        # An import statement would put this extra in the key of every run, whatever its solver.
+        vocs, inputs = import_module("gest_api.vocs"), _VocsInputs(space)
 
         def constraint(ends: dict[str, float]) -> list[Any]:
             kind = "BOUNDS" if len(ends) == 2 else "LESS_THAN" if "max" in ends else "GREATER_THAN"
             return [kind, *sorted(ends.values())]
 
-        return VOCS(
+        return vocs.VOCS(
             variables=inputs.variables(),
             constants=inputs.constants,
             objectives={self._output: "MINIMIZE" if self._problem.sign > 0 else "MAXIMIZE"},

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,12 +18,14 @@ from surrogate_core.optimize.baselines.scipy import cobyqa, nelder_mead
 
 def cma_es(fun, x0, **options):
     """Drive CMA-ES through suggest and ingest, as a study does."""
-    budget = Budget(options["maxfev"])
+    budget, made = Budget(options["maxfev"]), []
 
-    def evaluate(points):
-        return [Evaluation(budget.spend() - 1, x, fun(x)) for x in points]
+    def submit(x):
+        made.append(Evaluation(budget.spend() - 1, x, fun(x)))
+        return made[-1].id
 
-    return OptimizeResult(x=drive(CMAES(x0, **options), evaluate, budget), nfev=budget.used)
+    calls = SimpleNamespace(budget=budget, submit=submit, result=made.__getitem__)
+    return OptimizeResult(x=drive(CMAES(x0, **options), calls), nfev=budget.used)
 
 
 KEEP_LOWEST = [cobyqa, nelder_mead, bobyqa, py_bobyqa]
