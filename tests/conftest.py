@@ -24,6 +24,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW_FIXTURES & set(item.fixturenames) and not item.get_closest_marker("quick"):
             item.add_marker(pytest.mark.slow)
+    # These are the longest of the quick tier. Run last, they would leave the other worker idle.
+    items.sort(key=lambda item: not item.get_closest_marker("quick"))
 
 
 def missing(what):

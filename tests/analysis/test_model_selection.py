@@ -61,7 +61,10 @@ def test_a_simulator_s_factorials_are_whole_and_their_error_is_called_unknown(re
     for size, levels in ((9, 3), (20, 4)):
         x = results["grid/designs"].x.sel(problem="rate", train=size, seed=1).dropna("point")
         assert x.values == pytest.approx(np.array([*product(np.linspace(0, 1, levels), repeat=2)]))
-    model, [answer] = results.best_model("grid"), ReportSection.of(results["grid"]).answers
+    model, [answer] = (
+        results.best_model("grid"),
+        ReportSection.of(StoredExperiment(results["grid"])).findings,
+    )
     assert len(model.data) == 16
     assert "unknown between the levels" in repr(model)
     assert "between its levels is unknown" in " ".join(answer.notes)
@@ -70,7 +73,7 @@ def test_a_simulator_s_factorials_are_whole_and_their_error_is_called_unknown(re
 
 @pytest.mark.slow
 def test_the_page_has_interval_scores_and_log_axes_where_they_apply(results):
-    table = ReportSection.of(results["grown"]).tables["fits"]
+    table = ReportSection.of(StoredExperiment(results["grown"])).tables["fits"]
     crps = {row[1]: row[table.headings.index("CRPS")] for row in table.rows}
     assert float(crps["kriging"]) == pytest.approx(
         np.median(results["grown/kriging"].crps), rel=0.01
@@ -78,7 +81,9 @@ def test_the_page_has_interval_scores_and_log_axes_where_they_apply(results):
     assert crps["quadratic"] == ""
     for name, is_log in (("decades", True), ("grown", False)):
         panel = next(
-            c for c in ReportSection.of(results[name]).charts if c.name == "predictions"
+            c
+            for c in ReportSection.of(StoredExperiment(results[name])).charts
+            if c.name == "predictions"
         ).panels[0]
         assert panel.x.is_log == panel.y.is_log == is_log
         assert not is_log or all((np.asarray(each.y) > 0).all() for each in panel.series)
