@@ -134,8 +134,9 @@ class ProblemOf(Generic[SourceType]):
         names = [self.output, *(limit.output for limit in self.limits)]
         for name, formula in reversed(self.derived):
             names += arithmetic.names_in(formula) if name in names else []
-        own = {*dict(self.derived), *self.space.names} - {self.output} | {*dict(self.derived)}
-        return [name for name in dict.fromkeys(names) if name not in own]
+        # The objective may share an input's name, and must then still come from the call.
+        known = {*dict(self.derived), *(name for name in self.space.names if name != self.output)}
+        return [name for name in dict.fromkeys(names) if name not in known]
 
     def assess(self, id: int, x: Array, given: Mapping[str, float]) -> Evaluation:
         """Return the evaluation that a call's outputs make, with its derived outputs and limits."""
