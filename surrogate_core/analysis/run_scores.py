@@ -1,4 +1,4 @@
-"""The scores of solvers' runs: the lowest value so far, and the calls that it took to solve."""
+"""The scores of solvers' runs: the lowest value so far, and the calls that it took to get there."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -19,6 +19,8 @@ from surrogate_core.study.study import RunExperiment
 from surrogate_core.trials.task import Result
 
 TAUS = np.array([1e-1, 1e-3, 1e-5, 1e-7])
+# COCO's 51 distances from the minimum. Python's powers of ten, unlike NumPy's, equal the literals.
+TARGETS = np.array([10.0 ** (fifths / 5) for fifths in range(10, -41, -1)])
 EVERY_CALL_TO = 200
 CALLS_PER_DECADE = 100
 
@@ -27,7 +29,8 @@ def score_runs(experiment: RunExperiment, plan: ExperimentPlan, journal: Journal
     """Return how to score an experiment's runs, each of which is judged beside all the others."""
     problems = list(experiment.problems.values())
     references, starts, outputs = _pooled(experiment, plan, journal)
-    calls = _thinned_calls(list(map(experiment.calls, problems)))
+    calls = _thinned_calls({(experiment.calls(each), each.space.inputs) for each in problems})
+    has_minima = not np.isnan([each.minimum for each in problems]).all()
 
     def variables(block: Block) -> dict[str, Variable]:
         def problem_of(index: int) -> Problem:
@@ -40,14 +43,22 @@ def score_runs(experiment: RunExperiment, plan: ExperimentPlan, journal: Journal
             return starts.get(index // len(block.variations), float(run["f_start"]))
 
         def calls_to_solve(index: int, run: Result) -> Array:
-            return _calls_to_solve(run, problem_of(index).minimum, f_start(index, run))
+            minimum = problem_of(index).minimum
+            return _hitting_times(run, minimum, TAUS * (f_start(index, run) - minimum))
+
+        def calls_to_target(index: int, run: Result) -> Array:
+            return _hitting_times(run, problem_of(index).minimum, TARGETS)
 
         return {
             "f_final": in_own_units(lambda _, run: run["f_final"]),
             "f_start": in_own_units(f_start),
             "best": in_own_units(lambda _, run: _best(run, calls), evaluation=calls),
             "calls_to_solve": Variable({"tau": TAUS}, calls_to_solve),
-        }
+        } | (
+            {"calls_to_target": Variable({"target": TARGETS}, calls_to_target)}
+            if has_minima
+            else {}
+        )
 
     references = [each.sign * value for each, value in zip(problems, references, strict=True)]
     return RunScores(variables, references, outputs)
@@ -85,9 +96,21 @@ def _pooled(
     return references, starts, list(filter(None, outputs))
 
 
-def _thinned_calls(budgets: list[int]) -> NDArray[np.int64]:
-    """Return the calls to store: all at first, then evenly in logs, and each budget's last."""
+def round_budgets(most: float) -> NDArray[np.int64]:
+    """Return 1, 2, 5, 10, 20 and so on, up to `most`."""
+    budgets = np.outer(10 ** np.arange(int(np.log10(max(most, 1))) + 1), [1, 2, 5]).ravel()
+    return budgets[budgets <= most]
+
+
+def _thinned_calls(sizes: set[tuple[int, int]]) -> NDArray[np.int64]:
+    """Return the calls to store, given each problem's budget and number of inputs.
+
+    They are all at first, then even in logs. Those at which solvers are ranked are among them.
+    """
+    budgets = [budget for budget, _ in sizes]
     most = max(budgets)
+    budgets += [k * (n + 1) for budget, n in sizes for k in round_budgets(budget / (n + 1))]
+    budgets += list(round_budgets(most))
     later = np.round(10 ** np.arange(0, np.log10(most), 1 / CALLS_PER_DECADE))
     return np.unique([*range(1, min(EVERY_CALL_TO, most)), *later, *budgets]).astype(np.int64)
 
@@ -97,9 +120,9 @@ def _best(run: Result, calls: NDArray[np.int64]) -> Array:
     return np.concatenate(([np.nan], run["improved_to"]))[improvements]
 
 
-def _calls_to_solve(run: Result, minimum: float, start: float) -> Array:
+def _hitting_times(run: Result, minimum: float, distances: Array) -> Array:
+    """Return the first call that came within each distance of the minimum, or inf."""
     if np.isnan(minimum):  # the best run so far is no measure of what could be reached
-        return np.full(len(TAUS), np.nan)
-    thresholds = minimum + TAUS * (start - minimum)
-    improvements = (-run["improved_to"]).searchsorted(-thresholds)
+        return np.full(len(distances), np.nan)
+    improvements = (minimum - run["improved_to"]).searchsorted(-distances)
     return np.concatenate((run["improved_at"], [np.inf]))[improvements]

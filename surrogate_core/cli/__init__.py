@@ -2,7 +2,7 @@
 
 import typer
 
-from surrogate_core.cli import clusters, predicting, running, starting, workflow_steps
+from surrogate_core.cli import clusters, exporting, predicting, running, starting, workflow_steps
 
 app = typer.Typer(
     help="Compare surrogate models and derivative-free optimisers on equal terms.",
@@ -18,6 +18,7 @@ for command in (
     running.report,
     running.replay,
     predicting.predict,
+    exporting.export,
     starting.init,
     starting.schema,
 ):

@@ -17,6 +17,7 @@ MEANINGS: dict[str, tuple[str, str | None]] = {
     "output": ("output", None),
     "evaluation": ("calls made", "calls"),
     "tau": ("share of the starting gap left", NUMBER),
+    "target": ("distance in value from the optimum", OUTPUT),
     "label": ("method", None),
     # Designs
     "x": ("training input", INPUT),
@@ -43,6 +44,7 @@ MEANINGS: dict[str, tuple[str, str | None]] = {
     # Runs
     "best": ("best feasible value so far", OUTPUT),
     "calls_to_solve": ("calls until only the share tau of the starting gap was left", "calls"),
+    "calls_to_target": ("calls until the value was within the target of the optimum", "calls"),
     "x_final": ("returned point", INPUT),
     "f_final": ("value at the returned point", OUTPUT),
     "violation": ("largest excess over a limit at the returned point, relative to it", NUMBER),

@@ -101,6 +101,10 @@ def test_calls_to_solve_agree_with_the_history(tree):
     solved = runs.best <= runs.f_reference + runs.tau * (runs.f_start - runs.f_reference)
     assert 0 < solved.mean() < 1
     assert (solved == (runs.evaluation >= runs.calls_to_solve)).all()
+    reached = runs.best - runs.f_reference <= runs.target
+    assert 0 < reached.mean() < 1
+    assert (reached == (runs.evaluation >= runs.calls_to_target)).all()
+    assert runs.target[::5].values.tolist() == [float(f"1e{power}") for power in range(2, -9, -1)]
 
 
 def test_the_summary_scores_the_setting_that_cross_validation_picks(tree):
