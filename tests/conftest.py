@@ -6,7 +6,7 @@ import sys
 import textwrap
 import time
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,7 +16,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
-SLOW_FIXTURES = {"lab", "metered", "snakemake", "browser"}
+SLOW_FIXTURES = {"lab", "slurm", "metered", "snakemake", "browser"}
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m picks the tests
@@ -301,6 +301,56 @@ class Lab:
                 process.kill()
         for process in self._started:
             process.wait()
+
+
+class SlurmLab(Lab):
+    """A lab whose commands run on the login node of cluster/with-slurm, which shares its folder."""
+
+    NODES = ("node1", "node2")
+
+    def boot(self):
+        script = ROOT / "cluster" / "with-slurm"
+        daemons = self.start(script, "sh", "-c", "echo booted; exec sleep infinity")
+        self.wait_until(lambda: "booted" in daemons.output())
+        (login,) = psutil.Process(daemons.pid).children()
+        nodes = [each.children()[0] for each in login.children() if each.name() == "unshare"]
+        self._first_processes = {"login": login} | {each.cmdline()[3]: each for each in nodes}
+        self.prefix = self._entering("login")
+
+    @contextmanager
+    def on(self, node):
+        """Run the block's commands on that node, outside any job."""
+        self.prefix = self._entering(node)
+        try:
+            yield
+        finally:
+            self.prefix = self._entering("login")
+
+    def _entering(self, node):
+        target = f"--target={self._first_processes[node].pid}"
+        spaces = ("--net", "--uts", "--ipc", "--mount", "--pid")
+        return ("nsenter", target, *spaces, "env", f"--chdir={self.folder}")
+
+    def switch_off(self, node):
+        """End all that runs on the node at once, as a power cut does."""
+        self._first_processes[node].kill()
+
+    def jobs(self, state, columns="%i"):
+        return self.run("squeue", "--noheader", f"--states={state}", f"--format={columns}").split()
+
+
+@pytest.fixture
+def slurm(tmp_path, needs):
+    """A lab on a Slurm of its own, with two nodes of 4 cores and 16,000 MB."""
+    needs("slurmctld"), needs("bindfs")
+    if os.geteuid() != 0:
+        missing("a Slurm of its own needs root")
+    lab = SlurmLab(tmp_path / "lab")
+    try:
+        lab.boot()
+        yield lab
+    finally:
+        lab.close()
 
 
 @pytest.fixture

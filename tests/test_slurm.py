@@ -1,33 +1,9 @@
-"""Both routes on a real Slurm, started by cluster/with-slurm."""
+"""Both routes on a real Slurm of two nodes, started by cluster/with-slurm."""
 
-import os
 import shutil
-import signal
 from pathlib import Path
 
-import psutil
-import pytest
-
 CLUSTER = Path(__file__).parents[1] / "cluster"
-
-
-@pytest.fixture
-def slurm(lab):
-    """The lab, with its commands run beside a Slurm of its own."""
-    if not shutil.which("slurmctld") or os.geteuid() != 0:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Slurm, and root")
-    daemons = lab.start(CLUSTER / "with-slurm", "sh", "-c", "touch up; exec sleep infinity")
-    lab.wait_until((lab.folder / "up").exists, seconds=60)
-    (first,) = psutil.Process(daemons.pid).children()
-    lab.prefix = ("nsenter", f"--target={first.pid}", "--net", "--mount", "--pid")
-    lab.prefix += (f"--wd={lab.folder}",)
-    yield lab
-    next(p for p in first.children() if p.name() == "sleep").send_signal(signal.SIGTERM)
-    daemons.wait(30)
-
-
-def jobs(slurm, state, columns="%i"):
-    return slurm.run("squeue", "--noheader", f"--states={state}", f"--format={columns}").split()
 
 
 def test_snakemake_s_jobs_go_on_after_scancel_and_after_their_time_limit(slurm, undisturbed):
@@ -35,12 +11,12 @@ def test_snakemake_s_jobs_go_on_after_scancel_and_after_their_time_limit(slurm, 
     profile = ("--profile", CLUSTER / "slurm", "--set-threads", "shard=1", "designs=1")
     run = slurm.start(*slurm.SNAKEMAKE, "shards=2", *profile)
     slurm.held(2)
-    cancelled, expired = jobs(slurm, "running")
-    assert jobs(slurm, "running", "%C,%m,%l") == ["1,8000M,4:00:00"] * 2
+    cancelled, expired = slurm.jobs("running")
+    assert slurm.jobs("running", "%C,%m,%l") == ["1,8000M,4:00:00"] * 2
     slurm.run("scancel", cancelled)
     slurm.run("scontrol", "update", f"JobId={expired}", "EndTime=now+1second")
-    slurm.wait_until(lambda: jobs(slurm, "timeout") == [expired] and not jobs(slurm, "completing"))
-    assert jobs(slurm, "cancelled") == [cancelled]
+    slurm.wait_until(lambda: slurm.jobs("timeout") == [expired] and not slurm.jobs("completing"))
+    assert slurm.jobs("cancelled") == [cancelled]
 
     slurm.release()
     assert run.wait(500) == 0, run.output()
@@ -49,8 +25,8 @@ def test_snakemake_s_jobs_go_on_after_scancel_and_after_their_time_limit(slurm, 
 
 def test_a_run_on_the_dask_job_resumes_on_another_after_scancel(slurm, undisturbed):
     def start_cluster():
-        sizes = ("--ntasks=2", "--cpus-per-task=1")
-        script = (CLUSTER / "dask.sbatch", "dask.json", "--host", "127.0.0.1")
+        sizes = ("--nodes=2", "--ntasks=2", "--cpus-per-task=1")
+        script = (CLUSTER / "dask.sbatch", "dask.json")
         job = slurm.run("sbatch", "--parsable", *sizes, *script).strip()
         slurm.wait_until((slurm.folder / "dask.json").exists)
         return job
@@ -78,7 +54,7 @@ def test_a_run_inside_a_job_keeps_to_its_cores_and_resumes_after_scancel(slurm, 
     job = slurm.run(*submit).strip()
     slurm.held(1)
     slurm.run("scancel", job)
-    slurm.wait_until(lambda: jobs(slurm, "cancelled") == [job])
+    slurm.wait_until(lambda: slurm.jobs("cancelled") == [job])
     assert len(list((slurm.folder / "results/study/journal").iterdir())) == 1
     slurm.release()
     slurm.run(*submit, "--wait")
@@ -97,9 +73,9 @@ def test_jobs_are_sized_for_a_simulator_and_scancel_fails_none_of_its_calls(slur
         *slurm.SNAKEMAKE, "--profile", CLUSTER / "slurm", "--set-threads", "designs=1"
     )
     slurm.held(1)
-    assert jobs(slurm, "running", "%C,%m") == ["2,3000M"]
-    slurm.run("scancel", "--full", *jobs(slurm, "running"))
-    slurm.wait_until(lambda: jobs(slurm, "cancelled"))
+    assert slurm.jobs("running", "%C,%m") == ["2,3000M"]
+    slurm.run("scancel", "--full", *slurm.jobs("running"))
+    slurm.wait_until(lambda: slurm.jobs("cancelled"))
     slurm.release()
     assert run.wait(500) == 0, run.output()
 
