@@ -8,6 +8,8 @@ demo: .venv/installed
 	$(BIN)/snakemake --cores all --config study=studies/quickstart.yaml
 	@echo
 	@echo "The report is at $(CURDIR)/results/quickstart/report.html"
+	@echo
+	@cat results/quickstart/report-files/verdicts.txt
 
 test: .venv/installed-dev
 	$(PYTEST) -m "not slow"

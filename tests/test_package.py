@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import zipfile
@@ -15,6 +16,35 @@ app(["--help"], standalone_mode=False)
 assert not {"numpy", "dask", "xarray", "numba", "pydantic"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("entry", ["cli import app; app(['run', 'x'])", "workflow import RULES"])
+def test_windows_is_told_that_it_needs_posix(entry):
+    program = f"""
+import sys, sysconfig, typer
+sysconfig.get_config_vars()
+sys.platform = "win32"
+sys.modules.update(fcntl=None, resource=None, pwd=None)
+from surrogate_core.{entry}
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr.startswith("surrogate-core needs a POSIX system")
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_reader_that_has_gone_ends_the_command_quietly(root, tmp_path, unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [sys.executable, "-m", "surrogate_core", "plan", root / "studies/own_table/pump.yaml"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+        stdout=writer,
+        stderr=subprocess.PIPE,
+    )
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_list_names_the_catalogue(surrogate, tmp_path):

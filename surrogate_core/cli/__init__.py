@@ -1,8 +1,11 @@
 """The `surrogate` command. Each subcommand imports what it needs, so that --help is instant."""
 
+import sys
+
 import typer
 
 from surrogate_core.cli import clusters, exporting, predicting, running, starting, workflow_steps
+from surrogate_core.system.posix import require_posix
 
 app = typer.Typer(
     help="Compare surrogate models and derivative-free optimisers on equal terms.",
@@ -10,6 +13,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+@app.callback()
+def _before_any_command(context: typer.Context) -> None:
+    require_posix()
+    # If the reader has gone, as `head` does, Typer ends quietly. Python's own last flush does not.
+    context.call_on_close(sys.stdout.flush)
+
+
 for command in (
     running.run,
     starting.check,

@@ -1,5 +1,6 @@
 """What the subcommands share: options, exit codes, and errors without a traceback."""
 
+import select
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -52,6 +53,13 @@ def _interrupt(number: int, _: FrameType | None) -> None:
     raise _Signalled(number)
 
 
+def _has_lost_reader() -> bool:
+    """Return whether standard output is a pipe whose other end has been closed."""
+    poll = select.poll()
+    poll.register(1, select.POLLERR | select.POLLHUP)
+    return bool(poll.poll(0))
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -63,6 +71,8 @@ def plain_errors() -> Iterator[None]:
         print(printable(str(error)), file=sys.stderr)
         raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else UNFINISHED) from None
     except OSError as error:
+        if isinstance(error, BrokenPipeError) and _has_lost_reader():
+            raise
         bad_path = isinstance(
             error, PermissionError | NotADirectoryError | FileExistsError | FileNotFoundError
         )

@@ -1,22 +1,25 @@
-"""The cores and memory that this process may use, which under Slurm are not the whole node's."""
+"""The cores and memory that this process may use, which in a job are not the whole node's."""
 
 import os
+import resource
 
-from dask.system import cpu_count
-from distributed.system import memory_limit
+import psutil
 
+from surrogate_core.system import batch_job, cgroups
 from surrogate_core.system.processes import ResourcePool
 
 
 def cores() -> int:
-    # Not every cluster confines its jobs, so Slurm's word counts beside affinity and cgroups.
-    return min(cpu_count(), _slurm_cores() or cpu_count())
+    """Return the number of the allocation's cores on this node."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # Not every cluster confines its jobs, so the scheduler's word counts beside the kernel's.
+    return _smallest(usable, batch_job.cores_here(), *cgroups.core_limits())
 
 
 def memory() -> int:
-    """Return the allocation's memory in bytes."""
-    megabytes = _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm_cores()
-    return min(memory_limit(), megabytes * 2**20 or memory_limit())
+    """Return the allocation's memory on this node, in bytes."""
+    installed, resident = psutil.virtual_memory().total, resource.getrlimit(resource.RLIMIT_RSS)[1]
+    return _smallest(installed, resident, batch_job.memory_here(), *cgroups.memory_limits())
 
 
 def worker_count(asked: int | None, memory_per_trial: int | None = None) -> int:
@@ -29,9 +32,5 @@ def pool(workers: int, most_cores: int | None = None) -> ResourcePool:
     return ResourcePool(os.getpid(), memory(), workers, min(cores(), most_cores or cores()))
 
 
-def _slurm_cores() -> int:
-    return _slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE")
-
-
-def _slurm(name: str) -> int:
-    return int(os.environ.get(f"SLURM_{name}") or 0)
+def _smallest(*limits: int | None) -> int:
+    return min((limit for limit in limits if limit and limit > 0), default=1)
