@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from surrogate_core.core.constraints import Simplex as Simplex
     from surrogate_core.core.errors import InputError as InputError
     from surrogate_core.core.space import Space as Space
+    from surrogate_core.core.suite_problem import SuiteProblem as SuiteProblem
     from surrogate_core.models.auto.estimator import AutoSurrogate as AutoSurrogate
     from surrogate_core.models.gp.kriging import Kriging as Kriging
     from surrogate_core.models.svr.estimator import SVR as SVR
@@ -30,6 +31,7 @@ _MODULES = {
     "Ranking": "analysis.ranking",
     "Results": "notebook",
     "Space": "core.space",
+    "SuiteProblem": "core.suite_problem",
     "Surrogate": "trials.final_model",
     "SurrogateSearch": "optimize.search.by_name",
     "Verdict": "analysis.verdict",

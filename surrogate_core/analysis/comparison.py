@@ -12,7 +12,7 @@ import xarray as xr
 from surrogate_core.analysis import paired
 from surrogate_core.analysis.contenders import at_largest_size, leading_contenders
 from surrogate_core.analysis.counts import Counts, count_trials
-from surrogate_core.analysis.measures import GAP, NRMSE, Measure, log_ratios, value_differences
+from surrogate_core.analysis.measures import GAP, NRMSE, Measure, log_ratios, value_differences, without_ties
 from surrogate_core.analysis.ranking import (
     Contrast,
     Ranking,
@@ -138,6 +138,19 @@ class Comparison:
         return [name for name in self.medians.index if self.measures[name].is_error]
 
     @cached_property
+    def functions(self) -> pd.Series:
+        """The function of each compared problem. Its instances, sizes and settings share one."""
+        return self.experiment.coordinates["function"].loc[self.medians.index].astype(str)
+
+    @cached_property
+    def unit(self) -> str:
+        """The word for a case of the tests across problems."""
+        return "problem" if self.functions.is_unique else "function"
+
+    def _mean_over_functions(self, table: pd.DataFrame) -> pd.Series:
+        return table.groupby(self.functions.to_numpy()).mean().mean()
+
+    @cached_property
     def overall(self) -> tuple[Measure, pd.Series] | None:
         """One score for each method, or None where the problems share no unit."""
         if len(self.medians) == 1:
@@ -147,36 +160,40 @@ class Comparison:
         # The geometric mean, in which a failure counts as the worst error there, or as 1.
         worked = np.log10(self.medians.where(np.isfinite(self.medians)))
         filled = worked.mask(worked.isna(), worked.max(axis=1).fillna(0).clip(lower=0), axis=0)
-        means = (10 ** filled.mean()).where(worked.notna().any(), np.inf)
+        means = (10 ** self._mean_over_functions(filled)).where(worked.notna().any(), np.inf)
         return self.measures[self.medians.index[0]], means
 
     @cached_property
     def across(self) -> Ranking:
-        """The tests whose cases are the problems."""
+        """The tests whose cases are the functions, each of which may be several problems."""
         medians, contrasts = self.medians.to_numpy(), {}
         measures = [self.measures[name] for name in self.medians.index]
         is_error = np.array([each.is_error for each in measures])
         errors, values = medians[is_error], medians[~is_error]
         descents, floors = np.array([(m.descent, m.floor) for m in measures])[~is_error].T
+        groups, functions = pd.factorize(self.functions)
         for a, b in self._pairs:
             gaps = np.empty(len(medians))
             gaps[is_error] = log_ratios(errors[:, a], errors[:, b])
             gaps[~is_error] = value_differences(values[:, a], values[:, b], descents, floors)
             # Values in different units can only be lower or higher. This leaves the sign test.
-            gaps = gaps if is_error.all() else np.sign(gaps)
+            if is_error.all():
+                gaps = without_ties(paired.mean_gaps(gaps, groups))
+            else:
+                gaps = np.sign(paired.mean_gaps(np.sign(gaps), groups))
             ratio = paired.median_gap(gaps) if is_error.all() else paired.UNKNOWN
             contrasts[a, b] = Contrast(gaps, paired.signed_rank(gaps), ratio)
-        return rank_across(contrasts, self.labels, len(medians), len(self.labels) + self.left_out)
+        return rank_across(contrasts, self.labels, len(functions), len(self.labels) + self.left_out)
 
     @property
     def fewest_problems(self) -> int:
-        """The number of problems from which a test across them can pass."""
+        """The number of functions from which a test across them can pass."""
         return paired.fewest_cases(self._family)
 
     @property
     def is_across(self) -> bool:
         """Whether the verdict rests on the tests across problems."""
-        return len(self.medians) >= self.fewest_problems
+        return self.functions.nunique() >= self.fewest_problems
 
     @cached_property
     def within(self) -> dict[str, Ranking]:
@@ -219,7 +236,7 @@ class Comparison:
         """Mean ranks over whatever the verdict counts: problems, or their seeds or folds."""
         if self.is_across:
             return self.across.mean_ranks
-        return pd.DataFrame([each.mean_ranks for each in self.within.values()]).mean()
+        return self._mean_over_functions(pd.DataFrame([r.mean_ranks for r in self.within.values()]))
 
     @cached_property
     def order(self) -> list[str]:

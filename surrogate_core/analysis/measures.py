@@ -74,7 +74,11 @@ NRMSE, GAP = Measure("NRMSE", True), Measure("gap left", True)
 
 def log_ratios(first: Array, second: Array) -> Array:
     """Return the log₁₀ of one error over another, or 0 where they are too close to matter."""
-    gaps = differences(np.log10(first), np.log10(second))
+    return without_ties(differences(np.log10(first), np.log10(second)))
+
+
+def without_ties(gaps: Array) -> Array:
+    """Return log₁₀ ratios of errors, with 0 for those that are too small to matter."""
     return np.where(np.abs(gaps) > math.log10(1 + ERROR_TIE), gaps, 0.0)
 
 

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special, stats
 
 from surrogate_core.core.arrays import Array
@@ -39,6 +40,18 @@ UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 def differences(first: Array, second: Array) -> Array:
     """Return the first scores less the second. Two failures, which score inf, are a tie."""
     return np.subtract(first, second, out=np.zeros(len(first)), where=first != second)
+
+
+def mean_gaps(gaps: Array, groups: NDArray[np.intp]) -> Array:
+    """Return the mean difference in each group, for groups that are numbered from 0.
+
+    Where only some of a group's differences are failures, each counts as the largest finite one.
+    """
+    largest = np.abs(gaps[np.isfinite(gaps)]).max(initial=1.0)
+    sizes = np.bincount(groups)
+    means = np.bincount(groups, gaps.clip(-largest, largest)) / sizes
+    is_failure = np.abs(np.bincount(groups, np.sign(gaps) * np.isinf(gaps))) == sizes
+    return np.where(is_failure, np.copysign(np.inf, means), means)
 
 
 def signed_rank(gaps: Array) -> Test:

@@ -80,6 +80,7 @@ def _summary(experiment: StoredExperiment) -> xr.Dataset:
             row["fold_score"] = _logarithm(failures_last(each.fold_nrmse, each.status))
         rows.append(row.reset_coords(drop=True))
     summary = xr.concat(rows, "label", join="exact").assign(measure=measure).drop_attrs()
+    summary = summary.assign_coords(experiment.trials[experiment.methods[0]].problem.coords)
     for name, variable in summary.variables.items():
         variable.attrs = described(str(name))
     kinds = list(dict.fromkeys(names))

@@ -70,10 +70,12 @@ def _provisional(comparison: Comparison) -> Iterator[str]:
 
 def _across(comparison: Comparison) -> Verdict:
     ranking, problems = comparison.across, counted(len(comparison.medians), "problem")
+    if comparison.unit != "problem":
+        problems = f"{counted(comparison.functions.nunique(), comparison.unit)} ({problems})"
     leader, *others = comparison.order
     beaten = ranking.beaten_by(leader)
     pair = ranking.pair(leader, _closest_rival(others, beaten))
-    effect = _record(pair, "problem", "lower" if _all_minimised(comparison) else "better")
+    effect = _record(pair, comparison.unit, "lower" if _all_minimised(comparison) else "better")
     if comparison.overall and pair.ties < pair.cases:
         effect = f"{_scores(pair, *comparison.overall, 'geometric mean')} {effect}"
     if ranking.winner:
@@ -106,7 +108,9 @@ def _within(comparison: Comparison) -> Verdict:
         verb = "has" if len(leaders) == 1 else "share"
         best_median = f"the {comparison.measures[first].best} median"
         headline = f"No clear winner; {listed(leaders)} {verb} {best_median}."
-    missing = counted(comparison.fewest_problems - len(rankings), "more problem")
+    missing = counted(
+        comparison.fewest_problems - comparison.functions.nunique(), f"more {comparison.unit}"
+    )
     details += [
         *_too_few_seeds(comparison),
         f"This holds for {'that problem' if len(rankings) == 1 else 'these problems'} only. "

@@ -79,6 +79,13 @@ def require_finite(setting: str, value: object) -> float:
     return float(value)
 
 
+def require_whole(setting: str, value: object, least: int, most: int) -> None:
+    if type(value) is not int or not least <= value <= most:
+        hint = " Put a list of values under sweep." * isinstance(value, list)
+        wanted = f"a whole number from {least} to {most:,}"
+        raise SettingError(setting, f"must be {wanted}, not {value!r:.80}.{hint}")
+
+
 def require_number(
     setting: str, value: object, *, zero: bool = False, or_else: str | None = None
 ) -> None:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -53,6 +53,21 @@ class Source(ABC):
     def notice(self) -> str:
         """A sentence that tells the user, before a run, what was read."""
         return ""
+
+    @property
+    def offset(self) -> float:
+        """The arbitrary constant in its values, which noise in proportion to them leaves out."""
+        return 0.0
+
+    @property
+    def own_noise(self) -> Callable[[float, Generator], float] | None:
+        """The noise that is part of its definition, but that scores must be free of."""
+        return None
+
+    @property
+    def packages(self) -> dict[str, str]:
+        """The versions of the installed packages that define its values."""
+        return {}
 
     @property
     @abstractmethod
@@ -117,10 +132,12 @@ class ProblemOf(Generic[SourceType]):
     limits: tuple[Limit, ...] = ()
     derived: tuple[tuple[str, str], ...] = ()  # further outputs: each name, and its formula
     start_value: float = math.nan  # that gaps are measured from, in place of the start's own
+    noise: dict[str, float] = field(default_factory=dict)  # the levels that its experiment adds
+    coordinates: dict[str, Any] = field(default_factory=dict)  # that describe it in the results
 
     @cached_property
     def identity(self) -> bytes:
-        """A digest of all that determines the results of its trials."""
+        """A digest of all that determines the results of its trials, besides the noise."""
         if self.is_standard:
             return self.source.identity
         return digest(self.source, self.space, self.output, self.sign, self.limits, self.derived)

@@ -1,7 +1,6 @@
 """Telling whether stored results still belong to a study's tables and simulators."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,11 +8,12 @@ from surrogate_core.analysis.model_selection import ModelSelector
 from surrogate_core.core.errors import InputError
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.targets import look_beside
-from surrogate_core.problems.registry import SUITES
 from surrogate_core.study.file import schema
+from surrogate_core.study.file.problem_schema import BuiltInEntry, SuiteEntry
 from surrogate_core.study.file.reader import Mistake, StudyFile
-from surrogate_core.study.resolving.problems import resolve_problem
+from surrogate_core.study.resolving.problems import labels_of, resolve_problem
 from surrogate_core.study.resolving.simulators import StudyContext
+from surrogate_core.study.resolving.variants import with_noise
 from surrogate_core.study.study import plugin_folder
 
 
@@ -40,13 +40,24 @@ class StudyNow:
         if (experiment := self._entry.experiments.get(name := selector.experiment.name)) is None:
             yield f"The experiment '{name}' has been removed"
             return
-        found: dict[str, Problem | None] = {}
+        facts, found = selector.experiment.problems, dict[str, Problem | None]()
+        wanted = {name: facts[name].coordinates.get("function", name) for name in problems}
         for label, entry in experiment.problems.items():
-            names = [label, *(f"{label}.{name}" for name in entry.output)]
-            if set(names) & set(problems) or (entry.use or label) in SUITES:
-                found |= dict.fromkeys(names if len(entry.output) > 1 else [label])
-                with suppress(Mistake):
-                    found |= resolve_problem(label, entry, 0, self._context)
+            names = labels_of(label, entry)
+            is_formula = isinstance(entry, BuiltInEntry | SuiteEntry)
+            if is_formula or set(names) & set(wanted.values()):
+                try:
+                    members = resolve_problem(label, entry, 0, self._context)
+                except Mistake:  # it cannot be looked up here
+                    suite = entry.use or label
+                    found |= {
+                        name: None
+                        for name in problems
+                        if wanted[name] in names or facts[name].coordinates.get("suite") == suite
+                    }
+                    continue
+                for name, member in members.items():
+                    found |= with_noise(name, member, experiment.noise.levels)
         for label in problems:
             if label not in found:
                 yield f"The problem '{label}' has been removed"

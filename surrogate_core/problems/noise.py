@@ -1,14 +1,16 @@
 """The ways in which a simulator's value can be off."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.core.problem import Problem
 
 WAVELENGTH = 0.02  # of `ripple_shape`, roughly
 
@@ -53,10 +55,17 @@ class Noise:
     ripple: float = 0.0  # amplitude, as a share of the value, of an error that repeats with x
     failure_region: float = 0.0  # the diameter of a ball of NaN; see NoisePlacement.between
     ripple_wavelength: float = WAVELENGTH
+    offset: float = 0.0  # the shares are of the value less this
+    own: Callable[[float, Generator], float] | None = None  # the source's, which comes first
+
+    @classmethod
+    def on(cls, problem: Problem, levels: Mapping[str, Any]) -> Self:
+        """Return a study's noise on a problem, together with the problem's own."""
+        return cls(**levels, offset=problem.source.offset, own=problem.source.own_noise)
 
     @cached_property
     def is_none(self) -> bool:
-        return self == Noise()
+        return self == Noise(offset=self.offset)
 
     @property
     def is_placed(self) -> bool:
@@ -71,7 +80,7 @@ class Noise:
             return math.nan
         if self.ripple:
             phase = (place + placement.ripple_shift) * (WAVELENGTH / self.ripple_wavelength)
-            return value * (1 + self.ripple * ripple_shape(phase))
+            return self._scaled(value, 1 + self.ripple * ripple_shape(phase))
         return value
 
     def disturb(self, value: float, rng: Generator) -> float:
@@ -80,7 +89,11 @@ class Noise:
         # others as they were, and the k-th call of every solver meets the same noise.
         relative, absolute = rng.standard_normal(2).tolist()
         outlier, exponent, failure = rng.random(3).tolist()
+        value = float(self.own(value, rng)) if self.own else value
         if failure < self.failures:
             return math.nan
-        value = value * (1 + self.relative * relative) + self.absolute * absolute
-        return value * 10 ** (2 * exponent - 1) if outlier < self.outliers else value
+        value = self._scaled(value, 1 + self.relative * relative) + self.absolute * absolute
+        return self._scaled(value, 10 ** (2 * exponent - 1)) if outlier < self.outliers else value
+
+    def _scaled(self, value: float, factor: float) -> float:
+        return value if factor == 1 else self.offset + (value - self.offset) * factor

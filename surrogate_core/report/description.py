@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_FLOOR, VALUE_TIE
@@ -78,8 +80,14 @@ def setup(comparison: Comparison) -> str:
     ]
     sentences += _fits(experiment, facts) if experiment.is_fit else _runs(comparison)
     if noise := experiment.noise:
-        levels = [f"{kind.replace('_', ' ')} {level:g}" for kind, level in noise.items()]
+        written = {kind: map("{:g}".format, np.ravel(each)) for kind, each in noise.items()}
+        levels = [f"{kind.replace('_', ' ')} {' or '.join(written[kind])}" for kind in noise]
         sentences.append(f"Added noise: {listed(levels, most=10)}.")
+    if comparison.unit != "problem":
+        sentences.append(
+            f"The problems are variants of {counted(comparison.functions.nunique(), 'function')}. "
+            "Tests across problems count each function once, by its mean difference."
+        )
     if comparison.left_out:
         sentences.append(
             f"Only the {len(comparison.contenders)} settings with the best mean ranks are shown, "

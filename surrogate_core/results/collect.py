@@ -12,6 +12,7 @@ from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.machines import stored_machines
 from surrogate_core.journal.status_counts import count_method_statuses
 from surrogate_core.results.fit_results import fit_attributes, fit_facts, fit_groups
+from surrogate_core.results.grid import problem_coordinates
 from surrogate_core.results.run_results import RunScorer, run_attributes, run_groups
 from surrogate_core.results.variables import described, dimension_names
 from surrogate_core.sources.facts import facts_of
@@ -24,10 +25,12 @@ PACKAGES = ("surrogate-core", "numpy", "scipy", "scikit-learn", "numba", "xarray
 def collect_tree(plan: Plan, journal: Journal, score: RunScorer) -> xr.DataTree:
     """Return the results, in which trials without a record are pending. `view.py` reads them."""
     versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+    libraries = [block.origin.code.libraries for block in plan.work]
+    libraries += [p.source.packages for e in plan.study.experiments for p in e.problems.values()]
     versions |= {
         name: found.split()[0]
-        for block in plan.work
-        for name, found in block.origin.code.libraries.items()
+        for each in libraries
+        for name, found in each.items()
         if found and name not in (*versions, "sklearn")
     }
     children = {p.experiment.name: _experiment(p, journal, score) for p in plan.experiments}
@@ -68,6 +71,8 @@ def _experiment(plan: ExperimentPlan, journal: Journal, score: RunScorer) -> xr.
             params=json.dumps(method.params),
             swept=dimension_names(list(method.sweep)),
         )
+    coordinates = problem_coordinates(experiment)
+    groups = {label: group.assign_coords(coordinates) for label, group in groups.items()}
     for group in groups.values():
         for name, variable in group.variables.items():
             variable.attrs = described(str(name)) | variable.attrs

@@ -52,6 +52,19 @@ def sweep_coordinates(method: ConfiguredMethod) -> dict[str, Any]:
     return dict(zip(names, map(_coordinate, method.sweep.values()), strict=True))
 
 
+def problem_coordinates(experiment: Experiment) -> dict[str, Any]:
+    """Return the further coordinates along `problem`. A missing number is NaN, and a text ""."""
+    rows = [each.coordinates for each in experiment.problems.values()]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    swept = (n for method in experiment.methods.values() for n in sweep_coordinates(method))
+    coordinates = {}
+    for name, stored in zip(names, dimension_names(names, swept), strict=True):
+        are_numbers = all(type(row.get(name, 0)) in (int, float) for row in rows)
+        values = [row.get(name, math.nan if are_numbers else "") for row in rows]
+        coordinates[stored] = ("problem", _coordinate(values))
+    return coordinates
+
+
 def _coordinate(values: Sequence[Any]) -> Any:
     """Return numbers or booleans as they are, and anything else, or a mixture, as text."""
     kinds = set(map(type, values))

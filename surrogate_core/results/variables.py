@@ -83,9 +83,9 @@ def described(name: str) -> dict[str, str]:
     return {"long_name": long_name} | ({"units": units} if units else {})
 
 
-def dimension_names(settings: list[str]) -> list[str]:
+def dimension_names(settings: list[str], taken: Iterable[str] = ()) -> list[str]:
     """Return each swept setting's dimension: its name, with a trailing _ where that is taken."""
-    return free_names(settings, _TAKEN)
+    return free_names(settings, {*_TAKEN, *taken})
 
 
 def free_names(wanted: list[str], taken: Iterable[str]) -> list[str]:

@@ -72,7 +72,7 @@ class StoredExperiment(_View[xr.DataTree]):
     kind = _Attribute[str]()  # "fit" or "run"
     methods = _Attribute[list[str]](list)
     problems = _Attribute[dict[str, ProblemFacts]](_facts)
-    noise = _Attribute[dict[str, float]](json.loads)
+    noise = _Attribute[dict[str, float | list[float]]](json.loads)
     # Of fits:
     design = _Attribute[str]()
     train = _Attribute[list[int]](list)
@@ -89,6 +89,12 @@ class StoredExperiment(_View[xr.DataTree]):
     @property
     def is_fit(self) -> bool:
         return self.kind == "fit"
+
+    @cached_property
+    def coordinates(self) -> pd.DataFrame:
+        """The problems' coordinates by label. All have a `function`; others may be NaN."""
+        rows = [{"function": label} | facts.coordinates for label, facts in self.problems.items()]
+        return pd.DataFrame(rows, pd.Index(list(self.problems), name="problem"))
 
     def group(self, name: str) -> xr.Dataset:
         """Return a method's trials, the "designs" or the "summary"."""

@@ -1,7 +1,7 @@
 """What a study's results record of each problem, so that they can be read without its source."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from surrogate_core.core.space import Space
 class ProblemFacts:
     """One entry of an experiment's attribute `problems`. A field that does not apply is absent."""
 
-    kind: str  # "built-in", "function", "command" or "table"
+    kind: str  # "built-in", "suite", "function", "command" or "table"
     inputs: list[str]
     output: str | None = None
     bounds: list[list[float]] | None = None
@@ -30,6 +30,7 @@ class ProblemFacts:
     types: list[list[Any]] | None = None  # for each input, the fields of `InputType`
     goal: str = "min"
     output_limits: list[list[Any]] | None = None  # for each, the fields of `Limit`
+    coordinates: dict[str, Any] = field(default_factory=dict)  # see `Problem.coordinates`
 
     @property
     def sign(self) -> int:
@@ -53,14 +54,18 @@ class ProblemFacts:
 
     @property
     def is_own(self) -> bool:
-        """Whether it is a problem to solve, rather than a benchmark whose answer is known."""
-        return self.kind != "built-in" or (self.test_points is None and not self.has_known_minimum)
+        """Whether it is a problem to solve, rather than a benchmark to compare methods on."""
+        if self.kind == "built-in":
+            return self.test_points is None and not self.has_known_minimum
+        return self.kind != "suite"
 
 
 def facts_of(problem: Problem) -> dict[str, Any]:
     """Return the facts that do not depend on the experiment, as they are stored."""
     goal = "max" if problem.sign < 0 else None
+    optional: dict[str, Any]
     optional = {"types": problem.space.types, "goal": goal, "output_limits": problem.limits}
+    optional["coordinates"] = problem.coordinates
     return (
         {name: each for name, each in optional.items() if each}
         | {

@@ -40,6 +40,7 @@ class Formula(Source):
     types: tuple[InputType, ...] = ()
     limits: int = 0  # if any, `function` gives its value and then so many, which must be 0 or less
     start_value: float = np.nan  # see `Problem.start_value`
+    names: tuple[str, ...] = ()  # of the inputs, if they are not x1, x2 and so on
 
     @classmethod
     def on_box(
@@ -62,7 +63,7 @@ class Formula(Source):
 
     @cached_property
     def space(self) -> Space:
-        names = tuple(f"x{number + 1}" for number in range(self.inputs))
+        names = self.names or tuple(f"x{number + 1}" for number in range(self.inputs))
         return Space(names, self.bounds, self.start, self.constraints, types=self.types)
 
     @cached_property

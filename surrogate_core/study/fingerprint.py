@@ -14,6 +14,7 @@ from typing import NamedTuple
 from surrogate_core.core.digests import digest, file_digest, syntax_tree
 
 OURS = "surrogate_core"
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "cocoex": "coco-experiment"}
 
 
 class Fingerprint(NamedTuple):
@@ -115,7 +116,7 @@ def _version(package: str) -> str:
     if package == "python":
         return f"{sys.version_info.major}.{sys.version_info.minor}"
     try:
-        owners = [metadata.distribution("scikit-learn" if package == "sklearn" else package)]
+        owners = [metadata.distribution(_DISTRIBUTIONS.get(package, package))]
     except metadata.PackageNotFoundError:  # the full table is slow to build, so it comes second
         names = metadata.packages_distributions().get(package, [])
         owners = [metadata.distribution(name) for name in sorted(names)]

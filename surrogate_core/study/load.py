@@ -15,6 +15,7 @@ from surrogate_core.study.resolving.methods import resolve_method
 from surrogate_core.study.resolving.problems import resolve_problem
 from surrogate_core.study.resolving.simulators import StudyContext
 from surrogate_core.study.resolving.suitability import check_fits, check_runs
+from surrogate_core.study.resolving.variants import MOST_PROBLEMS, with_noise
 from surrogate_core.study.study import (
     ConfiguredMethod,
     FitExperiment,
@@ -30,10 +31,7 @@ def load_study(path: Path, out: Path = Path()) -> Study:
     """Return the study, whose simulators keep their calls in `out`, or raise InputError."""
     source = StudyFile(path)
     parsed = schema.parse(source)
-    trials = sum(_trial_count(each, parsed.seeds_of(each)) for each in parsed.experiments.values())
-    if trials > MOST_TRIALS:
-        message = f"This makes {trials:,} trials; the limit is {MOST_TRIALS:,}."
-        raise source.error(Mistake(message, "experiments"))
+    _require_within_limits(source, parsed, list(map(_problem_count, parsed.experiments.values())))
     context = StudyContext(path, plugin_folder(path), out.absolute(), parsed.timeout)
     look_beside(context.folder)
 
@@ -45,19 +43,38 @@ def load_study(path: Path, out: Path = Path()) -> Study:
             mistakes.append(mistake.under("experiments", name))
     if mistakes:
         raise source.error(*mistakes)
-
+    _require_within_limits(source, parsed, [len(each.problems) for each in experiments])
     return Study(path, source.text, parsed.timeout, parsed.memory, tuple(experiments))
 
 
-def _trial_count(entry: schema.ExperimentEntry, seeds: Sequence[int]) -> int:
-    """Return the number of trials, before any plug-in is imported or any range expanded."""
-    problems = sum(
-        len(problem.output) or len(SUITES.get(problem.use or label, [label]))
+def _problem_count(entry: schema.ExperimentEntry) -> int:
+    """Return the number of problems, with a plug-in suite as one, before anything is expanded."""
+    return _noise_count(entry) * sum(
+        (len(problem.output) or len(SUITES.get(problem.use or label, [label])))
+        * problem.setting_count
         for label, problem in entry.problems.items()
     )
-    methods = (entry.models or entry.solvers).values()
-    settings = sum(math.prod(map(len, method.sweep.values())) for method in methods)
-    return problems * len(seeds) * (len(entry.train.counts) if entry.train else 1) * settings
+
+
+def _noise_count(entry: schema.ExperimentEntry) -> int:
+    return math.prod(len(each) for _, each in entry.noise if isinstance(each, Sequence))
+
+
+def _require_within_limits(
+    source: StudyFile, parsed: schema.StudyEntry, problems: list[int]
+) -> None:
+    """Raise InputError if the study is too large, with so many problems in each experiment."""
+    trials = 0
+    for (name, entry), count in zip(parsed.experiments.items(), problems, strict=True):
+        settings = sum(each.setting_count for each in (entry.models or entry.solvers).values())
+        sizes = len(entry.train.counts) if entry.train else 1
+        trials += count * len(parsed.seeds_of(entry)) * sizes * settings
+        if count > MOST_PROBLEMS:
+            message = f"This makes {count:,} problems; the limit is {MOST_PROBLEMS:,}."
+            raise source.error(Mistake(message, "experiments", name, "problems"))
+    if trials > MOST_TRIALS:
+        message = f"This makes {trials:,} trials; the limit is {MOST_TRIALS:,}."
+        raise source.error(Mistake(message, "experiments"))
 
 
 def _experiment(
@@ -66,8 +83,7 @@ def _experiment(
     problems, entries = _problems(entry, context)
     with chdir(context.folder):  # plug-ins find their files there, as they do in a trial
         methods = _methods(entry, context.folder)
-    noise = {kind: level for kind, level in entry.noise.model_dump().items() if level}
-    common = (name, problems, methods, seeds, noise)
+    common = (name, problems, methods, seeds, entry.noise.levels)
     if entry.solvers:
         runs = RunExperiment(
             *common, entry.budget, entry.parallel, entry.asynchronous, entry.warm_start
@@ -90,12 +106,17 @@ def _problems(
             members = resolve_problem(label, problem, entry.score_calls or 0, context)
         except Mistake as mistake:
             raise mistake.under("problems", label) from None
+        if len(problems) + len(members) * _noise_count(entry) > MOST_PROBLEMS:
+            raise Mistake(f"An experiment has at most {MOST_PROBLEMS:,} problems.", "problems")
         for name, member in members.items():
+            variants = with_noise(name, member, entry.noise.levels)
             # A repeat would count twice as evidence.
-            if member.identity in seen or name in problems:
+            if member.identity in seen or not problems.keys().isdisjoint(variants):
                 twice = seen.get(member.identity, name)
                 raise Mistake(f"'{twice}' is in this experiment twice.", "problems", label)
-            problems[name], entries[name], seen[member.identity] = member, label, name
+            problems |= variants
+            entries |= dict.fromkeys(variants, label)
+            seen[member.identity] = name
     return problems, entries
 
 

@@ -1,7 +1,8 @@
-"""The models and solvers that a study can name: ours, their peers, and those of entry points."""
+"""The models, solvers and plug-in suites that a study can name: ours, and those of entry points."""
 
 from functools import cache
 from importlib.metadata import entry_points
+from typing import NamedTuple
 
 from surrogate_core.core.method import Kind, Method
 
@@ -101,3 +102,34 @@ def method_named(use: str, kind: Kind) -> Method:
         return BUILT_IN[use]
     same = (method for method in BUILT_IN.values() if (method.target, method.kind) == (use, kind))
     return next(same, Method(use, kind, use)) if ":" in use else registered(kind)[use]
+
+
+class Suite(NamedTuple):
+    """A suite that a function builds. Naming one imports nothing."""
+
+    target: str  # module:attribute
+    description: str = ""
+    needs: str = ""  # the module that it imports from an extra
+    extra: str = ""
+
+
+def _bbob(name: str, description: str) -> Suite:
+    return Suite(f"surrogate_core.problems.suites.bbob:{name}", description, "cocoex", "bbob")
+
+
+OUR_SUITES = {
+    "bbob": _bbob("bbob", "COCO's 24 noiseless functions"),
+    "bbob_noisy": _bbob("bbob_noisy", "COCO's 30 noisy functions"),
+    "bbob_constrained": _bbob("bbob_constrained", "COCO's 54 constrained functions"),
+    "bbob_mixint": _bbob("bbob_mixint", "COCO's 24 mixed-integer functions"),
+}
+
+
+@cache
+def registered_suites() -> dict[str, Suite]:
+    """Return the plug-in suites by name. An entry point cannot replace one of ours."""
+    found = dict(OUR_SUITES)
+    for entry in sorted(entry_points(group="surrogate_core.suites"), key=lambda each: each.value):
+        description = f"from {entry.dist.name}" if entry.dist else ""
+        found.setdefault(entry.name, Suite(f"{entry.module}:{entry.attr}", description))
+    return found

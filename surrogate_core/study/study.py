@@ -42,7 +42,7 @@ class Experiment:
     problems: dict[str, Problem]  # by label
     methods: dict[str, ConfiguredMethod]
     seeds: Sequence[int]
-    noise: dict[str, float]
+    noise: dict[str, float | Sequence[float]]  # as the study gives it; each problem has its levels
 
     @property
     def simulated(self) -> dict[str, SimulatedProblem]:

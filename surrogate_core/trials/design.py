@@ -24,9 +24,9 @@ def make_design(
     sample = problem.source.sample(problem, request, progress)
     if problem.space.types:
         sample["discrete"] = problem.space.is_discrete_encoded.astype(float)
-    if not noise:
+    levels, name = Noise.on(problem, noise), problem.source.stream
+    if levels.is_none or purpose == "test":
         return sample
-    levels, name = Noise(**noise), problem.source.stream
     corners = np.zeros(problem.space.inputs), np.ones(problem.space.inputs)
     placement = NoisePlacement.between(*corners, levels.failure_region, stream(name, seed, "flaws"))
     units = problem.space.to_unit_cube(sample["x"]) if problem.space.types else sample["unit"]

@@ -50,7 +50,14 @@ def run_solver(
     run = problem, seed, target, settings, noise, budget, parallel, warm_start
     concurrency = Concurrency(workers, digest(*run).hex() if asynchronous else "")
     referee = Referee(
-        problem, seed, Noise(**noise), budget, progress, is_relaxed, concurrency, warm_start
+        problem,
+        seed,
+        Noise.on(problem, noise),
+        budget,
+        progress,
+        is_relaxed,
+        concurrency,
+        warm_start,
     )
     options = _options(interface, problem, seed, noise, budget) | deepcopy(settings)
 
@@ -99,7 +106,8 @@ def _options(
     if problem.space.projection and interface.takes("projection"):
         options["projection"] = problem.space.projection
     if "noisy" in interface.supports:
-        options["noisy"] = bool(noise.keys() - {"failures", "failure_region"})
+        kinds = noise.keys() - {"failures", "failure_region"}
+        options["noisy"] = bool(kinds or problem.source.own_noise)
     return options
 
 

@@ -59,6 +59,7 @@ class Command:
 
     def call(self, x: dict[str, Value], folder: Path, progress: Callable[[], None]) -> CallResult:
         simulator, values = self._simulator, {"cores": self._simulator.cores or 1, **x}
+        values |= simulator.params
         if self.data.workspace is None and (simulator.linked or simulator.file_arguments):
             self.data = DataFiles(simulator, Workspace(simulator, progress))
         folder.mkdir(parents=True)

@@ -33,6 +33,8 @@ def holds_calls_of(simulator: Simulator, folder: Path, about: dict[str, Any] | N
 
     `about` is its simulator.json, or None if that is damaged.
     """
+    if simulator.params:
+        return False
     if (first := next(_lines(folder), None)) is None or set(first.x) != set(simulator.inputs):
         return False
     order = tuple(first.x) if simulator.function else sorted(first.x)

@@ -29,8 +29,8 @@ class _Host(ChildProcess):
             super().__init__(command, env=variables, cwd=folder, pass_fds=[theirs.fileno()])
         order = simulator.inputs if simulator.takes_array else None
         with suppress(ConnectionError):  # the first call then finds it dead
-            native_data = self.files.native_data()
-            self._connection.send((simulator.program, order, simulator.study_folder, native_data))
+            function = simulator.program, order, simulator.params
+            self._connection.send((*function, simulator.study_folder, self.files.native_data()))
 
     def ask(
         self, x: dict[str, Value], progress: Callable[[], None], grace: float

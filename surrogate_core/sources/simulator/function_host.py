@@ -11,6 +11,8 @@ import threading
 import traceback
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import deepcopy
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -21,7 +23,7 @@ from surrogate_core.system.file_tracking import FileEvent, FileListener
 
 
 def serve(connection: Connection) -> None:
-    target, order, study_folder, native_data = connection.recv()
+    target, order, params, study_folder, native_data = connection.recv()
     sys.dont_write_bytecode = True  # bytecode can outlive a quick edit of its source
     sys.path.append(folder := str(Path.cwd()))
     sending = threading.RLock()  # the function's threads open files too
@@ -41,6 +43,7 @@ def serve(connection: Connection) -> None:
             with listener:  # ends before a traceback reads the source of every frame
                 listener.mention(native_data)
                 native_data, function = [], pkgutil.resolve_name(target)
+                function = partial(function, **deepcopy(params))
                 value = function(np.array([x[name] for name in order])) if order else function(**x)
                 named = value if isinstance(value, Mapping) else {UNNAMED: value}
                 outputs = {str(name): float(np.asarray(y).item()) for name, y in named.items()}

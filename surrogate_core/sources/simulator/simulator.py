@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest, file_digest
@@ -40,7 +40,7 @@ def is_python(program: str) -> bool:
 
 @dataclass(frozen=True)
 class Simulator:
-    """A user's Python function or command. Only the fields up to `files` determine its values."""
+    """A user's function or command. The fields up to `files`, and `params`, fix its values."""
 
     inputs: tuple[str, ...]
     takes_array: bool  # a function f(x), for which the order of the inputs matters
@@ -63,6 +63,7 @@ class Simulator:
     run: str  # identifies the run that makes the calls
     outputs: tuple[str, ...] = ()  # all that the study uses
     types: dict[str, InputType] = field(default_factory=dict)  # of those that are not plain reals
+    params: dict[str, Any] = field(default_factory=dict)  # settings that every call gets
     history: LedgerState = field(default_factory=LedgerState)
 
     @cached_property
@@ -70,7 +71,8 @@ class Simulator:
         """A digest of what determines the values, which names the folder of the ledger."""
         inputs = self.inputs if self.takes_array else sorted(self.inputs)
         command = self.command and (self.program, *self.command[1:])
-        return digest("ledger 2", inputs, self.function, command, self.templates, self.files).hex()
+        parts = inputs, self.function, command, self.templates, self.files
+        return digest("ledger 2", *parts, *([self.params] if self.params else [])).hex()
 
     @property
     def identity(self) -> bytes:

@@ -13,6 +13,7 @@ from surrogate_core.core.limits import read_limits
 from surrogate_core.study.file import section, values
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.section import File, Files, Memory, Number, Positive, Section
+from surrogate_core.study.file.settings_schema import SettingsEntry
 
 MOST_INPUTS, MOST_SCORE_CALLS = 1000, 1000
 _NO_BOUNDS = f"Name 1 to {MOST_INPUTS:,} inputs with their ranges, as in {{span: [8, 12]}}."
@@ -148,7 +149,7 @@ class ConstraintsEntry(Section):
     set."""
 
 
-class _Entry(Section):
+class _Entry(SettingsEntry):
     """The keys of one kind of problem."""
 
     kind: ClassVar[str]  # as messages name it
@@ -217,6 +218,17 @@ class BuiltInEntry(CallableEntry):
     """The name of the problem or the suite, from `surrogate list`. The default is the label."""
 
 
+class SuiteEntry(SettingsEntry):
+    """A suite of your own, whose cheap functions are called in the solver's process."""
+
+    kind: ClassVar[str] = "a suite"
+    use: ClassVar[None] = None
+    output: ClassVar[tuple[str, ...]] = ()
+
+    suite: str
+    """The function that returns the suite's problems, as module:function."""
+
+
 class SimulatorEntry(CallableEntry):
     """The keys that functions and commands share."""
 
@@ -279,6 +291,8 @@ class CommandEntry(SimulatorEntry):
 def _kind_of(entry: Any) -> str:
     """Return the kind of problem that an entry's keys show."""
     keys = entry if isinstance(entry, dict) else {}
+    if "suite" in keys:
+        return SuiteEntry.kind
     if "command" in keys or "table" in keys:
         return CommandEntry.kind if "command" in keys else TableEntry.kind
     return FunctionEntry.kind if ":" in str(keys.get("use")) else BuiltInEntry.kind
@@ -292,9 +306,9 @@ def _with_functions_named(entries: dict[str, Any]) -> dict[str, Any]:
     return entries
 
 
-KINDS = (TableEntry, CommandEntry, FunctionEntry, BuiltInEntry)
+KINDS = (TableEntry, CommandEntry, FunctionEntry, BuiltInEntry, SuiteEntry)
 ProblemEntry = Annotated[
-    TableEntry | CommandEntry | FunctionEntry | BuiltInEntry,
+    TableEntry | CommandEntry | FunctionEntry | BuiltInEntry | SuiteEntry,
     section.one_of(_kind_of, {each.kind: each for each in KINDS}),
 ]
 Problems = Annotated[

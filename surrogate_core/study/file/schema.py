@@ -15,6 +15,7 @@ from surrogate_core.study.file import section, values
 from surrogate_core.study.file.problem_schema import KINDS, Problems, ScoreCalls, SimulatorEntry
 from surrogate_core.study.file.reader import Mistake, StudyFile
 from surrogate_core.study.file.section import Files, Memory, Positive, Section, labelled, read_by
+from surrogate_core.study.file.settings_schema import SettingsEntry
 from surrogate_core.study.file.values import Size
 
 MOST_SEEDS = 1_000_000
@@ -22,12 +23,20 @@ MOST_POINTS = 100_000
 MOST_CALLS = 10_000_000
 MOST_PARALLEL = 1000
 DEFAULT_TIMEOUT = 3600.0
-_NO_SWEEP = "This sweep is empty or names no setting. Write {setting: values}, or remove it."
 
 PerInput = dict[Literal["per_input"], int | list[int]]  # only describes a form to the JSON Schema
-Deviation = Annotated[float, Field(ge=0), BeforeValidator(values.number)]
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(values.number)]
-IntOrFloat = Annotated[float, read_by(values.number, float)]
+
+
+def _one_or_list(level: Any) -> Any:
+    """Return a validator for one level of noise, or for a list of them."""
+    return section.either(list, Annotated[list[level], AfterValidator(values.distinct)], level)
+
+
+Level = float | Sequence[float]
+_number = BeforeValidator(values.number)
+Deviation = Annotated[Level, _one_or_list(Annotated[float, Field(ge=0), _number])]
+Share = Annotated[Level, _one_or_list(Annotated[float, Field(ge=0, le=1), _number])]
+Diameter = Annotated[Level, _one_or_list(Annotated[float, Field(ge=0, lt=1), _number])]
 
 Seed = Annotated[int, section.count(0, 2**63 - 1)]
 SeedList = Annotated[list[Seed], AfterValidator(values.distinct)]
@@ -35,49 +44,19 @@ SeedCount = Annotated[int, section.count(1, MOST_SEEDS), AfterValidator(range)]
 Seeds = Annotated[Sequence[int], section.either(list, SeedList, SeedCount)]
 
 
-class RangeEntry(Section):
-    """Evenly spaced values for a swept setting."""
-
-    start: IntOrFloat = Field(alias="from")
-    """The first value."""
-    to: IntOrFloat
-    """The end of the range. It is included if a step lands on it."""
-    step: IntOrFloat
-    """The difference between one value and the next."""
-
-    def expanded(self) -> Sequence[float]:
-        return values.swept_range(self.start, self.to, self.step)
-
-
-SweptRange = Annotated[RangeEntry, AfterValidator(RangeEntry.expanded)]
-SweptList = Annotated[Any, read_by(values.swept_list, list[Any])]
-Swept = Annotated[Sequence[Any], section.either(dict, SweptRange, SweptList, "a range")]
-
-
-class MethodEntry(Section):
+class MethodEntry(SettingsEntry):
     """A model or a solver, with its settings."""
 
     use: str | None = None
     """The name of a built-in method, or module:attribute for your own. The default is the label."""
-    params: Annotated[dict[str, Any], BeforeValidator(lambda v: {} if v is None else v)] = {}
-    """The settings that are the same in every trial."""
-    sweep: Annotated[dict[str, Swept], section.filled(dict, _NO_SWEEP)] = {}
-    """The settings to try in every combination. Each takes a list or a range {from, to, step}."""
     depends: Files = ()
     """Files, folders or patterns whose change makes this method's trials run again. The files that
     Python opens are found automatically, so list only those that native code or other programs
     read."""
 
-    @model_validator(mode="after")
-    def _fixed_or_swept(self) -> Self:
-        for name in self.sweep:
-            if name in self.params:
-                raise Mistake(f"'{name}' is under both params and sweep. Keep one.", "sweep", name)
-        return self
-
 
 class NoiseEntry(Section):
-    """Artificial noise and failures. The kinds can be combined."""
+    """Artificial noise and failures. The kinds can be combined, and each may be a list."""
 
     relative: Deviation = 0.0
     """The standard deviation of normal noise, as a share of the value. 0.01 means 1%."""
@@ -90,11 +69,16 @@ class NoiseEntry(Section):
     ripple: Share = 0.0
     """The amplitude, as a share of the value, of a fast oscillation that is the same at every call
     at one point. It imitates the error of a mesh or of an iterative solver."""
-    ripple_wavelength: Positive | None = None
+    ripple_wavelength: Annotated[Level, _one_or_list(Positive)] | None = None
     """The wavelength of the ripple. The default is about 0.02."""
-    failure_region: Annotated[float, Field(ge=0, lt=1), BeforeValidator(values.number)] = 0.0
+    failure_region: Diameter = 0.0
     """The diameter of a ball in which every call fails, as a share of the distance from the start
     to the minimum. The ball lies between the two."""
+
+    @property
+    def levels(self) -> dict[str, Level]:
+        """The kinds that are given, each with its level or its list of levels."""
+        return {kind: level for kind, level in self if level}
 
     @model_validator(mode="after")
     def _wavelength_of_a_ripple(self) -> Self:

@@ -95,7 +95,7 @@ def _plan_runs(experiment: RunExperiment, folder: str) -> ExperimentPlan:
             size["asynchronous"] = True
         if experiment.warm_start:
             size["warm_start"] = True
-        return _case(problem, seed, noise=experiment.noise, **size)
+        return _case(problem, seed, noise=problem.noise, **size)
 
     cases = Product(case, list(experiment.problems.values()), experiment.seeds)
     trials = {
@@ -175,17 +175,19 @@ def _design_blocks(
 ) -> tuple[Block, Block]:
     def block(name: str, sizes: dict[Problem, list[int]], count: int, **variation: Any) -> Block:
         def case(problem: Problem, seed: int, size: int) -> Case:
-            return _case(problem, seed, points=problem.source.rows or sizes[problem][size])
+            points = problem.source.rows or sizes[problem][size]
+            noise = problem.noise if variation["purpose"] == "train" else {}
+            return _case(problem, seed, points=points, noise=noise)
 
         origin = _design_origin(f"{experiment.name}/{name}", _DESIGN)
         cases = Product(case, list(sizes), experiment.seeds, range(count))
         return Block(origin, cases, Product(lambda: variation))
 
     test = {each: [points] for each in train if (points := experiment.test_points(each))}
-    design, noise, count = experiment.design, experiment.noise, len(experiment.sizes.counts)
+    design, count = experiment.design, len(experiment.sizes.counts)
     return (
-        block("training designs", train, count, purpose="train", design=design, noise=noise),
-        block("test designs", test, 1, purpose="test", design=TEST_DESIGN, noise={}),
+        block("training designs", train, count, purpose="train", design=design),
+        block("test designs", test, 1, purpose="test", design=TEST_DESIGN),
     )
 
 

@@ -26,6 +26,7 @@ from surrogate_core.study.resolving.targets import (
     imported,
     matching_files,
     refuse_file_name,
+    require_extra,
 )
 from surrogate_core.study.study import ConfiguredMethod
 
@@ -65,11 +66,7 @@ def _find(use: str, kind: Kind) -> Method:
             raise Mistake(f"'{use}' is not a {kind}. {hint}") from None
         own = 'For your own, write use: "module:attribute".'
         raise Mistake(f"Unknown {kind} {use!r}. {hint} {own}") from None
-    if absent := [name for name in method.needs.split() if not find_spec(name)]:
-        raise Mistake(
-            f"'{use}' needs the package {absent[0]}, from the extra '{method.extra}'. "
-            f'In the clone: pip install ".[{method.extra}]"'
-        )
+    require_extra(use, method.needs, method.extra)
     return method
 
 

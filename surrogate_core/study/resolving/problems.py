@@ -1,4 +1,4 @@
-"""Finding a study's problems: built-in ones, tables, functions and commands."""
+"""Finding a study's problems: built-in ones, suites, tables, functions and commands."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -21,9 +21,13 @@ from surrogate_core.sources.simulator.source import SimulatorSource
 from surrogate_core.sources.table.table import Table
 from surrogate_core.study.file import problem_schema as schema
 from surrogate_core.study.file.reader import Mistake
+from surrogate_core.study.file.settings_schema import SettingsEntry
 from surrogate_core.study.fingerprint import fingerprint
+from surrogate_core.study.registry import OUR_SUITES, Suite, registered_suites
 from surrogate_core.study.resolving.simulators import StudyContext, resolve_simulator
+from surrogate_core.study.resolving.suites import suite_problems
 from surrogate_core.study.resolving.targets import imported_function
+from surrogate_core.study.resolving.variants import labelled, settings_of
 
 SIGNS = {"min": 1, "max": -1}
 
@@ -32,30 +36,56 @@ def resolve_problem(
     label: str, entry: schema.ProblemEntry, score_calls: int, context: StudyContext
 ) -> dict[str, Problem]:
     """Return the problems that one entry stands for, by label. Mistakes are placed within it."""
+    if isinstance(entry, schema.SuiteEntry):
+        return suite_problems(label, Suite(entry.suite), entry, context.folder)
     if isinstance(entry, schema.BuiltInEntry):
         return _built_in(label, entry, context.folder)
     if isinstance(entry, schema.TableEntry):
+        _refuse_settings("A table", entry)
         tables = _tables(entry, context.study.parent)
         found = [replace(table.problem, sign=SIGNS[entry.goal]) for table in tables]
-    else:
-        calls = score_calls if entry.score_calls is None else entry.score_calls
-        source = SimulatorSource(resolve_simulator(label, entry, context), calls)
+        return dict(zip(labels_of(label, entry), found, strict=True))
+    calls = score_calls if entry.score_calls is None else entry.score_calls
+    problems = {}
+    for swept in settings_of(entry):
+        source = SimulatorSource(resolve_simulator(label, entry, swept, context), calls)
         posed = _posed(Problem(Space(tuple(entry.bounds)), source), entry, context.folder)
-        derived = _derived(entry, posed.space)
-        found = [replace(posed, output=name, derived=derived) for name in entry.output or [None]]
-    labels = [f"{label}.{name}" for name in entry.output] if len(found) > 1 else [label]
-    return dict(zip(labels, found, strict=True))
+        posed = replace(posed, derived=_derived(entry, posed.space))
+        for name, output in zip(labels_of(label, entry), entry.output or [None], strict=True):
+            about = swept | {"function": name}
+            problems[labelled(name, swept)] = replace(posed, output=output, coordinates=about)
+    return problems
+
+
+def labels_of(label: str, entry: schema.ProblemEntry) -> list[str]:
+    """Return the label of each of an entry's outputs, without the settings of any sweep."""
+    return [f"{label}.{name}" for name in entry.output] if len(entry.output) > 1 else [label]
+
+
+def _refuse_settings(what: str, entry: SettingsEntry) -> None:
+    for section in entry.model_fields_set & {"params", "sweep"}:
+        raise Mistake(f"{what} has no settings. A function, a command or a suite may.", section)
 
 
 def _built_in(label: str, entry: schema.BuiltInEntry, folder: str) -> dict[str, Problem]:
-    use, is_plain = entry.use or label, entry.model_fields_set <= {"use"}
+    use, is_plain = entry.use or label, entry.model_fields_set <= {"use", "params", "sweep"}
     place = ["use"] if entry.use else []
+    if use in SUITES or use in PROBLEMS:
+        _refuse_settings(f"'{use}'", entry)
+    elif suite := OUR_SUITES.get(use) or registered_suites().get(use):
+        if not is_plain:
+            raise Mistake("A suite's problems come as they are, under 'params' and 'sweep'.")
+        return suite_problems(use, suite, entry, folder)
     if use in SUITES:
         if not is_plain:
             raise Mistake("A suite's problems come as they are. Name one problem instead.", *place)
-        return {member: PROBLEMS[member].problem for member in SUITES[use]}
+        return {
+            member: replace(PROBLEMS[member].problem, coordinates={"suite": use})
+            for member in SUITES[use]
+        }
     if use not in PROBLEMS:
-        hint = suggest(use, [*SUITES, *PROBLEMS]) or "`surrogate list` shows them all."
+        known = [*SUITES, *registered_suites(), *PROBLEMS]
+        hint = suggest(use, known) or "`surrogate list` shows them all."
         own = ' For your own, write table, command or use: "module:function".'
         raise Mistake(f"Unknown problem {use!r}. {hint}{own}", *place)
     standard = PROBLEMS[use].problem

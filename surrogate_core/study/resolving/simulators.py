@@ -20,6 +20,7 @@ from surrogate_core.study.file.problem_schema import CommandEntry, FunctionEntry
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import OURS, fingerprint, script_modules
 from surrogate_core.study.resolving.targets import imported_function, matching_files
+from surrogate_core.study.resolving.variants import labelled
 from surrogate_core.system.file_tracking import remove_stale_bytecode
 
 LARGEST_TEMPLATE = 200_000_000
@@ -37,8 +38,10 @@ class StudyContext(NamedTuple):
 
 
 def resolve_simulator(
-    label: str, entry: FunctionEntry | CommandEntry, context: StudyContext
+    label: str, entry: FunctionEntry | CommandEntry, swept: dict[str, Any], context: StudyContext
 ) -> Simulator:
+    """Return an entry's simulator, at one combination of its swept settings."""
+    params = _params(entry, swept)
     folder, function = context.folder, entry.use
     # Editing the study's other keys must cost no calls, whatever a wildcard takes in.
     depends = [name for name in matching_files(entry.depends, folder) if name != context.study.name]
@@ -47,14 +50,14 @@ def resolve_simulator(
     types = Space.of(entry.bounds).type_of
     takes_array, file_arguments = False, dict[str, tuple[str, str]]()
     if isinstance(entry, FunctionEntry):
-        takes_array = _check_function(entry.use, entry, folder)
+        takes_array = _check_function(entry.use, entry, params, folder)
         if takes_array and any(kind.choices for kind in types.values()):
             wanted = f"f({', '.join(types)})"
             raise Mistake(f"To get a category's text, '{function}' must be {wanted}.", "use")
         code = fingerprint(module := module_of(entry.use), own=module.partition(".")[0])
         paths |= _as_files(code.paths)
     else:
-        paths |= _command_files(entry, folder)
+        paths |= _command_files(entry, params, folder)
         file_arguments, also_linked = _file_arguments(entry, folder)
         linked += [name for name in also_linked if name not in linked]
     uncounted = entry.command[:1] if entry.command and is_python(entry.command[0]) else ()
@@ -69,7 +72,9 @@ def resolve_simulator(
         linked=tuple(linked),
         file_arguments=file_arguments,
         types={name: kind for name, kind in types.items() if kind != REAL},
-        label=label,
+        # Earlier versions are found by label, and calls with other settings are none.
+        label=labelled(label, dict(sorted(params.items()))),
+        params=params,
         study_folder=folder,
         out=context.out,
         timeout=entry.timeout or context.timeout,
@@ -81,14 +86,30 @@ def resolve_simulator(
     )
 
 
-def _check_function(target: str, entry: FunctionEntry, folder: str) -> bool:
+def _params(entry: FunctionEntry | CommandEntry, swept: dict[str, Any]) -> dict[str, Any]:
+    for name, value in (params := entry.params | swept).items():
+        place = _place_of(name, entry)
+        if name in entry.bounds:
+            raise Mistake(f"'{name}' is an input, so it cannot also be a setting.", *place)
+        if entry.command and (type(value) not in (int, float, str) or "\0" in str(value)):
+            raise Mistake(f"A command's setting is a number or text, not {value!r:.60}.", *place)
+    return params
+
+
+def _place_of(name: str, entry: FunctionEntry | CommandEntry) -> tuple[str, str]:
+    return "sweep" if name in entry.sweep else "params" if name in entry.params else "bounds", name
+
+
+def _check_function(target: str, entry: FunctionEntry, params: dict[str, Any], folder: str) -> bool:
     """Return whether the function takes one array, and not its inputs by name."""
     function, inputs = imported_function(target, folder, "use"), list(entry.bounds)
     named = _takes_names(function, inputs)
     try:
-        inspect.signature(function).bind(*([] if named else [0]), **dict.fromkeys(inputs * named))
+        keywords = dict.fromkeys(inputs * named) | params
+        inspect.signature(function).bind(*([] if named else [0]), **keywords)
     except TypeError:
-        wanted = f"one array, f(x), or the inputs by name, f({', '.join(inputs)})"
+        by_array, by_name = (", ".join([*first, *params]) for first in (["x"], inputs))
+        wanted = f"one array, f({by_array}), or the inputs by name, f({by_name})"
         raise Mistake(f"'{target}' must take {wanted}.", "use") from None
     except ValueError:  # compiled code may have no signature
         pass
@@ -112,17 +133,19 @@ def _as_files(modules: dict[str, str], folder: str = "") -> dict[str, str]:
     }
 
 
-def _command_files(entry: CommandEntry, folder: str) -> dict[str, str]:
+def _command_files(entry: CommandEntry, params: dict[str, Any], folder: str) -> dict[str, str]:
     program, *arguments = entry.command
-    paths, used = {}, fields(os.fsencode("\0".join(entry.command)), entry.bounds)
+    examples = {name: kind.value(0.0) for name, kind in Space.of(entry.bounds).type_of.items()}
+    examples |= params
+    paths, used = {}, fields(os.fsencode("\0".join(entry.command)), examples)
     for name, template in entry.template.items():
         path = Path(folder, template)
         if not (found := signature(path)) or found.size > LARGEST_TEMPLATE:
             raise Mistake(f"There is no file {template!r} under 200 MB in {folder}.", "template")
         if not _is_inside(name) or name in ("stdout.txt", "stderr.txt"):
             raise Mistake(f"A filled template cannot be called {name!r}.", "template")
-        paths[template], used = str(path), used | fields(path.read_bytes(), entry.bounds)
-    _check_fields(used, Space.of(entry.bounds))
+        paths[template], used = str(path), used | fields(path.read_bytes(), examples)
+    _check_fields(used, examples, entry)
 
     named = {}
     if os.path.normpath(program) not in entry.template:
@@ -138,19 +161,22 @@ def _command_files(entry: CommandEntry, folder: str) -> dict[str, str]:
     return paths | named
 
 
-def _check_fields(used: set[tuple[str, str]], space: Space) -> None:
-    """Refuse an input that no field passes on, or whose field has a format that does not suit."""
-    for name, kind in space.type_of.items():
+def _check_fields(
+    used: set[tuple[str, str]], examples: dict[str, Any], entry: CommandEntry
+) -> None:
+    """Refuse an input or a setting that no field passes on, or whose format does not suit."""
+    for name, example in examples.items():
+        place = _place_of(name, entry)
         if not (styles := [style for field, style in used if field == name]):
-            spare = sorted({field for field, _ in used} - {*space.names, "cores"})[:20]
+            spare = sorted({field for field, _ in used} - {*examples, "cores"})[:20]
             hint = suggest(name, spare).partition(" Choose")[0].replace("mean", "mean the field")
-            raise Mistake(f"No argument and no template has {{{name}}}. {hint}", "bounds", name)
+            raise Mistake(f"No argument and no template has {{{name}}}. {hint}", *place)
         for style in styles:
             try:
-                format(kind.value(0.0), style)
+                format(example, style)
             except ValueError:
                 reason = f"The format of {{{name}:{style}}} does not suit this kind of input."
-                raise Mistake(reason, "bounds", name) from None
+                raise Mistake(reason, *place) from None
 
 
 def _file_arguments(

@@ -20,7 +20,9 @@ def check_runs(runs: RunExperiment, entries: dict[str, str]) -> None:
         if runs.calls(problem) > MOST_CALLS:
             raise Mistake(f"A run makes at most {MOST_CALLS:,} calls.", "budget")
         space = problem.space
-        if "failure_region" in runs.noise and (problem.source.is_costly or space.projection_code):
+        if "failure_region" in problem.noise and (
+            problem.source.is_costly or space.projection_code
+        ):
             reason = f"This is placed by the minimum, which is not known for '{label}'."
             raise Mistake(reason, "noise", "failure_region")
         if runs.warm_start and not problem.source.is_costly:

@@ -60,6 +60,15 @@ def _files_under(path: Path) -> Iterator[Path]:
         yield from (file for file in files if file.is_file() and not is_generated(file))
 
 
+def require_extra(use: str, modules: str, extra: str) -> None:
+    """Raise a Mistake unless the modules, which are named between spaces, are installed."""
+    if absent := [name for name in modules.split() if not find_spec(name)]:
+        raise Mistake(
+            f"'{use}' needs the package {absent[0]}, from the extra '{extra}'. "
+            f'In the clone: pip install ".[{extra}]"'
+        )
+
+
 def refuse_file_name(target: str) -> None:
     if ".py:" in target:
         raise Mistake(f"Name the module, not its file: '{target.replace('.py:', ':')}'.")
