@@ -12,7 +12,14 @@ import xarray as xr
 from surrogate_core.analysis import paired
 from surrogate_core.analysis.contenders import at_largest_size, leading_contenders
 from surrogate_core.analysis.counts import Counts, count_trials
-from surrogate_core.analysis.measures import GAP, NRMSE, Measure, log_ratios, value_differences, without_ties
+from surrogate_core.analysis.measures import (
+    GAP,
+    NRMSE,
+    Measure,
+    log_ratios,
+    value_differences,
+    without_ties,
+)
 from surrogate_core.analysis.ranking import (
     Contrast,
     Ranking,

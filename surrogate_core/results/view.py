@@ -114,12 +114,6 @@ class StoredExperiment(_View[xr.DataTree]):
         names = ("f_final", "f_start", "f_reference", "best")
         return {m: g.assign({n: g[n] * signs for n in names}) for m, g in self.trials.items()}
 
-    @cached_property
-    def coordinates(self) -> pd.DataFrame:
-        """The coordinates along `problem`, such as a suite's `instance`: a row for each problem."""
-        problems = self.trials[self.methods[0]].problem
-        return problems.coords.to_dataset().to_dataframe()
-
     def training_rows(self, problem: str) -> int:
         """Return the largest training size that the study asked for, in points."""
         is_per_input = "per input" in self.train_units

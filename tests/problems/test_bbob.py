@@ -2,6 +2,7 @@
 
 import re
 from contextlib import chdir
+from functools import cache
 
 import cocoex
 import numpy as np
@@ -11,9 +12,13 @@ from scipy import stats
 from surrogate_core.problems.suites import bbob
 
 
-def coco(suite, index, dimension=5, instance=2):
-    options = f"dimensions: {dimension} function_indices: {index}"
-    return cocoex.Suite(suite, f"instances: {instance}", options)[0]
+@cache
+def whole(suite):
+    return cocoex.Suite(suite, "instances: 2", "dimensions: 5")
+
+
+def coco(suite, index):
+    return whole(suite)[index - 1]
 
 
 def logged(problem, suite, x, folder):

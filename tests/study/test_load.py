@@ -82,7 +82,7 @@ def test_training_sizes(write, text, points):
 def test_files_as_people_save_them_mean_the_same(write, saved):
     clean, path = load_study(write(STUDY)), write("", "saved.yaml")
     path.write_bytes(saved)
-    assert load_study(path).experiments == clean.experiments
+    assert repr(load_study(path).experiments) == repr(clean.experiments)
 
 
 @pytest.mark.parametrize(

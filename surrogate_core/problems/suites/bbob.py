@@ -4,7 +4,7 @@ import math
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import chdir
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import cocoex
@@ -29,8 +29,7 @@ GROUPS = {
 }
 NOISY_GROUPS = {"moderate noise": 106, "severe noise": 121, "multimodal, severe noise": 130}
 CONSTRAINED_GROUPS = {"separable": 18, "ill-conditioned": 42, "multimodal": 54}
-NOISE_FREE_BELOW = 1e-8  # of f − f*, so that the final target can be seen
-NOISE_SHIFT = 1.01 * NOISE_FREE_BELOW  # keeps a noisy value from passing for the final target
+NOISE_SHIFT = 1.01e-8  # keeps a noisy value from passing for the final target
 CAUCHY_SHIFT = 1000.0
 
 
@@ -140,18 +139,16 @@ def _noisy(number: int, dimension: int, instance: int) -> SuiteProblem:
     """
     kind, is_severe = (number - 101) % 3, number > NOISY_GROUPS["moderate noise"]
     cauchy = _problem("bbob-noisy", number - kind + 2 - 100, dimension, instance)
-    minimum = round(_usual_value(cauchy, _minimiser(cauchy)), 2)  # COCO's optima have two decimals
     shift = CAUCHY_SHIFT * (1.0 if is_severe else 0.01) + NOISE_SHIFT
 
     def objective(x: Array) -> float:
-        value = _usual_value(cauchy, x)
-        return value - shift if value - minimum >= NOISE_FREE_BELOW else value
+        return _usual_value(cauchy, x) - shift
 
+    minimum = round(objective(_minimiser(cauchy)), 2)  # COCO's optima have two decimals
     model = partial((_gaussian, _uniform, _cauchy)[kind], is_severe, dimension)
 
     def noise(value: float, rng: Generator) -> float:
-        noisy = minimum + model(gap := value - minimum, rng) + NOISE_SHIFT
-        return value if gap < NOISE_FREE_BELOW else noisy
+        return minimum + model(value - minimum, rng) + NOISE_SHIFT
 
     function = f"bbob_noisy_f{number - kind}-{number - kind + 2}"
     about = _coordinates(function, NOISY_GROUPS, number, dimension, instance)
@@ -185,8 +182,13 @@ def _cauchy(is_severe: bool, dimension: int, gap: float, rng: Generator) -> floa
 
 
 def _problem(suite: str, index: int, dimension: int, instance: int) -> Any:
+    return _suite_of(suite, index, dimension, instance)[0]
+
+
+@cache  # a problem points into its suite's memory, and does not keep it alive
+def _suite_of(suite: str, index: int, dimension: int, instance: int) -> Any:
     options = f"dimensions: {dimension} function_indices: {index}"
-    return cocoex.Suite(suite, f"instances: {instance}", options)[0]
+    return cocoex.Suite(suite, f"instances: {instance}", options)
 
 
 def _minimiser(problem: Any) -> Array:

@@ -87,4 +87,5 @@ class Section(BaseModel):
 
     @classmethod
     def known_keys(cls) -> list[str]:
-        return [field.alias or name for name, field in cls.model_fields.items()]
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        return sorted(keys, key=lambda key: key != "use")
