@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from surrogate_core.core.errors import InputError
@@ -82,7 +84,9 @@ def test_training_sizes(write, text, points):
 def test_files_as_people_save_them_mean_the_same(write, saved):
     clean, path = load_study(write(STUDY)), write("", "saved.yaml")
     path.write_bytes(saved)
-    assert repr(load_study(path).experiments) == repr(clean.experiments)
+    for read, meant in zip(load_study(path).experiments, clean.experiments, strict=True):
+        assert repr(read.problems) == repr(meant.problems)  # they compare by identity
+        assert replace(read, problems={}) == replace(meant, problems={})
 
 
 @pytest.mark.parametrize(
