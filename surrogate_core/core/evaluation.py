@@ -61,6 +61,8 @@ class Evaluator(ABC):
     def __init__(self) -> None:
         self._ids, self._waiting = count(), dict[int, Array]()
         self.seconds = math.nan  # that the run's calls took when made, where they are timed
+        # From a point, which it leaves as it is, to its value, if a call is cheap and that simple.
+        self.function: Callable[[Array], float] | None = None
 
     def submit(self, x: Array) -> int:
         """Ask for a call at x, and return its id."""

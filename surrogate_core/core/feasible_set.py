@@ -17,6 +17,7 @@ Projection = Callable[[Array], Array]
 
 ROUNDING = 32 * float(np.finfo(float).eps)
 MOST_CUTS = 200
+NO_LIMIT = 1e19  # a bound or a side of the box this large is a way to write infinity
 # A user's projection may come from an iterative solver, and be no more exact than this.
 LOOSEST = 1e-7
 

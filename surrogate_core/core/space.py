@@ -12,7 +12,7 @@ from scipy.optimize import LinearConstraint
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.constraints import Ball, Simplex
 from surrogate_core.core.digests import digest
-from surrogate_core.core.feasible_set import FeasibleSet, Projection
+from surrogate_core.core.feasible_set import NO_LIMIT, FeasibleSet, Projection
 from surrogate_core.core.inputs import REAL, InputType, Value, read_input
 from surrogate_core.core.streams import stream
 from surrogate_core.core.targets import load
@@ -60,6 +60,21 @@ class Space:
         """Return the space of some inputs, each written as under a study's `bounds`."""
         ends, types = zip(*map(read_input, bounds.values()), strict=True)
         return cls(tuple(bounds), ends, types=types if set(types) != {REAL} else ())
+
+    def started_at(self, start: tuple[float, ...] | None) -> Self:
+        """Return the space with this start, and with infinity for the bounds that stand for it.
+
+        A bound such as 1e20 does, unless the start is of its order or the range is all positive
+        and has no start: a number of atoms may well run up to there.
+        """
+        bounds = []
+        for k, (ends, kind) in enumerate(
+            zip(self.bounds or (), self.type_of.values(), strict=False)
+        ):
+            is_far = abs(start[k]) < 1e-9 * NO_LIMIT if start else ends[0] <= -NO_LIMIT
+            is_open = np.abs(ends) >= (NO_LIMIT if is_far and kind == REAL else np.inf)
+            bounds.append(tuple(np.where(is_open, np.copysign(np.inf, ends), ends).tolist()))
+        return replace(self, bounds=tuple(bounds) or None, start=start)
 
     @property
     def inputs(self) -> int:

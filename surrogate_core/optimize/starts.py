@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.core.feasible_set import FeasibleSet
+from surrogate_core.core.feasible_set import NO_LIMIT, FeasibleSet
 
 FIRST_SHARE = 0.1  # the default starting radius, over an input's range
 FINAL_SHARE = 1e-8  # the default final radius, over the starting one
 WIDEST_SIDE = 1e3  # times max(1, |x0|): a longer side of the box says little about the scale
-NO_LIMIT = 1e19  # a side of the box this long is a way to write infinity
 LEAST_TERM = 0.03  # the least size of a term in a linear constraint, over that of its largest
 SMALLEST_GUESS = 1e-100  # anything smaller is a way to write zero
 

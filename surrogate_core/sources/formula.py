@@ -1,8 +1,9 @@
 """A built-in test function, as a source of values."""
 
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -60,6 +61,11 @@ class Formula(Source):
             values = self.function(x)
             values = values[0] if self.limits else values
             return float(values @ values if self.is_least_squares else values)
+
+    @property
+    def bare(self) -> Callable[[Array], float]:
+        """The function from a point to its value, with no care for overflow."""
+        return self if self.is_least_squares else self.function
 
     @cached_property
     def space(self) -> Space:
@@ -127,6 +133,11 @@ class _InlineEvaluator(Evaluator):
     def __init__(self, formula: Formula, problem: Problem) -> None:
         super().__init__()
         self._formula, self._problem = formula, problem
+        if not formula.limits and problem.sign > 0:
+            # Entering `errstate` costs more than many a function. A context keeps its effect.
+            with np.errstate(all="ignore"):
+                run: Callable[..., float] = copy_context().run
+            self.function = partial(run, formula.bare)
 
     def _evaluate(self, id: int, x: Array) -> Evaluation:
         if not self._formula.limits:

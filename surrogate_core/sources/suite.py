@@ -14,6 +14,7 @@ from scipy.optimize import LinearConstraint
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import CannotCall
+from surrogate_core.core.feasible_set import listed
 from surrogate_core.core.space import Space
 from surrogate_core.core.suite_problem import Members, SuiteProblem
 from surrogate_core.core.targets import load
@@ -114,6 +115,12 @@ class SuiteFormula(Formula):
         return digest(self.member.target, self.code.version, self.defining, f"{self.offset:.7g}")
 
     @property
+    def bare(self) -> Callable[[Array], float]:
+        # Our own suites are known to leave their argument as it is.
+        is_ours = self.member.target.startswith("surrogate_core.")
+        return self.member.built().objective if is_ours else self.function
+
+    @property
     def offset(self) -> float:
         return 0.0 if math.isnan(self.minimum) else self.minimum
 
@@ -151,11 +158,11 @@ def _space(given: SuiteProblem) -> Space:
     else:
         ranges = bounds.tolist() if isinstance(bounds, np.ndarray) else bounds
         space = Space.of({f"x{k + 1}": each for k, each in enumerate(ranges)})
-    if not start and not space.is_bounded:
-        raise ValueError("It needs finite bounds or an x0.")
     if start and (len(start) != space.inputs or not np.isfinite(start).all()):
         raise ValueError(f"Its x0 must be {space.inputs} finite numbers.")
-    linear = (given.linear,) if isinstance(given.linear, LinearConstraint) else tuple(given.linear)
+    space, linear = space.started_at(start), tuple(listed(given.linear))
+    if not start and not space.is_bounded:
+        raise ValueError("It needs finite bounds or an x0.")
     if not all(isinstance(each, LinearConstraint) for each in linear):
         raise ValueError("Its `linear` must hold SciPy's LinearConstraint objects.")
-    return replace(space, start=start, constraints=linear)
+    return replace(space, constraints=linear)

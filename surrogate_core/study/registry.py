@@ -41,6 +41,7 @@ BUILT_IN = {
     "nelder_mead": Method(
         "surrogate_core.optimize.baselines.scipy:nelder_mead", "solver", "SciPy's Nelder–Mead"
     ),
+    "cobyla": Method("surrogate_core.optimize.baselines.scipy:cobyla", "solver", "SciPy's COBYLA"),
     "bobyqa": Method(
         "surrogate_core.optimize.baselines.nlopt:bobyqa", "solver", "NLopt's BOBYQA", needs="nlopt"
     ),
@@ -57,6 +58,26 @@ BUILT_IN = {
         "surrogate_core.optimize.baselines.multistart:cobyqa_multistart",
         "solver",
         "SciPy's COBYQA, restarted from anywhere in the box",
+    ),
+    "direct": Method(
+        "surrogate_core.optimize.baselines.scipy_global:direct", "solver", "SciPy's DIRECT"
+    ),
+    "differential_evolution": Method(
+        "surrogate_core.optimize.baselines.scipy_global:differential_evolution",
+        "solver",
+        "SciPy's differential evolution",
+    ),
+    "random_search": Method(
+        "surrogate_core.optimize.baselines.random_search:RandomSearch",
+        "solver",
+        "uniform random points",
+    ),
+    "ngopt": Method(
+        "surrogate_core.optimize.baselines.nevergrad:NGOpt",
+        "solver",
+        "Nevergrad's NGOpt",
+        needs="nevergrad",
+        extra="nevergrad",
     ),
     "optuna_gp": Method(
         "surrogate_core.optimize.baselines.optuna:OptunaGP",
@@ -122,6 +143,18 @@ OUR_SUITES = {
     "bbob_noisy": _bbob("bbob_noisy", "COCO's 30 noisy functions"),
     "bbob_constrained": _bbob("bbob_constrained", "COCO's 54 constrained functions"),
     "bbob_mixint": _bbob("bbob_mixint", "COCO's 24 mixed-integer functions"),
+    "cutest": Suite(
+        "surrogate_core.problems.suites.cutest:cutest",
+        "CUTEst's problems, from S2MPJ",
+        "optiprofiler",
+        "cutest",
+    ),
+    "uqtestfuns": Suite(
+        "surrogate_core.problems.suites.uqtestfuns:uqtestfuns",
+        "UQTestFuns' functions, for models",
+        "uqtestfuns",
+        "uqtestfuns",
+    ),
 }
 
 

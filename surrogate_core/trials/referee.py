@@ -4,9 +4,11 @@ import math
 import os
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from surrogate_core.core.arrays import Array
@@ -16,9 +18,15 @@ from surrogate_core.core.optimizer import Optimizer, drive
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.streams import stream
 from surrogate_core.problems.noise import Noise, NoisePlacement
+from surrogate_core.trials.history import CALLS_AT_ONCE, CONSTRAINT_SLACK, RunHistory
 
-CONSTRAINT_SLACK = 2e-8  # COBYQA's own test of feasibility allows 1.5e-8
+Objective = Callable[[ArrayLike], float]
+
+TIMED_EVERY = 128  # cheap calls; reading the CPU's clock costs as much as one
 _one_call_at_a_time = threading.RLock()  # a solver may call from several threads
+_FLOAT = np.dtype(float)
+_forked: list[bool] = []  # empty in the process that began the run; asking for its id costs more
+os.register_at_fork(after_in_child=lambda: _forked.append(True))
 
 
 class _CallClock:
@@ -62,33 +70,18 @@ class Referee:
         self._warm_start = warm_start
         self._noise, self._rng = noise, stream(source.stream, seed, "run noise")
         self._placement = _placed(noise, problem, seed, self.start) if noise.is_placed else None
-        self._set = feasible = problem.space.feasible_set
-        # A solver that rescales its variables may miss a bound by rounding.
-        sides = feasible.upper - feasible.lower
-        slack = 1e-12 * np.where(sides < np.inf, sides, 1.0)
-        self._lower, self._upper = feasible.lower - slack, feasible.upper + slack
+        self.history = RunHistory(problem.space.feasible_set, self.start)
         self.clock, self._submitted = _CallClock(), dict[int, Array]()
         self._limit_count, self._excess = len(problem.limits), dict[bytes, Array]()
         self._unclaimed: Evaluation | None = None  # made for its limits, before its value was asked
-        self.calls_outside = self.calls_failed = self._calls_ended = 0
         # A call's round is the one after the latest of which a call had been collected.
         self.rounds, self.most_in_flight, self._round_of = 0, 0, dict[int, int]()
-        # The calls that lowered the noise-free best, and the values they lowered it to.
-        self.improved_at: list[int] = []
-        self.improved_to: list[float] = []
-        # The feasible call that looked lowest, noise included, or else that of least violation.
-        self.best_observed, self._best_rank = self.start, (math.inf, math.inf)
 
     def point(self, z: ArrayLike) -> Array:
         """Return the point of the problem's space that a solver means."""
         if len(x := np.array(z, dtype=float).ravel()) != len(self.start):
             raise ValueError(f"The solver gave {len(x)} numbers for {len(self.start)} inputs.")
         return self._space.from_relaxed(x) if self._is_relaxed else self._space.rounded(x)
-
-    def is_inside(self, x: Array) -> bool:
-        """Return whether x keeps the bounds and the constraints on the inputs."""
-        inside = (x >= self._lower) & (x <= self._upper) & np.isfinite(x)
-        return bool(inside.all()) and (self._set.is_box or self._set.contains(x, CONSTRAINT_SLACK))
 
     def keeps_limits(self, x: Array) -> bool:
         """Return whether x is known to keep the limits on the outputs."""
@@ -122,12 +115,9 @@ class Referee:
             seen = [
                 self._as_seen(each, self._space.to_relaxed(each.x) if self._is_relaxed else each.x)
                 for each in self.evaluator.earlier_calls()
-                if self.is_inside(each.x)
+                if self.history.is_inside(each.x)
             ]
-        # The history begins with the best of them, as of the run's first call.
-        self.calls_failed = self._calls_ended = 0
-        self.improved_to = self.improved_to[-1:]
-        self.improved_at = [1] * len(self.improved_to)
+        self.history.begin_anew()
         return seen
 
     def drive(self, optimizer: Optimizer, parallel: int) -> Array:
@@ -136,13 +126,60 @@ class Referee:
             optimizer.ingest(earlier)
         return drive(optimizer, self, parallel, self._next_to_collect)
 
-    def objective(self, z: ArrayLike) -> float:
-        """Return the value at a point, as a custom method of `scipy.optimize.minimize` gets it."""
+    @property
+    def objective(self) -> Objective:
+        """The function from a point to its value, for a custom method of `minimize`."""
+        function, is_plain = self.evaluator.function, self._noise.is_none and not self._space.types
+        return self._direct(function) if function and is_plain else self._value_at
+
+    def _value_at(self, z: ArrayLike) -> float:
         with self.clock:
             made, self._unclaimed = self._unclaimed, None
             if made and np.array_equal(made.x, z):
                 return made.value
             return self._observe(self._collect(self._submit(z)))
+
+    def _direct(self, function: Callable[[Array], float]) -> Objective:
+        """Return the objective for a cheap function. It leaves all that can wait to the history."""
+        budget, clock, history, progress = self.budget, self.clock, self.history, self._progress
+        points, values, shape = history.points, history.values, self.start.shape
+        acquire, release = _one_call_at_a_time.acquire, _one_call_at_a_time.release
+
+        untimed_to = 0  # the calls up to this number are in the budget, and need no clock
+
+        def timed(x: Array) -> float:
+            nonlocal untimed_to
+            number, before = budget.spend(), clock.seconds
+            with clock:
+                value = function(x)
+            if number >= TIMED_EVERY:
+                untimed_to = min(number + TIMED_EVERY - 1, budget.limit)
+            if number > TIMED_EVERY:  # it stands for the calls before it, which were not timed
+                clock.seconds += (clock.seconds - before) * (TIMED_EVERY - 1)
+            if len(points) >= CALLS_AT_ONCE:
+                with clock:
+                    history.take_in()
+            return value
+
+        def objective(x: Any) -> float:
+            if type(x) is not ndarray or x.dtype is not _FLOAT or x.shape != shape:
+                x = self.point(x)
+            acquire()
+            try:
+                if budget.used < untimed_to <= budget.limit and not _forked:
+                    budget.used += 1
+                    value = float(function(x))
+                else:
+                    value = float(timed(x))
+                values.append(value)
+                points.append(x.tobytes())
+                progress()
+            finally:
+                release()
+            return value
+
+        _forked.clear()
+        return objective
 
     def excess(self, z: ArrayLike) -> Array:
         """Return the excess over each limit. SciPy asks for it apart, but it is no further call.
@@ -155,9 +192,12 @@ class Referee:
             return self._excess[place] + 2 * CONSTRAINT_SLACK
 
     def close(self) -> None:
-        """Refuse further calls, which a solver's leftover threads might make."""
+        """Complete the history, and refuse the calls that leftover threads might make."""
         with _one_call_at_a_time:
             self.budget.limit = self.budget.used
+            self.history.take_in()
+            if not self.rounds:  # direct calls, each of which waited for the last
+                self.rounds, self.most_in_flight = self.budget.used, min(self.budget.used, 1)
 
     def _submit(self, z: ArrayLike) -> int:
         x = self.point(z)
@@ -177,25 +217,16 @@ class Referee:
 
     def _observe(self, evaluation: Evaluation) -> float:
         """Add a call to the history, and return its value with the study's noise."""
-        x, violation = evaluation.x, evaluation.violation
+        x = evaluation.x
         seen = repeatable = self.distorted(evaluation.value, x)
         if not self._noise.is_none:
             seen = self._noise.disturb(repeatable, self._rng)
-        self.calls_failed += not math.isfinite(seen)
-        self._calls_ended += 1
         self._progress()
         if self._limit_count:
             failed = [math.nan] * self._limit_count
             self._excess[x.tobytes()] = np.array(failed if math.isnan(seen) else evaluation.excess)
-        if not self.is_inside(x):
-            self.calls_outside += 1
-            return seen
-        best = self.improved_to[-1] if self.improved_to else math.inf
-        if evaluation.value < best and not violation and not math.isnan(repeatable):
-            self.improved_at.append(self._calls_ended)
-            self.improved_to.append(evaluation.value)
-        if seen < math.inf and (violation, seen) < self._best_rank:
-            self._best_rank, self.best_observed = (violation, seen), x
+        true = math.nan if math.isnan(repeatable) else evaluation.value
+        self.history.note(x, true, seen, evaluation.violation)
         return seen
 
 

@@ -49,36 +49,29 @@ def run_solver(
     is_relaxed = "space" not in interface.supports
     run = problem, seed, target, settings, noise, budget, parallel, warm_start
     concurrency = Concurrency(workers, digest(*run).hex() if asynchronous else "")
-    referee = Referee(
-        problem,
-        seed,
-        Noise.on(problem, noise),
-        budget,
-        progress,
-        is_relaxed,
-        concurrency,
-        warm_start,
-    )
+    levels = Noise.on(problem, noise)
+    referee = Referee(problem, seed, levels, budget, progress, is_relaxed, concurrency, warm_start)
     options = _options(interface, problem, seed, noise, budget) | deepcopy(settings)
 
-    note, started = "", time.process_time()
+    history, note, started = referee.history, "", time.process_time()
     try:
         final = referee.point(_solve(target, problem, referee, options, parallel))
     except BudgetSpent:
-        final, note = referee.best_observed, "Stopped at the budget; scored at its lowest call."
+        final, note = None, "Stopped at the budget; scored at its lowest call."
     finally:
         referee.close()
+    final = history.best_observed if final is None else final
     own_seconds = max(time.process_time() - started - referee.clock.seconds, 0.0)
     if not np.isfinite(final).all():
         raise ValueError("The solver returned a point that is not finite.")
-    if not referee.is_inside(final):
+    if not history.is_inside(final):
         note = "Ended outside the set; scored at its lowest call in it."
     elif np.isnan(referee.distorted(0.0, final)):
         note = "Ended where calls fail; scored at its lowest call."
     elif not referee.keeps_limits(final):
         note = "Ended where the limits are not known to hold; scored at its best call."
-    final = referee.best_observed if note else final
-    if not referee.is_inside(final):  # a start whose integers were rounded out of the set
+    final = history.best_observed if note else final
+    if not history.is_inside(final):  # a start whose integers were rounded out of the set
         raise ValueError("The solver made no call that keeps the constraints on the inputs.")
     call_seconds = referee.evaluator.seconds
     return {
@@ -86,13 +79,13 @@ def run_solver(
         "method_seconds": own_seconds,
         "call_seconds": referee.clock.seconds if np.isnan(call_seconds) else call_seconds,
         "budget": budget,
-        "evaluations_failed": referee.calls_failed,
+        "evaluations_failed": history.calls_failed,
         "evaluations": referee.budget.used,
-        "evaluations_outside": referee.calls_outside,
+        "evaluations_outside": history.calls_outside,
         "rounds": referee.rounds,
         "parallel": referee.most_in_flight,
-        "improved_at": np.array(referee.improved_at, dtype=float),
-        "improved_to": np.array(referee.improved_to),
+        "improved_at": np.array(history.improved_at, dtype=float),
+        "improved_to": np.array(history.improved_to),
         "message": note,
     } | _measured(problem, *referee.evaluator.measure(referee.start, final))
 

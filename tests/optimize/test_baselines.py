@@ -13,7 +13,7 @@ from surrogate_core.core.optimizer import drive
 from surrogate_core.optimize.baselines.cma import CMAES
 from surrogate_core.optimize.baselines.nlopt import bobyqa
 from surrogate_core.optimize.baselines.pybobyqa import py_bobyqa
-from surrogate_core.optimize.baselines.scipy import cobyqa, nelder_mead
+from surrogate_core.optimize.baselines.scipy import cobyla, cobyqa, nelder_mead
 
 
 def cma_es(fun, x0, **options):
@@ -93,7 +93,7 @@ def test_a_restart_recovers_from_a_misleading_x0():
     assert result.x == pytest.approx([2, 2], abs=1e-4)
 
 
-@pytest.mark.parametrize("peer", [cobyqa, py_bobyqa])
+@pytest.mark.parametrize("peer", [cobyqa, cobyla, py_bobyqa])
 def test_convex_sets_arrive_in_the_peers_own_coordinates(peer):
     sets = {
         "constraints": [Ball([0, 0], 1), LinearConstraint([1, 0], 0.8)],

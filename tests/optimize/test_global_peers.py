@@ -36,6 +36,7 @@ def sizing(x):
         "egobox",
         pytest.param("nomad", marks=pytest.mark.slow),
         "cobyqa_multistart",
+        "differential_evolution",
         pytest.param("optuna_gp", marks=pytest.mark.slow),
     ]
 )

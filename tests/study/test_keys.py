@@ -138,7 +138,7 @@ def test_an_edit_of_our_source_reruns_only_the_problems_that_it_changes(write, r
         (("problems/analytic.py", "5.1 *", "5.2 *"), [True, False, False]),
         (("problems/analytic.py", "(-2, 2), (-1, 1)", "(-3, 2), (-1, 1)"), [False, False, True]),
         (("problems/residuals.py", "0.14,", "0.15,"), [False, True, False]),
-        (("trials/referee.py", "2e-8", "3e-8"), [True, True, True]),
+        (("trials/history.py", "2e-8", "3e-8"), [True, True, True]),
     ]:
         before, keys = keys, keys_after(*edit)
         assert (keys != before).tolist() == rerun, edit

@@ -1,4 +1,4 @@
-"""SciPy's COBYQA and Nelder–Mead, as baselines."""
+"""SciPy's COBYQA, COBYLA and Nelder–Mead, as baselines."""
 
 from typing import Any
 
@@ -22,6 +22,19 @@ def cobyqa(fun: Function, descent: Descent) -> None:
     start, scales = descent.start, descent.feasible.scales
     sets = [_in_units_of(scales, each) for each in descent.constraints]
     minimize(fun, start, method="COBYQA", bounds=descent.box, constraints=sets, options=options)
+
+
+@custom_method("constraints", "limits")
+def cobyla(fun: Function, descent: Descent) -> None:
+    """Minimise with SciPy's COBYLA, which may call the function outside the bounds too."""
+    options = {
+        "maxiter": max(descent.maxfev, len(descent.start) + 2),  # in calls; it refuses fewer
+        "rhobeg": descent.radius,
+        "tol": descent.final_radius,
+    }
+    start, scales = descent.start, descent.feasible.scales
+    sets = [_in_units_of(scales, each) for each in descent.constraints]
+    minimize(fun, start, method="COBYLA", bounds=descent.box, constraints=sets, options=options)
 
 
 def _in_units_of(scales: Array, constraint: Any) -> Any:

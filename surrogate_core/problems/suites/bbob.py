@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import SettingError, require_whole
+from surrogate_core.core.feasible_set import listed
 from surrogate_core.core.suite_problem import Members, SuiteProblem
 
 Functions = int | Sequence[int] | None
@@ -67,8 +68,7 @@ def _members(
     instance: int,
 ) -> Members:
     """Return the problems under COCO's ids. COCO itself ends the process on a bad number."""
-    chosen = numbers if function is None else function
-    chosen = chosen if isinstance(chosen, list | tuple | range) else [chosen]  # type: ignore[list-item]
+    chosen = numbers if function is None else listed(function)
     for number in chosen:
         require_whole("function", number, numbers[0], numbers[-1])
     require_whole("instance", instance, 1, MOST_INSTANCES)

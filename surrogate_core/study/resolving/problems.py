@@ -126,6 +126,7 @@ def _posed(base: Problem, entry: schema.CallableEntry, folder: str) -> Problem:
     """Return the problem with the bounds, start, constraints and minimum that an entry gives it."""
     space, sets = Space.of(entry.bounds) if entry.bounds else base.space, entry.constraints
     start = base.space.start if entry.x0 is None else _start(entry.x0, space)
+    space = space.started_at(start)
     if start is None and not space.is_bounded:
         raise Mistake("With an infinite bound, solvers need a start. Give 'x0'.", "bounds")
     projection = None
@@ -134,7 +135,7 @@ def _posed(base: Problem, entry: schema.CallableEntry, folder: str) -> Problem:
         projection = ProjectionCode(target, fingerprint(module_of(target), folder=folder).version)
     try:
         convex = tuple(_constraints(sets, space.names))
-        space = replace(space, start=start, constraints=convex, projection_code=projection)
+        space = replace(space, constraints=convex, projection_code=projection)
         space.starting_point(base.source.stream, 0)
     except Mistake:
         raise
