@@ -71,7 +71,7 @@ def run(request, library):
 
 @pytest.mark.parametrize("parallel", [1, 4])
 def test_typed_inputs_and_a_limit(run, parallel):
-    budget = 24 if run.name in ("egobox", "optuna_gp") else 80
+    budget = {"egobox": 24, "optuna_gp": 24, "differential_evolution": 400}.get(run.name, 80)
     result, points = run(sizing, budget, parallel=parallel)
     assert (result["evaluations"], result["evaluations_outside"]) == (budget, 0)
     assert (result["violation"], result["message"]) == (0, "")
