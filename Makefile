@@ -34,6 +34,7 @@ docs: .venv/installed
 
 .venv/installed: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --editable .
+	$(BIN)/python -m compileall -q surrogate_core
 	$(BIN)/python -c "import surrogate_core.models.compiled, surrogate_core.optimize.solver"
 	touch $@
 

@@ -12,7 +12,8 @@ import pytest
 def command(lab, route):
     if route == "snakemake":
         return (*lab.SNAKEMAKE, "--cores", 2)
-    return (*lab.RUN, "--workers", 1 if route == "serial" else 2)
+    # A study as small as this one gets a cluster only for the dashboard's sake.
+    return (*lab.RUN, "--workers", 2, *["--dashboard"] * (route == "dask"))
 
 
 def kill_everything(lab, _):
@@ -40,8 +41,8 @@ ENDINGS = {
 
 @pytest.mark.parametrize(
     ("route", "ending"),
-    [pytest.param("run", each, marks=[pytest.mark.quick] * (each == "kill -9")) for each in ENDINGS]
-    + [("serial", ending) for ending in ("ctrl-c", "kill -9", "kill all")]
+    [pytest.param("dask", end, marks=[pytest.mark.quick] * (end == "kill -9")) for end in ENDINGS]
+    + [("run", ending) for ending in ("ctrl-c", "kill -9", "kill all")]
     + [("snakemake", ending) for ending in ("ctrl-c", "kill -9", "kill -9 all")],
 )
 def test_an_ended_run_leaves_no_process_and_loses_only_trials_in_flight(
@@ -50,8 +51,7 @@ def test_an_ended_run_leaves_no_process_and_loses_only_trials_in_flight(
     end, exit_code = ENDINGS[ending]
     lab.hold()
     run = lab.start(*command(lab, route))
-    workers = 1 if route == "serial" else 2
-    lab.held(workers)
+    lab.held(2)
     end(lab, run)
     run.wait(60)
     lab.wait_until(lambda: not lab.processes(), seconds=30)
@@ -59,10 +59,10 @@ def test_an_ended_run_leaves_no_process_and_loses_only_trials_in_flight(
         assert run.returncode == exit_code
         assert "Traceback" not in run.output()
     status = lab.run("surrogate", "status", "study.yaml")
-    assert f"Trials: {3 * workers} ok, {lab.TRIALS - 3 * workers} pending." in status
+    assert "Trials: 6 ok, 18 pending." in status
 
     lab.release()
-    lab.run(*command(lab, route))
+    lab.run(*command(lab, route.replace("dask", "run")))
     lab.assert_finished_like(undisturbed, repeated=len(lab.lines("held.log")))
     assert lab.processes() == []
 
@@ -72,7 +72,7 @@ def test_an_ended_run_leaves_no_process_and_loses_only_trials_in_flight(
 )
 def test_a_run_outlives_any_of_its_helpers(lab, undisturbed, generations):
     lab.hold()
-    run = lab.start(*command(lab, "run"))
+    run = lab.start(*command(lab, "run" if generations < 3 else "dask"))
     trial = psutil.Process(lab.held(2)[0])
     [trial, *trial.parents()][generations].kill()
     lab.release()
@@ -144,14 +144,15 @@ def test_a_full_disk_costs_only_trials_in_flight(lab, undisturbed, route, size):
     lab.assert_finished_like(undisturbed, repeated=6 if size == "8k" else 0)
 
 
-def test_a_stalled_trial_leaves_the_rest_of_its_batch_to_other_workers(lab):
+@pytest.mark.parametrize("route", ["run", "dask"])
+def test_a_stalled_trial_leaves_the_rest_of_its_batch_to_other_workers(lab, route):
     plugin = lab.folder / "gated.py"
     plugin.write_text(plugin.read_text().replace("next(EARLIER_TRIALS) >= 3", "size == 12"))
     study = lab.folder / "study.yaml"
     text = study.read_text().replace("[1, 2, 3, 4, 5, 6]", "{from: 1, to: 60, step: 1}")
     study.write_text(text.replace("seeds: 4", "seeds: 1"))
     lab.hold()
-    run = lab.start(*command(lab, "run"))
+    run = lab.start(*command(lab, route))
     lab.wait_until(lambda: len(lab.lines("started.log")) == 60)
     lab.release()
     assert run.wait(60) == 0

@@ -6,9 +6,11 @@ import typer
 
 from surrogate_core.cli import clusters, exporting, predicting, running, starting, workflow_steps
 from surrogate_core.system.posix import require_posix
+from surrogate_core.system.collector import collect_seldom
 
 app = typer.Typer(
     help="Compare surrogate models and derivative-free optimisers on equal terms.",
+    callback=collect_seldom,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

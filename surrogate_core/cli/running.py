@@ -53,7 +53,8 @@ def run(
         announce(pipeline, TerminalWatcher().say)
         pipeline.begin()
         pipeline.ledgers.save_designs()
-        if not stages.compute(pipeline, stages.all_stages, where, TerminalWatcher()):
+        watch, meanwhile = TerminalWatcher(), publishing.load_libraries
+        if not stages.compute(pipeline, stages.all_stages, where, watch, meanwhile=meanwhile):
             print(NOTHING_TO_RUN)
         publishing.collect(pipeline)
         publishing.report(pipeline)

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+import scipy  # which loads the slow scipy.stats only once a design is made
 from numpy.random import Generator
 from scipy.spatial import KDTree
-from scipy.stats import qmc
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.designs import classical as classical
@@ -18,7 +18,7 @@ _ROWS = 64  # at a time, so that their distances stay in the cache
 
 
 def lhs(points: int, inputs: int, rng: Generator) -> Array:
-    return qmc.LatinHypercube(inputs, rng=rng).random(points)
+    return scipy.stats.qmc.LatinHypercube(inputs, rng=rng).random(points)
 
 
 def maximin_lhs(points: int, inputs: int, rng: Generator) -> Array:
@@ -44,11 +44,11 @@ def _least_distance(design: Array) -> float:
 
 def sobol(points: int, inputs: int, rng: Generator) -> Array:
     # SciPy warns unless asked for a power of two; the first `points` are the same either way.
-    return qmc.Sobol(inputs, rng=rng).random_base2((points - 1).bit_length())[:points]
+    return scipy.stats.qmc.Sobol(inputs, rng=rng).random_base2((points - 1).bit_length())[:points]
 
 
 def halton(points: int, inputs: int, rng: Generator) -> Array:
-    return qmc.Halton(inputs, rng=rng).random(points)
+    return scipy.stats.qmc.Halton(inputs, rng=rng).random(points)
 
 
 def uniform(points: int, inputs: int, rng: Generator) -> Array:

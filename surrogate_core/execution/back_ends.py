@@ -1,57 +1,42 @@
-"""Running stages of tasks on the back end that suits them: one serial worker, or a Dask cluster."""
+"""Running stages of tasks on the back end that suits them: the driver's threads, or Dask.
 
-from collections.abc import Iterator
-from concurrent.futures import wait
+Dask is imported only for a study that needs it.
+"""
+
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from surrogate_core.core.errors import GO_ON, RunError
 from surrogate_core.core.targets import load
 from surrogate_core.execution import allocation
-from surrogate_core.execution.cluster.dashboard import serve_dashboard
-from surrogate_core.execution.cluster.dispatch import DaskBackEnd
-from surrogate_core.execution.cluster.local import local_cluster
-from surrogate_core.execution.cluster.shared import connect
-from surrogate_core.execution.cluster.worker import close_supervisors
 from surrogate_core.execution.isolation.fork_server import own_code
-from surrogate_core.execution.scheduling.backlog import Backlog, next_backlog
-from surrogate_core.execution.scheduling.batch import make_request
-from surrogate_core.execution.scheduling.stage import ClusterOptions, Stage, Watcher
-from surrogate_core.execution.scheduling.thread_worker import ThreadWorker
+from surrogate_core.execution.scheduling.backlog import Backlog
+from surrogate_core.execution.scheduling.stage import BackEnd, ClusterOptions, Stage, Watcher
+from surrogate_core.execution.scheduling.threads import ThreadBackEnd
 from surrogate_core.journal.journal import Journal
 from surrogate_core.study.planning.plan import Plan
-from surrogate_core.system.processes import ResourcePool
 
-REPORT_SECONDS = 1.0
-
-
-class SerialBackEnd:
-    """Runs batches one at a time without Dask, whose cluster takes seconds to start."""
-
-    def __init__(self, study_folder: str, journal: Journal, pool: ResourcePool) -> None:
-        self._journal, self._worker = journal, ThreadWorker(study_folder, journal.folder, pool)
-
-    def run(self, stage: Stage) -> Iterator[int]:
-        """Run the stage, and yield the number of workers after each batch and once a second."""
-        backlog = None
-        while backlog := next_backlog(stage.backlogs, backlog):
-            indices = backlog.take_batch(workers=1)
-            request = make_request(backlog, indices, self._journal, stage.limits)
-            batch = self._worker.submit(request)
-            while not wait([batch], REPORT_SECONDS).done:
-                yield 1
-            backlog.end_batch(indices, *batch.result())
-            yield 1
-
-    def close(self) -> None:
-        self._worker.close()
+# Up to here, one process supervises all the work in far less time than a cluster takes to start.
+MOST_TASKS_ON_THREADS, MOST_THREADS = 500, 16
 
 
 def compute(
-    plan: Plan, journal: Journal, stages: list[Stage], options: ClusterOptions, watcher: Watcher
+    plan: Plan,
+    journal: Journal,
+    stages: list[Stage],
+    options: ClusterOptions,
+    watcher: Watcher,
+    meanwhile: Callable[[], None],
 ) -> None:
-    """Run the stages in turn, and raise RunError if tasks had to be left pending."""
+    """Run the stages in turn, and raise RunError if tasks had to be left pending.
+
+    `meanwhile` is called if the driver would otherwise wait for its fork server's imports.
+    """
     backlogs = [backlog for stage in stages for backlog in stage.backlogs]
     with _back_end(plan, journal, backlogs, options, watcher) as back_end:
+        if isinstance(back_end, ThreadBackEnd):
+            back_end.prepare(each.block.origin for each in backlogs)
+            meanwhile()
         for stage in filter(lambda stage: stage.backlogs, stages):
             watcher.follow(stage, back_end.run(stage))
             journal.refresh()
@@ -63,17 +48,25 @@ def compute(
 @contextmanager
 def _back_end(
     plan: Plan, journal: Journal, backlogs: list[Backlog], options: ClusterOptions, watcher: Watcher
-) -> Iterator[SerialBackEnd | DaskBackEnd]:
+) -> Iterator[BackEnd]:
     workers = allocation.worker_count(options.workers, plan.study.memory)
     wanted = sum(each.total * each.width for each in backlogs)
     workers = min(workers, options.most_workers or workers, wanted)
     shared = options.scheduler_file
     may_be_watched = bool(shared or options.dashboard)
-    if workers == 1 and not may_be_watched:
-        pool = allocation.pool(1, options.most_workers)
-        with closing(SerialBackEnd(plan.study.folder, journal, pool)) as serial:
-            yield serial
+    is_small = wanted <= MOST_TASKS_ON_THREADS and workers <= MOST_THREADS
+    delegates = any(each.width > 1 for each in backlogs)  # only Dask takes the calls of a run
+    if not may_be_watched and (workers == 1 or (is_small and not delegates)):
+        pool = allocation.pool(workers, options.most_workers)
+        with closing(ThreadBackEnd(plan.study.folder, journal, pool)) as threads:
+            yield threads
         return
+
+    from surrogate_core.execution.cluster.dashboard import serve_dashboard
+    from surrogate_core.execution.cluster.dispatch import DaskBackEnd
+    from surrogate_core.execution.cluster.local import local_cluster
+    from surrogate_core.execution.cluster.shared import connect
+    from surrogate_core.execution.cluster.worker import close_supervisors
 
     for target in {name for each in backlogs for name in own_code(each.block.origin)}:
         load(target)  # compiled here once, the workers find it in the cache

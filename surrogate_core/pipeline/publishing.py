@@ -4,6 +4,7 @@ xarray and the plotting libraries are imported only where there is work for them
 """
 
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 from surrogate_core.pipeline.pipeline import Pipeline
@@ -11,6 +12,14 @@ from surrogate_core.report.file import VERDICTS, exports_stamp, publish_exports,
 from surrogate_core.results.locks import publishing
 from surrogate_core.results.store import is_current, open_tree, stored_stamp
 from surrogate_core.system.atomic import write_atomically
+
+
+def load_libraries() -> None:
+    """Import what `collect` and `report` will need, for a process that has time to spare."""
+    for module in ("results.collect", "results.publish", "report.exports", "report.page"):
+        import_module(f"surrogate_core.{module}")
+    for module in ("zarr", "matplotlib.backends.backend_pdf"):  # loaded by others, on first use
+        import_module(module)
 
 
 def collect(pipeline: Pipeline) -> None:

@@ -118,8 +118,12 @@ def compute(
     where: ClusterOptions,
     watch: Watcher,
     shard: Shard = EVERYTHING,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> bool:
-    """Run the stages that are left once no other run is at them. Return whether any were."""
+    """Run the stages that are left once no other run is at them. Return whether any were.
+
+    `meanwhile` is work that this process may do while the workers start.
+    """
     waiting = f"Another run is working on {pipeline.folder.root}. Waiting for it to end."
     with working_on(pipeline.folder, shard.places, lambda: watch.say(waiting)):
         pipeline.folder.claim_for(pipeline.plan.study.path)
@@ -134,7 +138,7 @@ def compute(
             detail = CallProgress(pipeline.ledgers).text
             stages = [stage._replace(detail=detail) for stage in stages]
         try:
-            run_stages(pipeline.plan, pipeline.journal, stages, where, watch)
+            run_stages(pipeline.plan, pipeline.journal, stages, where, watch, meanwhile)
         finally:
             if shard == EVERYTHING:  # a node may not see the locks of another shard's workers
                 remove_idle_workspaces(pipeline.folder.root)

@@ -22,10 +22,11 @@ from surrogate_core.execution.cluster.dashboard import ProgressBars, task_key
 from surrogate_core.execution.cluster.worker import Sealed, run_batch, run_call
 from surrogate_core.execution.isolation.delegation import Delegation
 from surrogate_core.execution.isolation.runner import Halted, Request
+from surrogate_core.execution.isolation.supervisor import TrialSupervisor
 from surrogate_core.execution.scheduling.backlog import Backlog, next_backlog
-from surrogate_core.execution.scheduling.batch import BatchResult, make_request
+from surrogate_core.execution.scheduling.batch import Batch, BatchResult, make_request
 from surrogate_core.execution.scheduling.stage import Stage
-from surrogate_core.execution.scheduling.thread_worker import ThreadWorker
+from surrogate_core.execution.scheduling.threads import ThreadWorker
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Record
 from surrogate_core.study.planning.plan import Plan, call_origin
@@ -37,11 +38,6 @@ MOST_LOSSES = 5  # in a row, of one block's tasks; Dask has tried each on severa
 # Calls in flight for each worker. A run that waits for its oldest call leaves workers to another.
 CALLS_PER_WORKER = 2
 RUN_BYTES = 500 * 10**6  # for a run on the driver, unless the study limits its memory
-
-
-class _Batch(NamedTuple):
-    backlog: Backlog
-    indices: list[int]
 
 
 class _Call(NamedTuple):
@@ -58,7 +54,7 @@ class DaskBackEnd:
         self._shows_bars, self._topic = shows_bars, f"surrogate-{uuid.uuid4().hex}"
         self._futures: dict[str, Future[Any]] = {}  # of the batches and calls on the cluster
         self._spent: list[Future[Any]] = []
-        self._batches: dict[str, _Batch] = {}
+        self._batches: dict[str, Batch] = {}
         self._latest: Backlog | None = None  # whose batch has just ended
         self._losses: dict[Backlog, int] = {}
         self._threads: list[ThreadWorker] = []
@@ -145,19 +141,18 @@ class DaskBackEnd:
         for arguments in (task.arguments for task in request.tasks if "problem" in task.arguments):
             arguments["problem"] = seal(arguments["problem"])
         key = self._submit(self._end_batch, run_batch, request, self._journal.folder, self._topic)
-        self._batches[key] = _Batch(backlog, indices)
+        self._batches[key] = Batch(backlog, indices)
 
     def _shorten(self, key: str, kept: int) -> None:
         if batch := self._batches.get(key):
-            batch.backlog.end_batch(batch.indices[kept:], [])
-            del batch.indices[kept:]
+            batch.shorten(kept)
 
     def _end_batch(self, key: str) -> None:
-        backlog, indices = self._batches.pop(key)
-        if not isinstance(result := self._outcome(key, backlog), BatchResult):
+        batch = self._batches.pop(key)
+        if not isinstance(result := self._outcome(key, batch.backlog), BatchResult):
             result = BatchResult([], result and str(result))
-        backlog.end_batch(indices, result.seconds[: len(indices)], result.halt)
-        self._latest = backlog
+        batch.end(result)
+        self._latest = batch.backlog
 
     def _start_runs(self, stage: Stage, workers: int) -> None:
         """Start as many runs on the driver as it takes to keep the workers busy with calls."""
@@ -168,7 +163,8 @@ class DaskBackEnd:
             and (backlog := next_backlog(wide, None))
         ):
             if len(self._threads) == len(self._runs):
-                self._threads.append(ThreadWorker(self._plan.study.folder, self._journal.folder))
+                supervisor = TrialSupervisor(self._plan.study.folder)
+                self._threads.append(ThreadWorker(supervisor, self._journal.folder))
             busy = [thread for thread, _ in self._runs.values()]
             thread = next(each for each in self._threads if each not in busy)
             run = Delegation(partial(self._later, self._queue_call, stage.limits))

@@ -9,6 +9,7 @@ by being killed. It then sends the runner's exit code through the lifeline.
 """
 
 import os
+import pickle
 import signal
 import socket
 import sys
@@ -24,38 +25,54 @@ from surrogate_core.execution.isolation.runner import Runner
 from surrogate_core.study.fingerprint import OURS
 from surrogate_core.study.planning.block import Origin
 from surrogate_core.system import processes
+from surrogate_core.system.collector import lasting_objects
 from surrogate_core.system.environment import FIXED_HASHES, ONE_THREAD
 
-COMPILED_CODE = "surrogate_core.models.compiled:"
-SOURCES = ("surrogate_core.problems.registry:", "surrogate_core.sources.simulator.source:")
+_LENGTH_BYTES = 4
+# By module: what its code imports only once it runs, which every runner would have to load.
+_LOADED_LATE = {
+    "models.gp": [f"{OURS}.models.compiled:"],
+    "models.svr": [f"{OURS}.models.compiled:"],
+    "core.problem": [f"{OURS}.problems.registry:", f"{OURS}.sources.simulator.source:"],
+    "designs.fixed": ["scipy.stats:"],
+}
 
 
 class ForkServer:
-    """A worker's handle on its fork server, which is started again if it dies.
+    """A handle on a fork server, which is started again if it dies. Threads may share it.
 
     It is a plain subprocess: Dask's workers are daemons, which multiprocessing allows no children.
     """
 
     def __init__(self, study_folder: str, pool: processes.ResourcePool | None) -> None:
-        self._study_folder = study_folder
+        self._study_folder, self._asking = study_folder, threading.Lock()
         self._variables = ONE_THREAD | FIXED_HASHES | (pool.as_environment() if pool else {})
         self._start()
 
+    def prepare(self, origin: Origin) -> None:
+        """Have the server load what a block's runners will need, without waiting for it."""
+        self._ask(origin, [])
+
     def start_runner(self, origin: Origin) -> tuple[Connection, socket.socket]:
         """Fork a runner, and return the connection to it and its lifeline."""
-        if self._process.poll() is not None:
-            self.end()
-            self._start()
         (ours, theirs), (lifeline, kept) = Pipe(), socket.socketpair()
-        with theirs, kept, suppress(ConnectionError):  # the supervisor then finds the runner dead
-            targets = " ".join([*own_code(origin), "\n"]).encode()
-            socket.send_fds(self._control, [targets], [theirs.fileno(), kept.fileno()])
+        with theirs, kept:
+            self._ask(origin, [theirs.fileno(), kept.fileno()])
         return ours, lifeline
 
     def end(self) -> None:
         self._control.close()
         self._process.kill()
         self._process.wait()
+
+    def _ask(self, origin: Origin, descriptors: list[int]) -> None:
+        with self._asking, suppress(ConnectionError):  # the supervisor then finds its runner dead
+            if self._process.poll() is not None:
+                self.end()
+                self._start()
+            request = pickle.dumps(origin)
+            socket.send_fds(self._control, [len(request).to_bytes(_LENGTH_BYTES)], descriptors)
+            self._control.sendall(request)
 
     def _start(self) -> None:
         self._control, theirs = socket.socketpair()
@@ -67,27 +84,38 @@ class ForkServer:
 
 
 def own_code(origin: Origin) -> list[str]:
-    """Return the parts of surrogate-core to load before a block's tasks start."""
+    """Return the parts of surrogate-core, and their libraries, to load before a block starts."""
     targets = [name for name in (origin.function, origin.plugin) if name and name.startswith(OURS)]
-    uses_models = any(f"{OURS}.models.{part}" in origin.code.sources for part in ("gp", "svr"))
-    uses_problems = f"{OURS}.core.problem" in origin.code.sources
-    return [*targets, *[COMPILED_CODE] * uses_models, *SOURCES * uses_problems]
+    return targets + [
+        target
+        for module, needed in _LOADED_LATE.items()
+        if f"{OURS}.{module}" in origin.code.sources
+        for target in needed
+    ]
 
 
 def serve(control: socket.socket, study_folder: str) -> None:
-    """Fork a runner for each request: the targets to load, a connection and a lifeline."""
+    """Load the code of each request's block, and fork a runner if a connection comes with it."""
     signal.pthread_sigmask(signal.SIG_SETMASK, [])  # the worker's blocks are not for plug-ins
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no reaper stays as a zombie
     look_beside(study_folder)
-    while (request := socket.recv_fds(control, 10_000, 2))[1]:
-        targets, descriptors = request[:2]
-        for target in targets.decode().split():
-            load(target)
+    while (request := socket.recv_fds(control, _LENGTH_BYTES, 2))[0]:
+        length, descriptors = int.from_bytes(request[0]), request[1]
+        with lasting_objects():
+            _load(pickle.loads(control.recv(length, socket.MSG_WAITALL)))
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
-        _fork(_reap, control, *descriptors, study_folder)
+        if descriptors:
+            _fork(_reap, control, *descriptors, study_folder)
         for descriptor in descriptors:
             os.close(descriptor)
+
+
+def _load(origin: Origin) -> None:
+    for target in own_code(origin):
+        load(target)
+    # Each runner checks that the code is unchanged, and then finds it parsed already.
+    origin.code._replace(libraries={}, data={}).now()
 
 
 def _reap(control: socket.socket, connection: int, lifeline: int, study_folder: str) -> None:

@@ -87,11 +87,14 @@ class _RunnerProcess:
 class TrialSupervisor:
     """Runs one worker's tasks in runners, and turns a hang or a crash into that task's record.
 
-    `pool` is for a worker that has inherited none.
+    `pool` is for a worker that has inherited none, and `server` for one that shares its fork server.
     """
 
-    def __init__(self, study_folder: str, pool: ResourcePool | None = None) -> None:
-        self._study_folder, self._server = study_folder, ForkServer(study_folder, pool)
+    def __init__(
+        self, study_folder: str, pool: ResourcePool | None = None, server: ForkServer | None = None
+    ) -> None:
+        self._study_folder, self._owns_server = study_folder, server is None
+        self._server = server or ForkServer(study_folder, pool)
         self._runners: dict[tuple[str | None, bytes], _RunnerProcess] = {}  # latest used last
         self._pool = pool or ResourcePool.inherited() or allocation.pool(allocation.cores())
         self._all_workers = ProcessTree(self._pool.owner)
@@ -130,7 +133,8 @@ class TrialSupervisor:
     def close(self) -> None:
         while self._runners:
             self._runners.popitem()[1].end()
-        self._server.end()
+        if self._owns_server:
+            self._server.end()
 
     def _take_runner(self, identity: tuple[str | None, bytes], origin: Origin) -> _RunnerProcess:
         if runner := self._runners.pop(identity, None):

@@ -20,6 +20,21 @@ class BatchResult(NamedTuple):
     halt: str | None  # why the block's other tasks must wait for another run
 
 
+class Batch(NamedTuple):
+    """The tasks that one worker has been given."""
+
+    backlog: Backlog
+    indices: list[int]
+
+    def shorten(self, kept: int) -> None:
+        """Take back the tasks behind a slow one, so that idle workers can run them."""
+        self.backlog.end_batch(self.indices[kept:], [])
+        del self.indices[kept:]
+
+    def end(self, result: BatchResult) -> None:
+        self.backlog.end_batch(self.indices, result.seconds[: len(self.indices)], result.halt)
+
+
 def make_request(
     backlog: Backlog, indices: list[int], journal: Journal, limits: ResourceLimits
 ) -> Request:

@@ -1,4 +1,4 @@
-"""The arguments of a computation: its stages, its cluster, and the display of its progress."""
+"""The arguments of a computation: its stages, its workers, and the display of its progress."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -25,6 +25,13 @@ class ClusterOptions(NamedTuple):
     scheduler_file: Path | None = None
     dashboard: bool = False
     most_workers: int | None = None  # also limits the cores that simulators may use
+
+
+class BackEnd(Protocol):
+    """Runs stages on its workers."""
+
+    def run(self, stage: Stage) -> Iterator[int]:
+        """Run the stage, and now and then yield the number of workers."""
 
 
 class Watcher(Protocol):

@@ -42,6 +42,8 @@ def resolve_method(label: str, entry: MethodEntry, kind: Kind, folder: str) -> C
     use = entry.use or label
     try:
         method = _find(use, kind)
+        if _needs_no_check(method, entry):
+            return ConfiguredMethod(use, method, {}, {}, ())
         plugin = imported(method.target, folder)
         (_check_solver if kind == "solver" else _check_model)(plugin, use)
     except Mistake as mistake:
@@ -68,6 +70,12 @@ def _find(use: str, kind: Kind) -> Method:
         raise Mistake(f"Unknown {kind} {use!r}. {hint} {own}") from None
     require_extra(use, method.needs, method.extra)
     return method
+
+
+def _needs_no_check(method: Method, entry: MethodEntry) -> bool:
+    """Return whether this is a model of ours as it comes, whose libraries are slow to import."""
+    is_own_model = method in BUILT_IN.values() and method.kind == "model" and not method.needs
+    return is_own_model and not (entry.params or entry.sweep or entry.depends)
 
 
 def _check_solver(plugin: Any, use: str) -> None:
