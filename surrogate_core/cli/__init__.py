@@ -5,8 +5,8 @@ import sys
 import typer
 
 from surrogate_core.cli import clusters, exporting, predicting, running, starting, workflow_steps
-from surrogate_core.system.posix import require_posix
 from surrogate_core.system.collector import collect_seldom
+from surrogate_core.system.posix import require_posix
 
 app = typer.Typer(
     help="Compare surrogate models and derivative-free optimisers on equal terms.",

@@ -20,7 +20,7 @@ def collect_seldom() -> None:
 
 @contextmanager
 def lasting_objects() -> Iterator[None]:
-    """Hide all objects that exist at the block's end from the collector, also in forked children."""
+    """Hide all objects that exist at the end of the block from the collector, for good."""
     gc.disable()
     try:
         yield

@@ -87,7 +87,7 @@ class _RunnerProcess:
 class TrialSupervisor:
     """Runs one worker's tasks in runners, and turns a hang or a crash into that task's record.
 
-    `pool` is for a worker that has inherited none, and `server` for one that shares its fork server.
+    `pool` is for a worker that has inherited none. `server` is a fork server that it shares.
     """
 
     def __init__(
