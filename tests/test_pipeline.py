@@ -13,7 +13,8 @@ def numbers(folder):
     # A traceback in `message` holds the folder's path.
     return {
         node.path: node.to_dataset().drop_vars(
-            ["seconds", "method_seconds", "call_seconds", "message", "cv_message"], errors="ignore"
+            ["seconds", "cv_seconds", "method_seconds", "call_seconds", "message", "cv_message"],
+            errors="ignore",
         )
         for node in tree.leaves
     }

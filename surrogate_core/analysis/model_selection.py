@@ -65,6 +65,12 @@ class ModelSelector:
             raise InputError(f"'{label}' has no successful fit on '{problem}'.")
 
         (x, y), method = self.known_points(problem), StoredMethod(group).method
+        if not method.target:
+            own = ", ".join(each for each in labels if each not in self.experiment.merged)
+            raise InputError(
+                f"'{label}' was merged from {self.experiment.merged[label].name} without its code, "
+                f"so it cannot be fitted here. Name one of this study's own models: {own}."
+            )
         if (available := len(y)) > (most := method.most_rows or available):
             count = min(most, max(SAMPLE_ROWS, self.experiment.training_rows(problem)))
             rows = np.sort(np.random.default_rng(0).choice(available, count, replace=False))

@@ -4,7 +4,15 @@ import sys
 
 import typer
 
-from surrogate_core.cli import clusters, exporting, predicting, running, starting, workflow_steps
+from surrogate_core.cli import (
+    clusters,
+    exporting,
+    predicting,
+    running,
+    sharing,
+    starting,
+    workflow_steps,
+)
 from surrogate_core.system.collector import collect_seldom
 from surrogate_core.system.posix import require_posix
 
@@ -32,6 +40,8 @@ for command in (
     running.report,
     running.replay,
     predicting.predict,
+    sharing.merge,
+    sharing.archive,
     exporting.export,
     starting.init,
     starting.schema,

@@ -119,8 +119,11 @@ def show_counts(pipeline: "Pipeline", counts: list["StatusCounts"]) -> None:
 
 def show_results(pipeline: "Pipeline") -> list["StatusCounts"]:
     from surrogate_core.pipeline import publishing
+    from surrogate_core.pipeline.sharing.merged_plan import MergedPlan
 
     show_counts(pipeline, counts := pipeline.status_counts())
+    for line in MergedPlan(pipeline).summary() if pipeline.merges else ():
+        print(printable(line))
     print(f"Results: {pipeline.folder.store}\nReport:  {pipeline.folder.report}")
     print(f"\n{publishing.verdicts(pipeline)}")
     return counts

@@ -97,6 +97,10 @@ class Source(ABC):
         exact = sample.get("x", self.fixed_points)
         return problem.space.from_unit_cube(sample["unit"]) if exact is None else exact
 
+    def without_history(self) -> "Source":
+        """Return the source as any output folder would have it, whatever was called there."""
+        return self
+
     def for_solvers(self, problem: "Problem") -> "Problem":
         """Return the problem with its inputs in the order in which solvers should meet them."""
         return problem

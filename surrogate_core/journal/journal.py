@@ -98,6 +98,21 @@ class Journal:
         """Return the row of each key as `find` does, but count outdated records too."""
         return self._index("all" if any(self._changed) else "valid").look_up(keys)
 
+    @property
+    def dependencies(self) -> list[Dependencies]:
+        """The dependencies that records have, at the positions which their rows' `link` gives."""
+        return list(self._links.values())
+
+    def data_files(self, keys: Keys) -> set[str]:
+        """Return the names of the files that these tasks' valid records depend on."""
+        rows, links, seen = self.find(keys), self.dependencies, set[Dependencies]()
+        for number in np.unique(rows["link"][rows["status"] != Status.pending]).tolist():
+            link = links[number]
+            while link and link not in seen:
+                seen.add(link)
+                link = link.parent
+        return {name for link in seen for name in link.files}
+
     def history(self) -> list[tuple[Origin, float]]:
         """Return the blocks that have records, latest first, each with its tasks' mean seconds."""
         link, count = self._all["link"], len(self._links)

@@ -12,6 +12,10 @@ from surrogate_core.core.digests import digest
 from surrogate_core.system.atomic import read_json, write_json
 
 
+def machines_folder(journal: Path) -> Path:
+    return journal.with_name("machines")
+
+
 @cache
 def note_this_machine(journal: Path) -> None:
     """Store a description of this machine, unless the same one is there already."""
@@ -22,12 +26,12 @@ def note_this_machine(journal: Path) -> None:
         "cores": psutil.cpu_count(),
         "memory_gb": round(psutil.virtual_memory().total / 1e9),
     }
-    if not read_json(path := journal.with_name("machines") / f"{digest(facts).hex()}.json"):
+    if not read_json(path := machines_folder(journal) / f"{digest(facts).hex()}.json"):
         write_json(path, facts)
 
 
 def stored_machines(journal: Path) -> list[dict[str, Any]]:
-    machines = filter(None, map(read_json, journal.with_name("machines").glob("*.json")))
+    machines = filter(None, map(read_json, machines_folder(journal).glob("*.json")))
     return sorted(machines, key=lambda machine: machine["host"])
 
 

@@ -14,6 +14,7 @@ from surrogate_core.journal.status_counts import StatusCounts, count_statuses
 from surrogate_core.report.file import exports_stamp, report_stamp
 from surrogate_core.results.folder import OutputFolder
 from surrogate_core.results.locks import is_worked_on
+from surrogate_core.results.merges import Merge, read_merges
 from surrogate_core.results.store import stored_stamp
 from surrogate_core.study.load import load_study
 from surrogate_core.study.planning.plan import make_plan
@@ -75,9 +76,13 @@ class Pipeline:
         return self.folder.scratch / "run.json"
 
     @property
+    def merges(self) -> list[Merge]:
+        return read_merges(self.folder)
+
+    @property
     def stamp(self) -> str:
         """A digest of the results that the study and the journal now make."""
-        return digest(self.plan.name, self.journal.state).hex()
+        return digest(self.plan.name, self.journal.state, self.merges).hex()
 
     def _check_folder(self, study: Path) -> None:
         if self.folder.root.exists() and not self.folder.root.is_dir():

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from surrogate_core.pipeline.pipeline import Pipeline
+from surrogate_core.pipeline.sharing.merged_plan import MergedPlan
 from surrogate_core.report.file import VERDICTS, exports_stamp, publish_exports, report_stamp
 from surrogate_core.results.locks import publishing
 from surrogate_core.results.store import is_current, open_tree, stored_stamp
@@ -34,7 +35,9 @@ def collect(pipeline: Pipeline) -> None:
         from surrogate_core.results.collect import collect_tree
         from surrogate_core.results.publish import write_store
 
-        tree = with_summaries(collect_tree(pipeline.plan, pipeline.journal, score_runs))
+        merged = MergedPlan(pipeline)
+        merged.annotate(tree := collect_tree(merged.plan, pipeline.journal, score_runs))
+        tree = with_summaries(tree)
         write_store(tree, pipeline.stamp, pipeline.folder.store, drafts)
 
 

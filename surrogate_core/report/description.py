@@ -88,12 +88,25 @@ def setup(comparison: Comparison) -> str:
             f"The problems are variants of {counted(comparison.functions.nunique(), 'function')}. "
             "Tests across problems count each function once, by its mean difference."
         )
+    sentences += _merged(experiment)
     if comparison.left_out:
         sentences.append(
             f"Only the {len(comparison.contenders)} settings with the best mean ranks are shown, "
             f"which flatters them; the tests allow for the other {comparison.left_out:,}."
         )
     return " ".join(sentences)
+
+
+def _merged(experiment: StoredExperiment) -> Iterator[str]:
+    """Yield a sentence for each merge that has added methods to an experiment."""
+    for name, source in {each.name: each for each in experiment.merged.values()}.items():
+        labels = [label for label, each in experiment.merged.items() if each.name == name]
+        missing = sum(StoredMethod(experiment.trials[m]).statuses["pending"] for m in labels)
+        lacking = f"; the {missing:,} that it lacks count as pending" if missing else ""
+        yield (
+            f"The trials of {listed(labels)} were merged from {name} (study {source.study}), and "
+            f"their times are those of its machines{lacking}."
+        )
 
 
 def _fits(experiment: StoredExperiment, facts: dict[str, ProblemFacts]) -> Iterator[str]:

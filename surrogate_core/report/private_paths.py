@@ -15,8 +15,8 @@ _FOLDERS = re.compile(rf"(?<![\w/.…~<)\]}}*])/(?!/)((?:{_PART}/)+)")
 _JSON_ATTRIBUTES = ("causes", "problems", "params", "sweep")
 
 
-def without_absolute_paths(tree: xr.DataTree, folders: Iterable[Path]) -> xr.DataTree:
-    """Return a copy of the results in which `/home/me/lab/mesh.dat` reads `…/mesh.dat`.
+def shortener(folders: Iterable[Path]) -> Callable[..., str]:
+    """Return a function that makes `/home/me/lab/mesh.dat` read `…/mesh.dat` in a text.
 
     `folders` are known folders, which are recognised even with spaces in their names.
     """
@@ -29,6 +29,12 @@ def without_absolute_paths(tree: xr.DataTree, folders: Iterable[Path]) -> xr.Dat
             text = re.sub(rf"(?<![\w/.]){re.escape(folder)}(?![\w.-])", "…", text)
         return _FOLDERS.sub(lambda found: "/".join(["…", *found[1].split("/")[-kept - 1 :]]), text)
 
+    return shorten
+
+
+def without_absolute_paths(tree: xr.DataTree, folders: Iterable[Path]) -> xr.DataTree:
+    """Return a copy of the results whose texts have been through `shortener`."""
+    shorten = shortener(folders)
     groups = {}
     for node in tree.subtree:
         group = node.to_dataset(inherit=False).copy()

@@ -74,7 +74,7 @@ def fit_groups(
         groups[label] = gather(plan.trials[label], journal, coordinates, variables)
         if label in plan.validations:
             validation = gather(plan.validations[label], journal, coordinates, picking)
-            for name in (*picking, "status", "message"):
+            for name in (*picking, "status", "message", "seconds", "trial"):
                 groups[label][f"cv_{name}"] = validation[name]
     return groups
 

@@ -85,6 +85,10 @@ class OutputFolder:
         return self.root / "ledger"
 
     @property
+    def merged(self) -> Path:
+        return self.root / "merged"
+
+    @property
     def store(self) -> Path:
         return self.root / "results.zarr"
 

@@ -9,10 +9,12 @@ from typing import Any
 from surrogate_core.system.atomic import read_json
 
 CHECKSUM = "jenkins_lookup3"  # the filter that all our arrays end in
+# Others may do more than decode numbers: "pickle" would run the code of whoever made the store.
+_HARMLESS = {CHECKSUM, "blosc", "bz2", "gzip", "lz4", "lzma", "zlib", "zstd", "vlen-utf8"}
 
 
 def damaged_file(store: Path, most_bytes: float = math.inf) -> Path | None:
-    """Return the first file that is missing, cut short or altered.
+    """Return the first file that is missing, cut short, altered or unsafe to decode.
 
     Only the first `most_bytes` of chunks are decoded. The others need only be there.
     """
@@ -21,7 +23,11 @@ def damaged_file(store: Path, most_bytes: float = math.inf) -> Path | None:
     for name, metadata in consolidated["metadata"].items():
         if read_json(path := store / name) is None:
             return path
-        if path.name == ".zarray" and any(f["id"] == CHECKSUM for f in metadata["filters"] or ()):
+        codecs = [metadata.get("compressor"), *(metadata.get("filters") or ())]
+        names = {codec["id"] for codec in codecs if codec} if path.name == ".zarray" else set()
+        if names - _HARMLESS:
+            return path
+        if CHECKSUM in names:
             for chunk in _chunks(path.parent, metadata):
                 size = chunk.stat().st_size if chunk.is_file() else 0
                 most_bytes -= size

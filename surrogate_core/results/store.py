@@ -32,7 +32,8 @@ def open_tree(path: str | os.PathLike[str]) -> "xr.DataTree":
 
     if damaged := damaged_file(store := find_store(path), MOST_BYTES_CHECKED):
         raise InputError(f"{damaged} is damaged or missing. `surrogate report` writes it again.")
-    return xr.open_datatree(store, engine="zarr", zarr_format=2)
+    # Only the consolidated metadata has been checked, so zarr must not fall back on any other.
+    return xr.open_datatree(store, engine="zarr", zarr_format=2, consolidated=True)
 
 
 def is_current(store: Path, stamp: str) -> bool:

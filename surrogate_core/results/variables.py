@@ -41,6 +41,8 @@ MEANINGS: dict[str, tuple[str, str | None]] = {
     "cv_fold_rmse": ("cross-validated RMSE on the rows outside one fold", OUTPUT),
     "cv_status": ("how the cross-validation ended", None),
     "cv_message": ("why the cross-validation failed", None),
+    "cv_seconds": ("wall time of the cross-validation", "s"),
+    "cv_trial": ("the cross-validation's key", None),
     # Runs
     "best": ("best feasible value so far", OUTPUT),
     "calls_to_solve": ("calls until only the share tau of the starting gap was left", "calls"),

@@ -14,6 +14,7 @@ import xarray as xr
 from surrogate_core.core.errors import one_of
 from surrogate_core.core.method import Kind, Method
 from surrogate_core.journal.status_counts import Cause, StatusCounts
+from surrogate_core.results.merges import Provenance
 from surrogate_core.sources.facts import ProblemFacts
 from surrogate_core.study.registry import BUILT_IN, method_named
 
@@ -55,9 +56,17 @@ class StoredMethod(_View[xr.Dataset]):
     causes = _Attribute[list[Cause]](lambda text: [Cause(*each) for each in json.loads(text)])
 
     @property
+    def merged(self) -> Provenance | None:
+        """The place that its trials were merged from, or None if the study has run them."""
+        stored = self.node.attrs.get("merged")
+        return Provenance(**json.loads(stored)) if stored else None
+
+    @property
     def method(self) -> Method:
         """The method. One of ours is found by its name, since its module may have moved."""
         kind: Kind = "solver" if "f_final" in self.node else "model"
+        if self.merged and self.use not in BUILT_IN:
+            return Method("", kind, self.use)
         return BUILT_IN.get(self.use) or method_named(self.target, kind)
 
 
@@ -73,6 +82,7 @@ class StoredExperiment(_View[xr.DataTree]):
     methods = _Attribute[list[str]](list)
     problems = _Attribute[dict[str, ProblemFacts]](_facts)
     noise = _Attribute[dict[str, float | list[float]]](json.loads)
+    data_files = _Attribute[dict[str, dict[str, str]]](json.loads)  # of simulators, by problem
     # Of fits:
     design = _Attribute[str]()
     train = _Attribute[list[int]](list)
@@ -96,6 +106,11 @@ class StoredExperiment(_View[xr.DataTree]):
         rows = [{"function": label} | facts.coordinates for label, facts in self.problems.items()]
         return pd.DataFrame(rows, pd.Index(list(self.problems), name="problem"))
 
+    @cached_property
+    def conditions(self) -> dict[str, list[dict[str, Any]]]:
+        """By problem and training size, what a merge compares. Older results have none."""
+        return json.loads(self.node.attrs.get("conditions", "{}"))
+
     def group(self, name: str) -> xr.Dataset:
         """Return a method's trials, the "designs" or the "summary"."""
         return self.node.children[name].to_dataset()
@@ -113,6 +128,12 @@ class StoredExperiment(_View[xr.DataTree]):
             return self.trials
         names = ("f_final", "f_start", "f_reference", "best")
         return {m: g.assign({n: g[n] * signs for n in names}) for m, g in self.trials.items()}
+
+    @cached_property
+    def merged(self) -> dict[str, Provenance]:
+        """The origin of each merged method, by label."""
+        found = {label: StoredMethod(trials).merged for label, trials in self.trials.items()}
+        return {label: provenance for label, provenance in found.items() if provenance}
 
     def training_rows(self, problem: str) -> int:
         """Return the largest training size that the study asked for, in points."""
@@ -147,6 +168,11 @@ class StoredStudy(_View[xr.DataTree]):
             for name, experiment in self.experiments.items()
             for label, trials in experiment.trials.items()
         ]
+
+    @cached_property
+    def merges(self) -> list[Provenance]:
+        parts = self.experiments.values()
+        return list({each.name: each for part in parts for each in part.merged.values()}.values())
 
     def problem_named(
         self, experiment: str | None, problem: str | None, kind: str | None

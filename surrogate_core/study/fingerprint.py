@@ -48,13 +48,25 @@ class Fingerprint(NamedTuple):
         names = {name for name, _ in ours.items() ^ theirs.items()}
         return sorted({"surrogate-core" if name.startswith(OURS) else name for name in names})
 
+    @property
+    def modules(self) -> dict[str, str]:
+        """The path of each source that is not ours, by the name that it has beside a study."""
+        own = (module for module in self.sources if module.partition(".")[0] != OURS)
+        return {self._file_name(module): self.paths[module] for module in own}
+
+    def without_folders(self) -> "Fingerprint":
+        """Return the same version, with paths that tell nothing of this machine."""
+        paths = {module: self._file_name(module) for module in self.sources}
+        return self._replace(paths=paths | {name: name for name in self.data})
+
     def _parts(self) -> dict[str, str]:
-        parts = self.libraries | self.data
-        for module, value in self.sources.items():
-            path = Path(self.paths[module])
-            depth = len(module.split(".")) + (path.stem == "__init__")
-            parts["/".join(path.parts[-depth:])] = value
-        return parts
+        sources = {self._file_name(module): value for module, value in self.sources.items()}
+        return self.libraries | self.data | sources
+
+    def _file_name(self, module: str) -> str:
+        path = Path(self.paths[module])
+        depth = len(module.split(".")) + (path.stem == "__init__")
+        return "/".join(path.parts[-depth:])
 
 
 def fingerprint(

@@ -5,7 +5,7 @@ from pathlib import Path
 OWNER = "owner.json"
 SCRATCH = ".surrogate"
 POINTER_SUFFIX = ".output-folder"
-_OUTPUTS = {OWNER, "calls", "ledger", "journal", "machines"}
+_OUTPUTS = {OWNER, "calls", "ledger", "journal", "machines", "merged"}
 _OUTPUTS |= {"results.zarr", "report.html", "report-files"}
 _CACHES = {SCRATCH, ".snakemake", "__pycache__"}
 

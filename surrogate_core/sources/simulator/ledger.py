@@ -124,8 +124,12 @@ class Ledger:
             for entry in entries
             if not self._counts(entry) or (entry.call.error and not self._is_failure(entries))
         ]
-        discarded = [*self._to_discard, *(path.stem for path in self.folder.glob("*.discarded"))]
-        return digest(sorted(invalid), sorted(set(discarded)), self._mark.name).hex()
+        return digest(sorted(invalid), self.discarded, self._mark.name).hex()
+
+    @property
+    def discarded(self) -> list[str]:
+        """The names of the files whose calls `discard` has set aside."""
+        return sorted({*self._to_discard, *(path.stem for path in self.folder.glob("*.discarded"))})
 
     def add(self, call: Call) -> None:
         """Append a call that was just made."""

@@ -65,6 +65,10 @@ class SimulatorSource(Source):
             "y": _LedgerEvaluator(self, problem, progress).values_at(x)
         }
 
+    def without_history(self) -> Source:
+        history = self.simulator.history._replace(revision="")
+        return replace(self, simulator=replace(self.simulator, history=history))
+
     def for_solvers(self, problem: Problem) -> Problem:
         """Return the problem with its inputs in the order that the simulator's first call had.
 

@@ -58,12 +58,18 @@ def unidentified(ledgers: Collection[Ledger]) -> Iterator[Path]:
 
 def note_use(ledger: Ledger) -> None:
     """Record that a run is about to use this version."""
-    simulator, path = ledger.simulator, ledger.folder / _ABOUT
-    uses = (read_json(path) or {}).get("uses", [])
+    uses = (read_json(ledger.folder / _ABOUT) or {}).get("uses", [])
     others = [use for use in uses if _differences(use["data"], ledger.data)]
+    describe(
+        ledger.simulator, ledger.folder, [*others[-1:], {"at": time.time(), "data": ledger.data}]
+    )
+
+
+def describe(simulator: Simulator, folder: Path, uses: list[dict[str, Any]]) -> None:
+    """Write the simulator.json of a ledger's folder."""
     about = {"format": FORMAT, "label": simulator.label, "program": simulator.program}
     about |= {"inputs": sorted(simulator.inputs), "files": simulator.files}
-    write_json(path, about | {"uses": [*others[-1:], {"at": time.time(), "data": ledger.data}]})
+    write_json(folder / _ABOUT, about | {"uses": uses})
 
 
 def earlier_version(ledger: Ledger, current_keys: Collection[str]) -> EarlierVersion | None:

@@ -159,7 +159,7 @@ def entries(value: Any) -> dict[str, Any]:
             raise Mistake(f"An entry is a name or 'label: {{...}}', not {shown(item)}.", index)
         for label, entry in ({item: None} if isinstance(item, str) else item).items():
             place = index if isinstance(value, list) else label
-            _check_label(label, place)
+            check_label(label, place)
             # Labels name folders in the store, and many file systems ignore case.
             if label.casefold() in folded:
                 raise Mistake(f"Duplicate label {label!r} (letter case aside).", place)
@@ -168,7 +168,7 @@ def entries(value: Any) -> dict[str, Any]:
     return found
 
 
-def _check_label(label: str, place: str | int) -> None:
+def check_label(label: str, place: str | int) -> None:
     """Raise a `Mistake` unless the label can name a folder in the results."""
     if label.casefold() in RESERVED_LABELS:
         raise Mistake(f"The results use the name {label!r}. Choose another label.", place)

@@ -1,0 +1,1 @@
+"""Working with others: merging their results, and packing a study into an archive."""
