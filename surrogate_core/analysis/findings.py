@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from surrogate_core.analysis.adaptive_designs import outcomes
 from surrogate_core.analysis.best_design import BestDesign, best_returned
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size
@@ -130,7 +131,7 @@ def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Find
         label: picked_fits(at_largest_size(comparison.contenders[label]), comparison.is_compared)
         for label in comparison.labels
     }
-    selector = ModelSelector(comparison.experiment)
+    selector, sampled = ModelSelector(comparison.experiment), outcomes(comparison.experiment)
     for problem in filter(comparison.cases.__contains__, problems):
         facts, label = comparison.facts[problem], comparison.leader(problem)
         fit, nrmse = fits[label][problem,], comparison.medians.loc[problem, label]
@@ -144,6 +145,7 @@ def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Find
         ]
         notes += ["It predicts no better than the output's mean would."] * bool(nrmse >= 1)
         notes += _fit_caveats(fit, facts)
+        notes += sampled[problem].sentences() if problem in sampled else []
         if selector.states_own_error(problem):
             notes.append("Predictions come from a refit to all the data, with its own RMSE.")
         headline = f"The chosen model for {problem} is {label}, with an RMSE of "

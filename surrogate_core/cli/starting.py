@@ -65,14 +65,14 @@ def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> N
 
 def list_catalogue() -> None:
     """List the built-in models, solvers, designs and problems."""
-    from surrogate_core.designs.fixed import DESIGNS
     from surrogate_core.problems.registry import PROBLEMS, SUITES
+    from surrogate_core.study.file.schema import DESIGN_NAMES
     from surrogate_core.study.registry import registered, registered_suites
 
     sections = {
         "Models": {name: item.description for name, item in registered("model").items()},
         "Solvers": {name: item.description for name, item in registered("solver").items()},
-        "Designs": dict.fromkeys(DESIGNS, ""),
+        "Designs": dict.fromkeys(DESIGN_NAMES, ""),
         "Suites": {name: f"{len(members)} problems" for name, members in SUITES.items()}
         | {name: suite.description for name, suite in registered_suites().items()},
         "Problems": {

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -15,6 +15,7 @@ from surrogate_core.core.digests import digest
 from surrogate_core.core.evaluation import IN_TURN, Concurrency, Evaluation, Evaluator, Progress
 from surrogate_core.core.limits import Limit
 from surrogate_core.core.space import Space
+from surrogate_core.core.streams import stream
 
 # A design with its values: `unit` (points, inputs), in the unit cube, and `y` (points,), which is
 # NaN where a call failed. A source may add `x`, the points in its own units, and `clusters`.
@@ -29,6 +30,17 @@ class Design(NamedTuple):
     kind: str  # as a study names it, such as "maximin_lhs"
     points: int
     draw: Callable[[int, int, Generator], Array]  # gives so many points, in so many inputs
+
+
+class PointLog:
+    """The points that an adaptive design has chosen. This one, for free calls, keeps nothing."""
+
+    def read(self) -> tuple[Sequence[Array], int]:
+        """Return the points in their order, and how many of the first came from other designs."""
+        return [], 0
+
+    def write(self, points: Array) -> None:
+        """Keep these points, unless more are kept already."""
 
 
 class Source(ABC):
@@ -91,6 +103,15 @@ class Source(ABC):
     @abstractmethod
     def sample(self, problem: "Problem", design: Design, progress: Progress) -> Sample:
         """Return the points of a design, with the problem's values there."""
+
+    def points(self, space: Space, design: Design) -> Array:
+        """Return the points of a design in the problem's own units, without calling anything."""
+        rng = stream(self.stream, design.seed, f"{design.purpose} points")
+        return space.from_unit_cube(design.draw(design.points, space.inputs, rng))
+
+    def point_log(self, space: Space, seed: int, name: bytes) -> PointLog:
+        """Return the log of the adaptive design whose settings have the digest `name`."""
+        return PointLog()
 
     def points_of(self, problem: "Problem", sample: Sample) -> Array:
         """Return a sample's points in the problem's own units, exactly as they were evaluated."""

@@ -13,14 +13,17 @@ def receipt_folder(pipeline: Pipeline) -> str:
     """Return the plan's name and, with simulators, the cores and megabytes that a call needs.
 
     Snakemake then knows them from a receipt's path, also inside a job on another node. Where a run
-    makes several calls at once, their number comes last.
+    makes several calls at once, their number follows, and then that of an adaptive design.
     """
     if not (simulators := pipeline.plan.study.simulators):
         return pipeline.plan.name
     cores = max(each.cores or 1 for each in simulators)
     megabytes = max(each.memory or 0 for each in simulators) // 10**6
-    width = max(width for block in pipeline.plan.work for width in block.widths)
-    return f"{pipeline.plan.name}-{cores}-{megabytes}" + (f"-{width}" if width > 1 else "")
+    parts = pipeline.plan.work, pipeline.plan.calls
+    widths = [max((max(block.widths) for block in blocks), default=1) for blocks in parts]
+    while widths and widths[-1] == 1:
+        widths.pop()
+    return "-".join(map(str, [pipeline.plan.name, cores, megabytes, *widths]))
 
 
 def withdraw_untrue_receipts(pipeline: Pipeline, shards: int) -> None:

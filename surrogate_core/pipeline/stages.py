@@ -106,7 +106,7 @@ def rounds_to_come(pipeline: Pipeline) -> list[RoundsForecast]:
 
 def calls_to_come(pipeline: Pipeline) -> list[CallForecast]:
     return (
-        forecast_calls(pipeline.ledgers, trials(pipeline).backlogs)
+        forecast_calls(pipeline.ledgers, [*calls(pipeline).backlogs, *trials(pipeline).backlogs])
         if pipeline.ledgers.by_key
         else []
     )

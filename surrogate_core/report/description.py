@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from surrogate_core.analysis.adaptive_designs import outcomes
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_FLOOR, VALUE_TIE
@@ -20,6 +21,7 @@ DESIGNS = {
     "sobol": "a scrambled Sobol sequence",
     "halton": "a scrambled Halton sequence",
     "random": "uniform random sampling",
+    "adaptive": "batches that were placed where the model auto was least sure",
     "factorial": "a full factorial",
     "central_composite": "a face-centred central composite design",
     "box_behnken": "a Box–Behnken design",
@@ -113,6 +115,8 @@ def _fits(experiment: StoredExperiment, facts: dict[str, ProblemFacts]) -> Itera
     """Yield the sentences on the designs and the score of an experiment with models."""
     kinds = {bool(each.rows) for each in facts.values()}
     sizes = f"{listed(list(map(str, experiment.train)), most=20)} {experiment.train_units}"
+    if experiment.until:
+        sizes = f"at most {sizes}, or as many as reach an estimated NRMSE of {experiment.until:g}"
     if False in kinds:
         yield _designs(experiment.design, sizes, experiment.train_is_default)
     is_grown = any(each.is_costly for each in facts.values())
@@ -190,6 +194,13 @@ def failures(comparison: Comparison) -> list[str]:
     }
     found += _grouped_by_failure(rows)
     if comparison.is_fit:
+        found += _grouped_by_failure(
+            {
+                name: f"{each.misses:,} of {counted(len(each.points), 'design')} missed the goal"
+                for name, each in outcomes(experiment).items()
+                if each.misses
+            }
+        )
         calls = experiment.group("designs")["failed_calls"].compute()
         totals = (calls.max("train") if "train" in calls.dims else calls).sum("seed").to_series()
         return found + _grouped_by_failure(

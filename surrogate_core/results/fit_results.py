@@ -29,7 +29,8 @@ INTERVAL_SCORES = ("coverage", "crps")  # only of models that give a deviation
 
 
 def fit_attributes(experiment: FitExperiment) -> dict[str, Any]:
-    return {
+    goal = {"until": experiment.sizes.until} if experiment.sizes.until else {}
+    return goal | {
         "kind": "fit",
         "design": experiment.design,
         "train": list(experiment.sizes.counts),
@@ -89,16 +90,25 @@ def _designs(
     inputs = np.arange(max(each.space.inputs for each in experiment.problems.values()))
 
     def points(block: Block, coordinates: Coordinates, dimension: str) -> xr.Dataset:
+        is_adaptive = experiment.is_adaptive and dimension == "point"
+
         def in_own_units(index: int, design: Result) -> Array:
+            if is_adaptive:
+                return design["x"]
             problem = block.cases[index].arguments["problem"]
             return problem.source.points_of(problem, design)
 
-        rows = {dimension: np.arange(max(case.arguments["points"] for case in block.cases))}
+        arguments = (case.arguments for case in block.cases)
+        sizes = (each["sampling"].points if is_adaptive else each["points"] for each in arguments)
+        rows = {dimension: np.arange(max(sizes))}
         variables = {
             "x": Variable(rows | {"input": inputs}, in_own_units),
             "y": Variable(rows),
             "failed_calls": Variable(derive=lambda _, design: np.isnan(design["y"]).sum()),
         }
+        if is_adaptive:
+            variables |= {"estimated_nrmse": Variable(rows), "inherited": Variable()}
+            variables["points"] = Variable(derive=lambda _, design: len(design["y"]))
         return gather(block, journal, coordinates, variables)[list(variables)]
 
     train = points(plan.designs["train"], cases, "point")

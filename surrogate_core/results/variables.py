@@ -23,6 +23,9 @@ MEANINGS: dict[str, tuple[str, str | None]] = {
     "x": ("training input", INPUT),
     "y": ("training output, with noise", OUTPUT),
     "failed_calls": ("training points without a value", "calls"),
+    "points": ("points in an adaptive design", "points"),
+    "inherited": ("points that an adaptive design took over from earlier designs", "points"),
+    "estimated_nrmse": ("estimated NRMSE of auto, fitted to the points up to this one", NUMBER),
     "x_test": ("test input", INPUT),
     "y_test": ("test output, noise-free", OUTPUT),
     # Fits

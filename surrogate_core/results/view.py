@@ -110,6 +110,10 @@ class StoredExperiment(_View[xr.DataTree]):
     def conditions(self) -> dict[str, list[dict[str, Any]]]:
         """By problem and training size, what a merge compares. Older results have none."""
         return json.loads(self.node.attrs.get("conditions", "{}"))
+    @property
+    def until(self) -> float | None:
+        """The NRMSE at which its adaptive designs stop, if it has one."""
+        return self.node.attrs.get("until")
 
     def group(self, name: str) -> xr.Dataset:
         """Return a method's trials, the "designs" or the "summary"."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from surrogate_core.core.method import Kind
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.targets import look_beside
+from surrogate_core.designs.adaptive.batches import DEFAULT_PARALLEL
 from surrogate_core.problems.registry import SUITES
 from surrogate_core.study.file import schema
 from surrogate_core.study.file.reader import Mistake, StudyFile
@@ -90,7 +91,9 @@ def _experiment(
         )
         check_runs(runs, entries)
         return runs
-    check_fits(fits := FitExperiment(*common, entry.design, entry.train, entry.test), entries)
+    parallel = entry.parallel if "parallel" in entry.model_fields_set else DEFAULT_PARALLEL
+    fits = FitExperiment(*common, entry.design, entry.train, entry.test, parallel)
+    check_fits(fits, entries)
     return fits
 
 

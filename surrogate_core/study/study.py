@@ -1,19 +1,24 @@
 """A validated study: every name resolved, every range expanded."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from surrogate_core.core.digests import digest
 from surrogate_core.core.method import Method, calls_in_flight
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.targets import load
+from surrogate_core.designs.adaptive.batches import ADAPTIVE, DEFAULT_PARALLEL
 from surrogate_core.designs.classical import CLASSICAL, size_of
 from surrogate_core.designs.growing import growing_kind
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.simulator.source import SimulatedProblem, simulated
 from surrogate_core.study.file.values import Size
+from surrogate_core.trials.sampling import Sampling
 
 POINTS_PER_INPUT, TEST_POINTS = 10, 2000
 TEST_DESIGN = "maximin_lhs"  # fixed, so that training designs compare on the same test points
@@ -57,6 +62,11 @@ class FitExperiment(Experiment):
     design: str
     train: Size | None
     test: int | None
+    parallel: int = DEFAULT_PARALLEL  # an adaptive design's batches are multiples of this
+
+    @property
+    def is_adaptive(self) -> bool:
+        return self.design == ADAPTIVE
 
     @property
     def sizes(self) -> Size:
@@ -78,12 +88,34 @@ class FitExperiment(Experiment):
         return 0 if problem.source.rows else default if self.test is None else self.test
 
     def designs_of(self, problem: Problem) -> Iterator[tuple[str, str, int]]:
-        """Yield the purpose, the kind and the largest size of each design that a seed has."""
-        inputs, sizes = problem.space.inputs, sorted(self.training_points(problem))
+        """Yield the purpose, the kind and the largest size of each fixed design that a seed has."""
+        inputs = problem.space.inputs
+        sizes = [] if self.is_adaptive else sorted(self.training_points(problem))
         for kind, size in {growing_kind(self.design, each, inputs): each for each in sizes}.items():
             yield "train", kind, size
         if points := self.test_points(problem):
             yield "test", TEST_DESIGN, points
+
+    def sampling(self, problem: Problem, seed: int) -> Sampling:
+        """Return a problem's adaptive design at its largest size, which its other outputs share."""
+        outputs, points = self._outputs_with[problem], max(self.training_points(problem))
+        return Sampling(outputs, seed, points, self.sizes.until, self.parallel, problem.noise)
+
+    @property
+    def costly_samplings(self) -> list[list[Sampling]]:
+        """The adaptive designs of each simulator and space, one for each seed."""
+        problems = self.simulated.values() if self.is_adaptive else ()
+        firsts = [each for each in problems if each is self._outputs_with[each][0]]
+        return [[self.sampling(each, seed) for seed in self.seeds] for each in firsts]
+
+    @cached_property
+    def _outputs_with(self) -> dict[Problem, tuple[Problem, ...]]:
+        """For each problem, all those that share its calls, in the order of their outputs."""
+        groups = defaultdict[bytes, list[Problem]](list)
+        for each in sorted(self.problems.values(), key=lambda problem: problem.output or ""):
+            shared = (each.source, each.space) if each.source.is_costly else each
+            groups[digest(shared, each.noise)].append(each)
+        return {each: group for group in map(tuple, groups.values()) for each in group}
 
 
 @dataclass(frozen=True)

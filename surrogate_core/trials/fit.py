@@ -68,8 +68,8 @@ def cross_validate(
     folds = data.folds()
     known: dict[bytes, Array] = {}  # leaving out folds i and j is one fit, in either order
 
-    def squared_errors(allowed: Indices) -> Array:
-        errors = []
+    def mean_square(allowed: Indices) -> float:
+        errors, weights = [], []
         for fold in np.unique(folds.of_row[allowed]):
             is_held = folds.of_row[allowed] == fold
             if (used := allowed[~is_held]).tobytes() not in known:
@@ -77,11 +77,12 @@ def cross_validate(
                 misses = _predict(model, data.X) - data.y
                 known[used.tobytes()] = np.hypot(misses, grid_allowance(data.grid, model))
             errors.append(known[used.tobytes()][allowed[is_held]] ** 2)
-        return np.concatenate(errors)
+            weights.append(data.weights[allowed[is_held]])
+        return np.average(np.concatenate(errors), weights=np.concatenate(weights))
 
     if not nested:
-        return {"rmse": np.sqrt(squared_errors(np.arange(len(data.y))).mean())}
-    squares = np.array([squared_errors(folds.training(k, rows)).mean() for k in folds.numbers])
+        return {"rmse": np.sqrt(mean_square(np.arange(len(data.y))))}
+    squares = np.array([mean_square(folds.training(k, rows)) for k in folds.numbers])
     return {"rmse": np.sqrt(squares.mean()), "fold_rmse": np.sqrt(squares)}
 
 
@@ -105,6 +106,8 @@ class _Data:
         self.clean = design["clean" if "clean" in design else "y"][worked]
         self._is_scored_with_noise = "clean" not in design
         self._is_discrete = design["discrete"] > 0 if "discrete" in design else None
+        # Each row's weight in a mean over the space, if the rows do not fill that evenly.
+        self.weights = design["weights"][worked] if "weights" in design else np.ones(len(self.y))
         self._clusters = design.get("clusters", np.arange(len(worked)))[worked]
 
     def folds(self) -> Folds:
@@ -143,33 +146,42 @@ def _cross_validated(data: _Data, kept_predictions: int, rows: int | None) -> Re
         allowances[held] = grid_allowance(data.grid, model)
         deviations[held] = data.deviations(model, data.X[held])
         worst = max(worst, data.largest_error(model, training))
-    scores = _scores(predicted, deviations, data.clean, allowances)
-    sizes = np.bincount(folds.of_row, minlength=FOLDS)
-    squares = np.bincount(folds.of_row, (predicted - data.clean) ** 2 + allowances**2)
+    scores = _scores(predicted, deviations, data.clean, allowances, weights := data.weights)
+    sizes = np.bincount(folds.of_row, weights, minlength=FOLDS)
+    squares = np.bincount(folds.of_row, weights * ((predicted - data.clean) ** 2 + allowances**2))
     kept = np.sort(folds.order[:kept_predictions])
     return scores | {
         "train_max_error": worst,
         "predicted": predicted[kept],
         "held_out": data.clean[kept],
-        "fold_nrmse": np.sqrt(squares / sizes[: len(squares)]) / data.clean.std(),
+        "fold_nrmse": np.sqrt(squares / sizes[: len(squares)]) / _spread(data.clean, weights),
         "fold_share": sizes / sizes.sum(),
     }
 
 
 def _scores(
-    predicted: Array, deviations: Array, true: Array, allowances: Array | float = 0.0
+    predicted: Array,
+    deviations: Array,
+    true: Array,
+    allowances: Array | float = 0.0,
+    weights: Array | None = None,
 ) -> Result:
     if not true.std():
         raise ValueError(f"The output is {true[0]:g} at every point, so no model can be scored.")
-    rmse = np.sqrt(np.mean((predicted - true) ** 2 + allowances**2))
-    nrmse = rmse / true.std()
+    rmse = np.sqrt(np.average((predicted - true) ** 2 + allowances**2, weights=weights))
+    nrmse = rmse / _spread(true, weights)
     return {
         "rmse": rmse,
         "nrmse": nrmse,
         "r2": 1 - nrmse**2,
         "max_error": np.abs(predicted - true).max(),
-        **interval_scores(predicted, deviations, true),
+        **interval_scores(predicted, deviations, true, weights),
     }
+
+
+def _spread(values: Array, weights: Array | None) -> float:
+    """Return the weighted standard deviation."""
+    return np.sqrt(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
 
 
 def grid_allowance(grid: Grid, model: Any) -> float:

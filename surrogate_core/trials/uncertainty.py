@@ -26,7 +26,9 @@ def with_deviation(model: Any, X: Array, noisy: bool = True) -> tuple[Array, Arr
     return values, np.hypot(deviations, getattr(model, "noise_std_", 0.0))
 
 
-def interval_scores(predicted: Array, deviations: Array, true: Array) -> dict[str, float]:
+def interval_scores(
+    predicted: Array, deviations: Array, true: Array, weights: Array | None = None
+) -> dict[str, float]:
     """Return the share of 95% intervals that cover, and the mean CRPS, for normal forecasts.
 
     The continuous ranked probability score has a closed form (Gneiting and Raftery, 2007), which
@@ -39,6 +41,8 @@ def interval_scores(predicted: Array, deviations: Array, true: Array) -> dict[st
         z = np.minimum(errors / np.maximum(deviations, np.finfo(float).tiny), 40)
     spread = np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2) - 1 / np.sqrt(np.pi)
     return {
-        "coverage": np.mean(errors <= Z_95 * deviations + ROUNDING * np.abs(true)),
-        "crps": np.mean(errors * (2 * ndtr(z) - 1) + deviations * spread),
+        "coverage": np.average(
+            errors <= Z_95 * deviations + ROUNDING * np.abs(true), weights=weights
+        ),
+        "crps": np.average(errors * (2 * ndtr(z) - 1) + deviations * spread, weights=weights),
     }

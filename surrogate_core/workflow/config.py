@@ -100,8 +100,8 @@ class WorkflowConfig:
 
 def _needs(plan: str, stage: str) -> tuple[int, int, int]:
     """Return the cores and megabytes of one call, and the calls that one task makes at once."""
-    cores, megabytes, *width = map(int, plan.split("-")[1:])
-    return cores, megabytes, width[0] if width and stage == "trials" else 1
+    cores, megabytes, *widths = map(int, plan.split("-")[1:])
+    return cores, megabytes, dict(zip(("trials", "calls"), widths, strict=False)).get(stage, 1)
 
 
 def _flag(config: Mapping[str, Any], key: str) -> list[str]:

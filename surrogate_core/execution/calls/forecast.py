@@ -28,7 +28,7 @@ class CallForecast(NamedTuple):
 
     account: CallAccount
     for_designs: int
-    for_runs: int  # at most: a solver may stop early, or find its calls in the ledger
+    for_runs: int  # at most: a solver or an adaptive design may stop early, or find its calls
     has_spot_check: bool
     changes: list[str]  # the files whose edit has cost it its earlier calls
 
@@ -72,7 +72,11 @@ def forecast_rounds(ledgers: Ledgers, backlogs: list[Backlog]) -> list[RoundsFor
     forecasts = []
     for backlog in (each for each in backlogs if each.width > 1):
         cases = (backlog.block.case(index).arguments for index in backlog.indices.tolist())
-        runs = Counter((case["problem"], case["budget"], case["parallel"]) for case in cases)
+        runs = Counter(
+            (case["problem"], case["budget"], case["parallel"])
+            for case in cases
+            if "budget" in case
+        )
         for (problem, calls, parallel), count in runs.items():
             simulator = problem.source.simulator
             size = count, calls, min(parallel, calls), seconds[simulator.key]
@@ -90,7 +94,7 @@ def account_of(ledger: Ledger) -> CallAccount:
 
 def forecast_calls(ledgers: Ledgers, backlogs: list[Backlog]) -> list[CallForecast]:
     """Return each simulator's calls to come, given the tasks that are still to run."""
-    designs, runs = _for_designs(ledgers), _for_runs(backlogs)
+    designs, runs = _for_designs(ledgers), _for_runs(backlogs) + _for_sampling(ledgers, backlogs)
     return [
         CallForecast(
             account_of(ledger),
@@ -116,6 +120,22 @@ def _for_designs(ledgers: Ledgers) -> Counter[str]:
             rows = design.points(count, ledger)
             count = sum(ledger.find(design.named(row), 0) is None for row in rows)
         due[key] += count
+    return due
+
+
+def _for_sampling(ledgers: Ledgers, backlogs: list[Backlog]) -> Counter[str]:
+    unfinished = {
+        backlog.block.case(index).arguments["sampling"].log.path
+        for backlog in backlogs
+        if "sampling" in backlog.block.case(0).arguments
+        for index in backlog.indices.tolist()
+    }
+    due = Counter[str]()
+    for log, most, (points, _) in ledgers.point_logs():
+        if log.path in unfinished:
+            ledger = ledgers.by_key[key := log.design.simulator.key]
+            found = (ledger.find(log.design.named(row), 0) for row in points[:most])
+            due[key] += most - sum(call is not None for call in found)
     return due
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from itertools import count
-from typing import NamedTuple
+from itertools import chain, count
+from typing import NamedTuple, cast
 
+from surrogate_core.core.arrays import Array
 from surrogate_core.sources.simulator import spot_check, versions
 from surrogate_core.sources.simulator.ledger import Ledger
+from surrogate_core.sources.simulator.point_log import StoredPointLog
 from surrogate_core.sources.simulator.simulator import FIRST_STREAM, UNNAMED, LedgerState, Simulator
 from surrogate_core.sources.simulator.stored_design import StoredDesign
 from surrogate_core.study.study import Study
@@ -69,6 +71,17 @@ class Ledgers:
                     for seed in experiment.seeds:
                         yield problem.source.design(problem.space, seed, purpose, kind), points
 
+    def point_logs(self) -> Iterator[tuple[StoredPointLog, int, tuple[Array, int]]]:
+        """Yield each adaptive design's log, its most points, and what the log starts with."""
+        logs = [
+            (cast(StoredPointLog, each.log), each.points)
+            for experiment in self.study.fit_experiments
+            for each in chain(*experiment.costly_samplings)
+        ]
+        in_use = {log.path for log, _ in logs} | {design.path for design, _ in self.designs()}
+        for log, points in logs:
+            yield log, points, log.at_start(self.by_key[log.design.simulator.key], in_use)
+
     def needs_spot_check(self, ledger: Ledger) -> bool:
         return ledger not in self._vouched_for and spot_check.reference_call(ledger) is not None
 
@@ -83,6 +96,9 @@ class Ledgers:
         """Draw and store the designs once, here, and not in every worker."""
         for design, points in self.designs():
             design.save(design.points(points, self.by_key[design.simulator.key]))
+        for log, _, (taken_over, inherited) in self.point_logs():
+            if len(taken_over) > len(log.read()[0]):
+                log.save(taken_over, inherited)
 
     def _keep(self) -> None:
         for key, earlier in self._earlier.items():

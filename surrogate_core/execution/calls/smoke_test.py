@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from surrogate_core.core.errors import CannotCall, RunError
+from surrogate_core.designs.adaptive.batches import FIRST_DESIGN
 from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.caller import Caller, end_sessions
 from surrogate_core.sources.simulator.source import SimulatedProblem
@@ -42,7 +43,8 @@ def _value(problem: SimulatedProblem, call: Call) -> float:
 def _try(experiment: Experiment, problem: SimulatedProblem) -> tuple[Call, str]:
     seed, source, space = experiment.seeds[0], problem.source, problem.space
     if isinstance(experiment, FitExperiment):
-        x = source.design_points(space, seed, "train", experiment.design, 1)[0]
+        kind = FIRST_DESIGN if experiment.is_adaptive else experiment.design
+        x = source.design_points(space, seed, "train", kind, 1)[0]
     else:
         solved = source.for_solvers(problem)
         x = solved.starting_point(seed)[solved.space.positions(space.names)]

@@ -140,6 +140,8 @@ class DaskBackEnd:
         seal = cache(lambda problem: Sealed(pickle.dumps(problem)))
         for arguments in (task.arguments for task in request.tasks if "problem" in task.arguments):
             arguments["problem"] = seal(arguments["problem"])
+        for arguments in (task.arguments for task in request.tasks if "sampling" in task.arguments):
+            arguments["sampling"] = Sealed(pickle.dumps(arguments["sampling"]))
         key = self._submit(self._end_batch, run_batch, request, self._journal.folder, self._topic)
         self._batches[key] = Batch(backlog, indices)
 

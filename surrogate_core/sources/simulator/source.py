@@ -13,10 +13,12 @@ from surrogate_core.core.evaluation import IN_TURN, Concurrency, Evaluation, Eva
 from surrogate_core.core.problem import Design, Problem, ProblemOf, Sample, Source
 from surrogate_core.core.space import Space
 from surrogate_core.core.streams import stream
+from surrogate_core.designs.adaptive.batches import ADAPTIVE
 from surrogate_core.designs.growing import growing_kind
 from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.caller import Caller, DelegatingCaller, Wanted
 from surrogate_core.sources.simulator.order_log import OrderLog
+from surrogate_core.sources.simulator.point_log import StoredPointLog
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.simulator.spot_check import has_failed_check
 from surrogate_core.sources.simulator.stored_design import StoredDesign
@@ -58,9 +60,15 @@ class SimulatorSource(Source):
         design.save(points := design.points(count))
         return design.in_order_of_inputs(points)
 
+    def points(self, space: Space, design: Design) -> Array:
+        kind = growing_kind(design.kind, design.points, space.inputs)
+        return self.design_points(space, design.seed, design.purpose, kind, design.points)
+
+    def point_log(self, space: Space, seed: int, name: bytes) -> StoredPointLog:
+        return StoredPointLog(self.design(space, seed, "train", ADAPTIVE), name)
+
     def sample(self, problem: Problem, design: Design, progress: Progress) -> Sample:
-        kind = growing_kind(design.kind, design.points, problem.space.inputs)
-        x = self.design_points(problem.space, design.seed, design.purpose, kind, design.points)
+        x = self.points(problem.space, design)
         return {"unit": problem.space.encode(x), "x": x} | {
             "y": _LedgerEvaluator(self, problem, progress).values_at(x)
         }

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -60,8 +61,7 @@ class StoredDesign:
     def save(self, points: Array) -> None:
         with untracked():
             if len(points) > len(self._stored(self.path)[0]):
-                np.savez(content := io.BytesIO(), points=points, box=self._box)
-                write_atomically(self.path, content.getvalue())
+                write_arrays(self.path, points=points, box=self.box)
 
     def named(self, point: Array) -> dict[str, Value]:
         return self._sorted.named(point)
@@ -69,12 +69,25 @@ class StoredDesign:
     def in_order_of_inputs(self, points: Array) -> Array:
         return points[..., np.argsort(np.argsort(self.simulator.inputs))]
 
+    def in_stored_order(self, points: Array) -> Array:
+        return points[..., np.argsort(self.simulator.inputs)]
+
+    def family_files(self) -> list[Path]:
+        """Return the files of the designs that differ from this one at most in their bounds."""
+        return sorted(self._family.parent.glob(f"{self._family.name}-*.npz"))
+
+    def called_points(self, path: Path, ledger: Ledger) -> Array:
+        """Return those points of a design's file that are inside these bounds, and have a call."""
+        points = self._stored(path)[0]
+        points = points[_is_inside(points, self.box)]
+        return points[[ledger.find(self.named(row), 0) is not None for row in points]]
+
     @cached_property
     def _sorted(self) -> Space:
         return self.space.reordered(tuple(sorted(self.space.names)))
 
     @property
-    def _box(self) -> Array:
+    def box(self) -> Array:
         return np.array(self._sorted.bounds).T
 
     @property
@@ -87,12 +100,12 @@ class StoredDesign:
 
     @property
     def path(self) -> Path:
-        return Path(f"{self._family}-{digest(self._box.tolist()).hex()[:12]}.npz")
+        return Path(f"{self._family}-{digest(self.box.tolist()).hex()[:12]}.npz")
 
     def _stored(self, path: Path) -> tuple[Array, Array]:
         """Return a file's points and box. A damaged one has no points, which are drawn again."""
-        nothing = np.empty((0, self.space.inputs)), self._box
-        return (_load(path, found) if (found := signature(path)) else None) or nothing
+        found = read_arrays(path)
+        return found.get("points", np.empty((0, self.space.inputs))), found.get("box", self.box)
 
     def _unit_points(self, count: int) -> Array:
         # Ledgers of format 1 stored their designs in the unit cube.
@@ -112,14 +125,9 @@ class StoredDesign:
         """
         taken, is_free = set(map(bytes, stored)), np.ones(len(drawn), bool)
         unit = self._sorted.to_unit_cube
-        for path in sorted(self._family.parent.glob(f"{self._family.name}-*.npz")):
-            points, box = self._stored(path)
-            rows = [
-                row
-                for row in points[_is_inside(points, self._box)]
-                if bytes(row) not in taken and ledger.find(self.named(row), 0)
-            ]
-            places = np.flatnonzero(is_free & _is_inside(drawn, box))
+        for path in self.family_files():
+            rows = [row for row in self.called_points(path, ledger) if bytes(row) not in taken]
+            places = np.flatnonzero(is_free & _is_inside(drawn, self._stored(path)[1]))
             if not rows or not len(places):
                 continue
             calls = np.array(rows)
@@ -134,9 +142,19 @@ def _is_inside(points: Array, box: Array) -> NDArray[np.bool_]:
     return ((points >= box[0]) & (points <= box[1])).all(axis=1)
 
 
+def write_arrays(path: Path, **arrays: Any) -> None:
+    np.savez(content := io.BytesIO(), **arrays)
+    write_atomically(path, content.getvalue())
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    """Return the arrays in a design's file, or none if it is missing or damaged."""
+    return _load(path, found) if (found := signature(path)) else {}
+
+
 @lru_cache(maxsize=8)
-def _load(path: Path, _: Signature) -> tuple[Array, Array] | None:
+def _load(path: Path, _: Signature) -> dict[str, Array]:
     damage = (BadZipFile, EOFError, KeyError, ValueError)
     with suppress(*damage), path.open("rb") as stream, np.load(stream) as arrays:
-        return arrays["points"], arrays["box"]
-    return None
+        return {"points": arrays["points"], "box": arrays["box"], **arrays}
+    return {}

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from pydantic.json_schema import GenerateJsonSchema
 
 from surrogate_core.core.errors import suggest
+from surrogate_core.designs.adaptive.batches import ADAPTIVE
 from surrogate_core.designs.fixed import DESIGNS
 from surrogate_core.study.file import section, values
 from surrogate_core.study.file.problem_schema import KINDS, Problems, ScoreCalls, SimulatorEntry
@@ -23,8 +24,11 @@ MOST_POINTS = 100_000
 MOST_CALLS = 10_000_000
 MOST_PARALLEL = 1000
 DEFAULT_TIMEOUT = 3600.0
+DESIGN_NAMES = (*DESIGNS, ADAPTIVE)
 
 PerInput = dict[Literal["per_input"], int | list[int]]  # only describes a form to the JSON Schema
+Goal = dict[Literal["until", "max"], float | PerInput]  # likewise
+Train = int | PerInput | list[int | PerInput] | Goal
 
 
 def _one_or_list(level: Any) -> Any:
@@ -88,13 +92,28 @@ class NoiseEntry(Section):
 
 
 def _design(name: Any) -> str:
-    if not isinstance(name, str) or name not in DESIGNS:
-        raise Mistake(f"Unknown design {name!r}. {suggest(str(name), DESIGNS)}")
+    if not isinstance(name, str) or name not in DESIGN_NAMES:
+        raise Mistake(f"Unknown design {name!r}. {suggest(str(name), DESIGN_NAMES)}")
     return name
 
 
 def _train(value: Any) -> Size:
-    return values.size(value, "per_input", 2, MOST_POINTS)
+    if isinstance(value, dict):
+        values.refuse_unknown_keys(value, ["per_input", "until", "max"])
+    if not isinstance(value, dict) or not value.keys() & {"until", "max"}:
+        return values.size(value, "per_input", 2, MOST_POINTS)
+    if value.keys() != {"until", "max"}:
+        raise Mistake("Give the goal and the most points, as in {until: 0.02, max: 200}.")
+    if not isinstance(goal := value["until"], float) or not 0 < goal < 1:
+        reason = "This is an NRMSE between 0 and 1, such as 0.02 for 2%"
+        raise Mistake(f"{reason}, not {values.shown(goal)}.", "until")
+    try:
+        most = values.size(value["max"], "per_input", 2, MOST_POINTS)
+    except Mistake as mistake:
+        raise mistake.under("max") from None
+    if most.listed:
+        raise Mistake("Give one size. For learning curves, list sizes in place of a goal.", "max")
+    return most._replace(until=goal)
 
 
 def _test(value: Any) -> int:
@@ -124,11 +143,12 @@ class ExperimentEntry(Section):
     noise: NoiseEntry = NoiseEntry()
     """The noise to add to the training outputs and to the solvers' calls. The values that score a
     method stay free of it."""
-    design: Annotated[str, read_by(_design, Literal[tuple(DESIGNS)])] = "maximin_lhs"
+    design: Annotated[str, read_by(_design, Literal[DESIGN_NAMES])] = "maximin_lhs"
     """The design of experiments that places the training points. The default is maximin_lhs."""
-    train: Annotated[Size | None, read_by(_train, int | PerInput | list[int | PerInput])] = None
+    train: Annotated[Size | None, read_by(_train, Train)] = None
     """The number of training points, as a count or as {per_input: n}. A list tries each size and
-    gives learning curves. The default is 10 for each input, or all the rows of a table."""
+    gives learning curves. With {until: 0.02, max: 200}, an adaptive design stops at that NRMSE. The
+    default is 10 for each input, or all the rows of a table."""
     test: Annotated[int | None, read_by(_test, int | Literal["none"] | None)] = None
     """The number of separate test points, or `none` to score by cross-validation. The default is
     2000 for a built-in problem, and `none` for your own."""
@@ -139,7 +159,8 @@ class ExperimentEntry(Section):
     (inputs + 1). The default is {gradients: 100}."""
     parallel: Annotated[int, section.count(1, MOST_PARALLEL)] = 1
     """The number of calls that one run keeps in flight, if its solver can suggest several points.
-    The default is 1."""
+    The default is 1. An adaptive design's batches are multiples of it, and there the default is
+    4."""
     asynchronous: bool = False
     """Whether a run with `parallel` takes each call as it ends, and not in the order of asking.
     That is faster where calls differ in length, but its numbers then depend on their timing."""
@@ -157,13 +178,19 @@ class ExperimentEntry(Section):
         if not self.models and not self.solvers:
             raise Mistake("An experiment needs 'models' or 'solvers'.")
         for key in (
-            ["budget", "parallel", "asynchronous", "warm_start", "score_calls"]
+            ["budget", "asynchronous", "warm_start", "score_calls"]
             if self.models
             else ["design", "train", "test"]
         ):
             if key in self.model_fields_set:
                 other = "solvers" if self.models else "models"
                 raise Mistake(f"'{key}' applies only to an experiment with {other}.", key)
+        if self.models and self.design != ADAPTIVE:
+            if "parallel" in self.model_fields_set:
+                reason = "'parallel' applies only to an experiment with solvers"
+                raise Mistake(f"{reason}, or with design: adaptive.", "parallel")
+            if self.train and self.train.until:
+                raise Mistake("Only design: adaptive can stop at a goal.", "train", "until")
         return self
 
 

@@ -85,6 +85,7 @@ class Size(NamedTuple):
     counts: tuple[int, ...]
     proportional: bool
     listed: bool = False  # written as a list, so it is a dimension of the results
+    until: float | None = None  # the error at which an adaptive design stops short of the count
 
 
 def size(value: Any, proportional_key: str, least: int, most: int) -> Size:

@@ -20,10 +20,13 @@ from surrogate_core.study.study import (
     RunExperiment,
     Study,
 )
+from surrogate_core.trials.sampling import Sampling
 
 KEPT_PREDICTIONS = 100
 
 _DESIGN = "surrogate_core.trials.design:make_design"
+_SAMPLE = "surrogate_core.trials.adaptive_design:sample"
+_ADAPTIVE_DESIGN = "surrogate_core.trials.adaptive_design:make_adaptive_design"
 _CALL = "surrogate_core.trials.call:make_call"
 _CALL_AT = "surrogate_core.trials.call:call_at"
 _FIT = "surrogate_core.trials.fit:fit_and_score"
@@ -114,7 +117,10 @@ def _plan_fits(experiment: FitExperiment, folder: str) -> ExperimentPlan:
     problems, sizes = list(experiment.problems.values()), range(len(experiment.sizes.counts))
     tested = {each: row for row, each in enumerate(filter(experiment.test_points, problems))}
     points = {each: experiment.training_points(each) for each in problems}
-    train, test = _design_blocks(experiment, points)
+    (train, test), calls = _design_blocks(experiment, points), _call_blocks(experiment)
+    if experiment.is_adaptive:
+        train, sampling = _adaptive_blocks(experiment, points)
+        calls += sampling
     places = Product(lambda *place: place, problems, range(len(experiment.seeds)), sizes)
 
     def validation_case(index: int) -> Case:
@@ -134,7 +140,7 @@ def _plan_fits(experiment: FitExperiment, folder: str) -> ExperimentPlan:
     fit_cases = Product(fit_case, range(len(places)))
     validation_cases = Product(validation_case, range(len(places)))
     designs = {"train": train, "test": test} if tested else {"train": train}
-    plan = ExperimentPlan(experiment, {}, {}, designs, _call_blocks(experiment))
+    plan = ExperimentPlan(experiment, {}, {}, designs, calls)
     for label, method in experiment.methods.items():
         origin = _origin(f"{experiment.name}/{label}", _FIT, method, folder)
         settings = _settings(method)
@@ -189,6 +195,35 @@ def _design_blocks(
         block("training designs", train, count, purpose="train", design=design),
         block("test designs", test, 1, purpose="test", design=TEST_DESIGN),
     )
+
+
+def _adaptive_blocks(
+    experiment: FitExperiment, train: dict[Problem, list[int]]
+) -> tuple[Block, list[Block]]:
+    """Return the training designs, and the tasks that first make the calls of simulators' ones."""
+    blocks, keys = list[Block](), dict[tuple[Any, int], bytes]()
+    for samplings in experiment.costly_samplings:
+        label = next(k for k, p in experiment.problems.items() if p is samplings[0].problems[0])
+        simulator = (problem := experiment.simulated[label]).source.simulator
+        origin = _design_origin(f"{experiment.name}/{simulator.label} (adaptive design)", _SAMPLE)
+        cases = Product(partial(_sampling_case, problem), samplings)
+        width = min(experiment.parallel, simulator.max_parallel or experiment.parallel)
+        blocks.append(block := Block(origin, cases, Product(dict), (width,)))
+        keys |= {(each.problems, each.seed): block.key(k) for k, each in enumerate(samplings)}
+
+    def case(problem: Problem, seed: int, size: int) -> Case:
+        sampling = experiment.sampling(problem, seed)._replace(points=train[problem][size])
+        key = keys.get((sampling.problems, seed))
+        found = _sampling_case(problem, sampling, column=sampling.problems.index(problem))
+        return found._replace(inputs={"sampled": key} if key else {})
+
+    origin = _design_origin(f"{experiment.name}/training designs", _ADAPTIVE_DESIGN)
+    cases = Product(case, list(train), experiment.seeds, range(len(experiment.sizes.counts)))
+    return Block(origin, cases, Product(dict)), blocks
+
+
+def _sampling_case(problem: Problem, sampling: Sampling, **further: Any) -> Case:
+    return Case({"sampling": sampling} | further, {}, _code_of(problem))
 
 
 def _call_blocks(experiment: FitExperiment) -> list[Block]:

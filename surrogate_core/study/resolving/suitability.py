@@ -3,6 +3,7 @@
 from surrogate_core.core.method import Method, is_generator_class
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.targets import load
+from surrogate_core.designs.adaptive.batches import MOST_ADAPTIVE_POINTS
 from surrogate_core.designs.classical import CLASSICAL
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.schema import MOST_CALLS, MOST_POINTS
@@ -79,6 +80,8 @@ def check_fits(fits: FitExperiment, entries: dict[str, str]) -> None:
                     f"This design has no levels for the categories of '{label}'.", "design"
                 )
             _check_classical(fits, label, space.inputs, sizes)
+        if fits.is_adaptive:
+            _check_adaptive(fits, label, problem, max(sizes))
         if max(sizes) > MOST_POINTS:
             raise Mistake(f"A design holds at most {MOST_POINTS:,} points.", "train")
         calls = (max(sizes) + fits.test_points(problem)) * len(fits.seeds)
@@ -89,6 +92,15 @@ def check_fits(fits: FitExperiment, entries: dict[str, str]) -> None:
             _check_table(fits, label, rows, max(sizes))
         elif not fits.test_points(problem) and min(sizes) < 3:
             raise Mistake("Cross-validation needs at least 3 points.", "train")
+
+
+def _check_adaptive(fits: FitExperiment, label: str, problem: Problem, points: int) -> None:
+    if problem.source.rows:
+        raise Mistake(f"The table '{label}' has no values between its rows to ask for.", "design")
+    if points > MOST_ADAPTIVE_POINTS:
+        raise Mistake(f"An adaptive design holds at most {MOST_ADAPTIVE_POINTS:,} points.", "train")
+    if fits.sizes.until and "auto" not in (each.use for each in fits.methods.values()):
+        raise Mistake("The goal is for the error of the model 'auto'. Add it here.", "models")
 
 
 def _check_classical(fits: FitExperiment, label: str, inputs: int, sizes: list[int]) -> None:

@@ -1,0 +1,1 @@
+"""The adaptive design, which places each batch of points where a model is least sure."""
