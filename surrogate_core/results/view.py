@@ -110,6 +110,7 @@ class StoredExperiment(_View[xr.DataTree]):
     def conditions(self) -> dict[str, list[dict[str, Any]]]:
         """By problem and training size, what a merge compares. Older results have none."""
         return json.loads(self.node.attrs.get("conditions", "{}"))
+
     @property
     def until(self) -> float | None:
         """The NRMSE at which its adaptive designs stop, if it has one."""
