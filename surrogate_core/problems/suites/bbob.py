@@ -15,6 +15,7 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import SettingError, require_whole
 from surrogate_core.core.feasible_set import listed
 from surrogate_core.core.suite_problem import Members, SuiteProblem
+from surrogate_core.system.file_tracking import untracked
 
 Functions = int | Sequence[int] | None
 DIMENSIONS, MIXINT_DIMENSIONS = (2, 3, 5, 10, 20, 40), (5, 10, 20, 40, 80, 160)
@@ -193,6 +194,6 @@ def _suite_of(suite: str, index: int, dimension: int, instance: int) -> Any:
 
 def _minimiser(problem: Any) -> Array:
     """Return a problem's best point, which cocoex tells only by writing a file where it runs."""
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+    with untracked(), tempfile.TemporaryDirectory() as folder, chdir(folder):
         problem._best_parameter("print")
         return np.loadtxt("._bbob_problem_best_parameter.txt")
