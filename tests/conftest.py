@@ -210,6 +210,15 @@ def library():
     return lambda name: find_spec(name) or missing(f"{name} is not installed")
 
 
+@pytest.fixture(scope="session")
+def offline(needs):
+    """The start of a command that runs with no network."""
+    prefix = [needs("unshare"), "--map-root-user", "--net"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        missing("this user cannot make a network namespace")
+    return prefix
+
+
 @pytest.fixture(scope="module")  # Playwright's event loop must not outlive the tests that use it
 def browser(needs):
     from playwright.sync_api import sync_playwright

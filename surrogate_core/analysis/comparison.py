@@ -30,6 +30,7 @@ from surrogate_core.analysis.ranking import (
     rank_across,
 )
 from surrogate_core.analysis.scores import is_value, quantile, summary_of
+from surrogate_core.analysis.testbeds import Testbed, testbeds_of
 from surrogate_core.core.arrays import Array
 from surrogate_core.results.view import StoredExperiment
 from surrogate_core.sources.facts import ProblemFacts
@@ -154,43 +155,70 @@ class Comparison:
         """The word for a case of the tests across problems."""
         return "problem" if self.functions.is_unique else "function"
 
+    @cached_property
+    def testbeds(self) -> list[Testbed]:
+        return testbeds_of(self.experiment)
+
+    @cached_property
+    def outside_testbeds(self) -> list[str]:
+        """The problems that belong to no testbed."""
+        inside = {name for each in self.testbeds for name in each.problems.index}
+        return [name for name in self.facts if name not in inside]
+
     def _mean_over_functions(self, table: pd.DataFrame) -> pd.Series:
-        return table.groupby(self.functions.to_numpy()).mean().mean()
+        return table.groupby(self.functions[table.index].to_numpy()).mean().mean()
 
     @cached_property
     def overall(self) -> tuple[Measure, pd.Series] | None:
         """One score for each method, or None where the problems share no unit."""
-        if len(self.medians) == 1:
-            return self.measures[self.medians.index[0]], self.medians.iloc[0]
-        if self.medians.empty or len(self.with_errors) < len(self.medians):
+        return self.overall_of(self.medians)
+
+    def overall_of(self, medians: pd.DataFrame) -> tuple[Measure, pd.Series] | None:
+        """Return `overall` for some rows of `medians`."""
+        measures = [self.measures[name] for name in medians.index]
+        if len(medians) == 1:
+            return measures[0], medians.iloc[0]
+        if medians.empty or not all(each.is_error for each in measures):
             return None
         # The geometric mean, in which a failure counts as the worst error there, or as 1.
-        worked = np.log10(self.medians.where(np.isfinite(self.medians)))
+        worked = np.log10(medians.where(np.isfinite(medians)))
         filled = worked.mask(worked.isna(), worked.max(axis=1).fillna(0).clip(lower=0), axis=0)
         means = (10 ** self._mean_over_functions(filled)).where(worked.notna().any(), np.inf)
-        return self.measures[self.medians.index[0]], means
+        return measures[0], means
 
     @cached_property
     def across(self) -> Ranking:
         """The tests whose cases are the functions, each of which may be several problems."""
-        medians, contrasts = self.medians.to_numpy(), {}
-        measures = [self.measures[name] for name in self.medians.index]
+        contrasts, are_errors = {}, len(self.with_errors) == len(self.medians)
+        for pair, gaps in self._gaps_by_function(self.medians).items():
+            ratio = paired.median_gap(gaps) if are_errors else paired.UNKNOWN
+            contrasts[pair] = Contrast(gaps, paired.signed_rank(gaps), ratio)
+        pool = len(self.labels) + self.left_out
+        return rank_across(contrasts, self.labels, self.functions.nunique(), pool)
+
+    def mean_ranks_of(self, medians: pd.DataFrame) -> pd.Series:
+        """Return the mean ranks that `across` would give for a table like `medians`."""
+        shape = self.functions[medians.index].nunique(), len(self.labels)
+        ranks = case_ranks(self._gaps_by_function(medians), *shape)
+        return pd.Series(ranks.mean(axis=0), self.labels)
+
+    def _gaps_by_function(self, medians: pd.DataFrame) -> dict[tuple[int, int], Array]:
+        """Return each pair's differences, with one for each function."""
+        measures, found = [self.measures[name] for name in medians.index], {}
         is_error = np.array([each.is_error for each in measures])
-        errors, values = medians[is_error], medians[~is_error]
+        errors, values = medians.to_numpy()[is_error], medians.to_numpy()[~is_error]
         descents, floors = np.array([(m.descent, m.floor) for m in measures])[~is_error].T
-        groups, functions = pd.factorize(self.functions)
+        groups, _ = pd.factorize(self.functions[medians.index])
         for a, b in self._pairs:
             gaps = np.empty(len(medians))
             gaps[is_error] = log_ratios(errors[:, a], errors[:, b])
             gaps[~is_error] = value_differences(values[:, a], values[:, b], descents, floors)
             # Values in different units can only be lower or higher. This leaves the sign test.
             if is_error.all():
-                gaps = without_ties(paired.mean_gaps(gaps, groups))
+                found[a, b] = without_ties(paired.mean_gaps(gaps, groups))
             else:
-                gaps = np.sign(paired.mean_gaps(np.sign(gaps), groups))
-            ratio = paired.median_gap(gaps) if is_error.all() else paired.UNKNOWN
-            contrasts[a, b] = Contrast(gaps, paired.signed_rank(gaps), ratio)
-        return rank_across(contrasts, self.labels, len(functions), len(self.labels) + self.left_out)
+                found[a, b] = np.sign(paired.mean_gaps(np.sign(gaps), groups))
+        return found
 
     @property
     def fewest_problems(self) -> int:
@@ -243,7 +271,9 @@ class Comparison:
         """Mean ranks over whatever the verdict counts: problems, or their seeds or folds."""
         if self.is_across:
             return self.across.mean_ranks
-        return self._mean_over_functions(pd.DataFrame([r.mean_ranks for r in self.within.values()]))
+        return self._mean_over_functions(
+            pd.DataFrame({p: r.mean_ranks for p, r in self.within.items()}).T
+        )
 
     @cached_property
     def order(self) -> list[str]:

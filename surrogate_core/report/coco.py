@@ -17,6 +17,7 @@ import xarray as xr
 
 from surrogate_core.analysis.contenders import contenders
 from surrogate_core.analysis.run_scores import round_budgets
+from surrogate_core.analysis.testbeds import Testbed, testbeds_of
 from surrogate_core.analysis.wording import counted
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import InputError, one_of
@@ -26,7 +27,7 @@ from surrogate_core.results.variables import free_names
 from surrogate_core.results.view import StoredExperiment, StoredStudy
 from surrogate_core.study.planning.block import KEY
 
-SUITES = ("bbob", "bbob-noisy", "bbob-constrained", "bbob-mixint")
+SUITES = ("bbob", "bbob_noisy", "bbob_constrained", "bbob_mixint")  # COCO spells them with a dash
 NO_VALUE = 3e21  # what COCO writes for an infinite value
 LINES_PER_DECADE = 20  # of calls, in a .tdat file
 
@@ -63,7 +64,7 @@ class _Run(NamedTuple):
 def coco_experiment(study: StoredStudy, name: str | None) -> StoredExperiment:
     """Return the experiment that is named, or else the only one that has runs on COCO's suites."""
     parts = study.experiments
-    fitting = [each for each, part in parts.items() if len(_coco_problems(part))]
+    fitting = [each for each, part in parts.items() if _coco_testbeds(part)]
     if name and one_of("experiment", name, list(parts)) not in fitting:
         raise InputError(f"The experiment {name!r} runs no solver on COCO's suites, such as bbob.")
     if not fitting:
@@ -74,29 +75,26 @@ def coco_experiment(study: StoredStudy, name: str | None) -> StoredExperiment:
 def write_coco(experiment: StoredExperiment, journal: Journal, folder: Path) -> CocoExport:
     """Write a folder for each solver into `folder`, which appears whole or not at all.
 
-    cocopp would pool different suites and noise levels, so these get a folder each.
+    cocopp would pool different suites and noise levels, so each testbed gets a folder.
     """
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} exists, and is left as it is. Give a new or an empty folder.")
-    problems, solvers = _coco_problems(experiment), dict(_solvers(experiment))
-    statuses = pd.concat(
-        each.status.sel(problem=problems.index).to_series() for each in solvers.values()
-    )
+    testbeds, solvers = _coco_testbeds(experiment), dict(_solvers(experiment))
+    problems = [name for each in testbeds for name in each.problems.index]
+    statuses = pd.concat(each.status.sel(problem=problems).to_series() for each in solvers.values())
     if pending := int((statuses == "pending").sum()):
         raise InputError(
             f"The study has {counted(pending, 'pending run')}. Run it to its end first."
         )
-    groups = problems.groupby([each for each in ("suite", "noise") if each in problems], sort=False)
-    titles = ["-noise-".join(map(str, key)) for key, _ in groups]
-    parents = _folder_names(titles) if len(groups) > 1 else [""]
+    parents = _folder_names([each.name for each in testbeds]) if len(testbeds) > 1 else [""]
     names = _folder_names(list(solvers))
 
     folder.absolute().parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=folder.absolute().parent) as drafts:
         draft = Path(drafts, "coco")
-        for parent, (_, group) in zip(parents, groups, strict=True):
+        for parent, testbed in zip(parents, testbeds, strict=True):
             for name, runs in zip(names, solvers.values(), strict=True):
-                _write_solver(draft / parent / name, runs, group, journal)
+                _write_solver(draft / parent / name, runs, testbed.problems, journal)
         draft.replace(folder.resolve())
 
     notes = [f"Wrote {counted(len(statuses), 'run')} to {folder}."]
@@ -107,16 +105,13 @@ def write_coco(experiment: StoredExperiment, journal: Journal, folder: Path) -> 
     return CocoExport([[folder / parent / name for name in names] for parent in parents], notes)
 
 
-def _coco_problems(experiment: StoredExperiment) -> pd.DataFrame:
-    problems = experiment.coordinates
-    if experiment.is_fit or "suite" not in problems:
-        return problems[:0]
-    return problems[problems["suite"].isin(SUITES)]
+def _coco_testbeds(experiment: StoredExperiment) -> list[Testbed]:
+    return [each for each in testbeds_of(experiment) if each.problems["suite"].iloc[0] in SUITES]
 
 
 def _solvers(experiment: StoredExperiment) -> Iterator[tuple[str, xr.Dataset]]:
     """Yield the label and the runs of each solver, and of each setting of a swept one."""
-    variables = ["trial", "f_reference", "inputs", "budget"]
+    variables = ["trial", "f_reference", "budget"]
     for settings in contenders(experiment, variables).values():
         for position, label in enumerate(settings.label.values.tolist()):
             runs = settings.isel(label=position).reset_coords(drop=True)
@@ -130,12 +125,11 @@ def _folder_names(labels: list[str]) -> list[str]:
 
 
 def _write_solver(folder: Path, runs: xr.Dataset, problems: pd.DataFrame, journal: Journal) -> None:
-    suite = problems["suite"].iloc[0]
-    problems = problems.assign(inputs=runs.inputs.to_series())
+    suite = problems["suite"].iloc[0].replace("_", "-")
     for function, of_function in problems.groupby("function_id"):
         index, number = [], int(function)
         (folder / f"data_f{number}").mkdir(parents=True)
-        for inputs, instances in of_function.groupby("inputs"):
+        for inputs, instances in of_function.groupby("dimension"):
             histories = list(_runs(runs.sel(problem=instances.index), instances, journal))
             stem = f"data_f{number}/bbobexp_f{number}_DIM{inputs}"
             _write_data(folder / stem, histories, inputs, suite == "bbob-constrained")

@@ -10,6 +10,7 @@ from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_FLOOR, VALUE_TIE
 from surrogate_core.analysis.paired import MOST_DEGREES_OF_FREEDOM
+from surrogate_core.analysis.testbeds import Testbed
 from surrogate_core.analysis.wording import counted, listed
 from surrogate_core.designs.classical import CLASSICAL, DEFAULT_LEVELS
 from surrogate_core.results.view import StoredExperiment, StoredMethod, swept
@@ -53,6 +54,11 @@ REFERENCES = {
     "Friedman, 1937": (
         "M. Friedman. The use of ranks to avoid the assumption of normality implicit in the "
         "analysis of variance. Journal of the American Statistical Association 32, 675–701, 1937."
+    ),
+    "Hansen et al., 2021": (
+        "N. Hansen, A. Auger, R. Ros, O. Mersmann, T. Tušar and D. Brockhoff. COCO: a platform for "
+        "comparing continuous optimizers in a black-box setting. Optimization Methods and Software "
+        "36, 114–144, 2021."
     ),
     "Holm, 1979": (
         "S. Holm. A simple sequentially rejective multiple test procedure. Scandinavian Journal "
@@ -151,6 +157,7 @@ def _runs(comparison: Comparison) -> Iterator[str]:
     """Yield the sentences on the budget and the score of an experiment with solvers."""
     experiment, facts = comparison.experiment, comparison.facts
     yield f"Each run may make {experiment.budget:,} {experiment.budget_units}."
+    yield from dict.fromkeys(map(_testbed, comparison.testbeds))
     if highest := [name for name, each in facts.items() if each.sign < 0]:
         yield f"The goal on {listed(highest)} is the highest value."
     if any(each.limits for each in facts.values()):
@@ -168,6 +175,17 @@ def _runs(comparison: Comparison) -> Iterator[str]:
             f"A simulator's returned point is scored by the mean of "
             f"{counted(calls, 'fresh call')}, or of fewer if one repeats an earlier call exactly."
         )
+
+
+def _testbed(testbed: Testbed) -> str:
+    """Return a sentence on a testbed's functions, dimensions and instances."""
+    problems = testbed.problems
+    suite, instances = problems["suite"].iloc[0], problems["instance"].nunique()
+    return (
+        f"The suite {suite} gives {counted(problems['title'].nunique(), 'function')} in dimension "
+        f"{listed([*map(str, problems['dimension'].unique())], most=10)}"
+        f"{f', with {instances:,} instances' * (instances > 1)}."
+    )
 
 
 def failures(comparison: Comparison) -> list[str]:
@@ -269,6 +287,10 @@ def _tests(comparison: Comparison) -> str:
             "We drew data profiles (Moré and Wild, 2009) and performance profiles (Dolan and "
             "Moré, 2002)."
         )
+        sentences += [
+            "Runtime distributions, without simulated restarts, and expected running times count "
+            "the calls to 51 targets from 100 to 1e-8 above the minimum (Hansen et al., 2021)."
+        ] * bool(comparison.testbeds)
     elif any("cv_rmse" in group for group in comparison.contenders.values()):
         sentences.append(
             "Swept settings were picked by cross-validation on the training points alone."

@@ -61,6 +61,11 @@ addEventListener("afterprint", () => {
   folded.splice(0).forEach((fold) => (fold.open = false));
 });
 
+// A link to a fold opens it.
+for (const link of document.querySelectorAll("nav a")) {
+  link.addEventListener("click", () => (document.getElementById(decodeURIComponent(link.hash.slice(1))).open = true));
+}
+
 function sortKey(cell) {
   if (!cell.classList.contains("number")) return cell.textContent;
   const value = parseFloat(cell.textContent.replace(/[<>,]/g, ""));

@@ -12,10 +12,11 @@ from surrogate_core.analysis.wording import counted, listed
 from surrogate_core.report.charts.chart import Chart
 from surrogate_core.report.charts.experiment import MOST_PROBLEMS
 from surrogate_core.report.charts.to_plotly import as_plotly, phone_layout
-from surrogate_core.report.contents import Contents
+from surrogate_core.report.contents import Contents, ReportSection
 from surrogate_core.report.tables import Bold, status_counts
 
 CHART_BYTES = 7_000_000  # Plotly itself takes 5 MB
+FEWEST_LINKS = 10  # a section with fewer figures and tables needs no list of them
 
 
 class EmbeddedChart(NamedTuple):
@@ -45,6 +46,7 @@ def render_page(contents: Contents, replay_command: str) -> str:
         failed=sum(each.failed for each in contents.study.status_counts),
         embedded=embedded,
         folds=[list(_folds(each)) for each in embedded],
+        links=[_links(*each) for each in zip(contents.sections, embedded, strict=True)],
         most_problems=MOST_PROBLEMS,
         status_counts=status_counts(contents.study.status_counts),
         replay_command=replay_command,
@@ -52,12 +54,22 @@ def render_page(contents: Contents, replay_command: str) -> str:
     )
 
 
+def _links(section: ReportSection, charts: list[EmbeddedChart]) -> dict[str, str]:
+    """Return the titles of a long section's figures and tables, each with the name of its first."""
+    shown = [each.chart for each in charts if each.chart.is_folded or not each.chart.is_extra]
+    tables = [each for each in section.tables.values() if each.name != "standings"]
+    links: dict[str, str] = {}
+    for title, name in [*((c.title, c.name) for c in shown), *((t.title, t.name) for t in tables)]:
+        links.setdefault(title, name)
+    return links if len(links) >= FEWEST_LINKS else {}
+
+
 def _folds(charts: list[EmbeddedChart]) -> Iterator[tuple[str, list[EmbeddedChart]]]:
     """Yield a title and the charts for each collapsed block of extra charts.
 
     The parts of one figure stay together, and the title names their problems.
     """
-    extras = (each for each in charts if each.chart.is_extra)
+    extras = (each for each in charts if each.chart.is_extra and not each.chart.is_folded)
     for title, group in groupby(extras, lambda each: each.chart.title):
         parts = list(group)
         problems = [panel.title for each in parts for panel in each.chart.panels]

@@ -11,6 +11,7 @@ from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.picked_fits import picked_fits, written_setting
 from surrogate_core.analysis.ranking import ENDS
+from surrogate_core.analysis.runtimes import ERT_TARGETS, ExpectedRuntime, runtimes_of
 from surrogate_core.analysis.wording import percentage, rounded, three_digits
 from surrogate_core.journal.status_counts import StatusCounts
 from surrogate_core.report.charts.runs import TAUS
@@ -116,6 +117,58 @@ def by_problem(comparison: Comparison) -> ReportTable:
     return ReportTable("problems", "Problem by problem", caption, headings, rows, len(texts))
 
 
+def by_function(comparison: Comparison) -> ReportTable:
+    """Return the table of each method's score on each function. All scores must be errors."""
+    rows = []
+    for function, medians in comparison.medians.groupby(comparison.functions, sort=False):
+        overall = comparison.overall_of(medians)
+        assert overall
+        measure, scores = overall
+        cells = _lowest_in_bold([*map(measure.written, scores)], scores.tolist())
+        rows.append([function, f"{len(medians):,}", *cells])
+    caption = (
+        f"The geometric mean, over a function's problems, of the median {measure.name} over seeds. "
+        "The lowest is in bold, which is no test."
+    )
+    headings = ["Function", "Problems", *comparison.labels]
+    return ReportTable("functions", "Function by function", caption, headings, rows, 1)
+
+
+def expected_running_times(comparison: Comparison) -> ReportTable:
+    """Return the table of each solver's ERT, by function, dimension and target."""
+    rows, has_names = [], len(comparison.testbeds) > 1
+    for testbed in comparison.testbeds:
+        solvers = runtimes_of(comparison, testbed.problems.index).values()
+        for (dimension, title), problems in testbed.by("dimension", "title"):
+            for target, written in ERT_TARGETS.items():
+                times = [each.expected(problems, target) for each in solvers]
+                if any(each.successes for each in times):
+                    cells = _lowest_in_bold([*map(_runtime, times)], [t.calls for t in times])
+                    rows.append(
+                        [*[testbed.name] * has_names, title, str(dimension), written, *cells]
+                    )
+    caption = (
+        "The calls of all the runs, each until it reached the target or ended, divided by the "
+        "number that reached it. That number and the number of runs are in brackets. The lowest is "
+        "in bold, which is no test. Targets that no run reached are left out."
+        + _cut(len(rows), "calls_to_target in the results")
+    )
+    texts = [*["Suite"] * has_names, "Function"]
+    headings, title = [*texts, "Dimension", "Target", *comparison.labels], "Expected running times"
+    return ReportTable("runtimes", title, caption, headings, rows[:MOST_ROWS], len(texts))
+
+
+def _runtime(time: ExpectedRuntime) -> str:
+    return (
+        f"{three_digits(time.calls) if time.successes else 'never'} ({time.successes}/{time.runs})"
+    )
+
+
+def _lowest_in_bold(cells: list[str], values: list[float]) -> list[str]:
+    lowest = min(values)
+    return [Bold(c) if v == lowest < math.inf else c for c, v in zip(cells, values, strict=True)]
+
+
 def pair_tests(comparison: Comparison) -> ReportTable:
     """Return the table of pairwise tests, with effect sizes and their intervals."""
     rankings = [comparison.across] if comparison.is_across else comparison.within.values()
@@ -183,6 +236,10 @@ def tables_of(comparison: Comparison) -> Iterator[ReportTable]:
     """Yield the tables that an experiment has results for."""
     yield standings(comparison)
     if not comparison.medians.empty:
+        if comparison.unit != "problem" and comparison.overall:
+            yield by_function(comparison)
+        if comparison.testbeds:
+            yield expected_running_times(comparison)
         yield by_problem(comparison)
         if len(comparison.labels) > 1:
             yield pair_tests(comparison)

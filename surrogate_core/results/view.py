@@ -116,6 +116,23 @@ class StoredExperiment(_View[xr.DataTree]):
         """The NRMSE at which its adaptive designs stop, if it has one."""
         return self.node.attrs.get("until")
 
+    @property
+    def noise_coordinates(self) -> dict[str, str]:
+        """The kinds of noise that are lists of levels, each with the name of its coordinate."""
+        kinds = [kind for kind, levels in self.noise.items() if isinstance(levels, list)]
+        return {k: f"noise_{k}" if f"noise_{k}" in self.coordinates else "noise" for k in kinds}
+
+    @cached_property
+    def noise_levels(self) -> pd.DataFrame:
+        """Each problem's level of those kinds of noise that are lists."""
+        problems = self.coordinates
+        # A problem with a setting `noise` of its own keeps the longer name for the level.
+        levels = {
+            kind: problems[name].fillna(problems.get("noise", 0)).astype(float)
+            for kind, name in self.noise_coordinates.items()
+        }
+        return pd.DataFrame(levels, problems.index)
+
     def group(self, name: str) -> xr.Dataset:
         """Return a method's trials, the "designs" or the "summary"."""
         return self.node.children[name].to_dataset()

@@ -64,6 +64,16 @@ def runs(finals, start=100.0, minimum=np.nan, kind="function", first_call=None):
     return StoredExperiment(with_summaries(xr.DataTree.from_dict(nodes))["e"])
 
 
+def test_ranks_against_budget_tie_until_the_runs_differ_and_put_failures_last():
+    finals = [[[1], [2], [np.nan]], [[1], [3], [2]]]
+    for minimum in (0.0, np.nan):
+        charts = ReportSection.of(runs(finals, minimum=minimum)).charts
+        (panel,) = next(each for each in charts if each.name == "rank-against-budget").panels
+        assert panel.series[0].x.tolist() == [1, 2, 5, 8]
+        assert [each.y[:2].tolist() for each in panel.series] == [[1.75] * 2, [1.75] * 2, [2.5] * 2]
+        assert [each.y[-1] for each in panel.series] == [1, 2.5, 2.5]
+
+
 def column(table, heading):
     return {row[0]: row[table.headings.index(heading)] for row in table.rows}
 

@@ -96,6 +96,7 @@ def test_results_are_the_tree_and_give_every_figure_in_both_libraries(results, t
     assert results.figures("runs") == [
         "ranks",
         "cost",
+        "rank-against-budget",
         "data-profiles",
         "performance-profiles",
         "convergence",

@@ -1,6 +1,7 @@
 """A figure as plain data, which the page, the notebook and the PDF files all draw from."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import Any, Literal, NamedTuple, Self
@@ -17,7 +18,7 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 COLOURS += ["#882255", "#999933", "#332288", "#999999"]
 STYLES = 6  # dashes and markers keep methods apart in grey print, and when the colours run out
 GUIDE = "#55606b"
-PANELS_IN_A_CHART = 6
+PANELS_IN_A_CHART, COLUMNS, COMPACT_COLUMNS = 6, 3, 4
 LONGEST_TEXT = 44
 MOST_TICKS = 8
 MOST_DEPTH = 3  # deeper piles of dots get thinner layers
@@ -109,12 +110,13 @@ class Chart(NamedTuple):
     title: str
     caption: str
     panels: Sequence[Panel]
-    columns: int = 3
+    columns: int = COLUMNS
     row_height: int = 290  # in pixels
     is_extra: bool = False  # folded away on the page, and not exported
+    is_folded: bool = False  # in a fold of its own, where it stands among the others
     has_legend: bool = True
     heat_title: str = ""
-    part: str = ""  # which problems it shows, if there are too many for one chart
+    part: str = ""  # what sets it apart from other charts with the same title
 
     @property
     def heading(self) -> str:
@@ -125,6 +127,10 @@ class Chart(NamedTuple):
         """The numbers of rows and of columns in the grid of panels."""
         columns = 2 if len(self.panels) == 4 == self.columns + 1 else self.columns
         return -(-len(self.panels) // columns), min(columns, len(self.panels))
+
+    @property
+    def is_compact(self) -> bool:
+        return self.columns == COMPACT_COLUMNS
 
     @property
     def labels(self) -> list[str]:
@@ -143,9 +149,28 @@ class Chart(NamedTuple):
         values = _pooled(panel.heat for panel in self.panels if panel.heat is not None)
         return (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
 
+    def dot_depths(self, panel: Panel) -> list[float]:
+        """Return a panel's `dot_depths`, with thinner layers if the panels are small."""
+        return [each / (3 if self.is_compact else 1) for each in panel.dot_depths()]
+
+    def of_testbed(self, name: str) -> "Chart":
+        """Return the chart with a testbed's name, if that has one, in its own name and heading."""
+        if not name:
+            return self
+        part = ", ".join(filter(None, [name, self.part]))
+        return self._replace(name=f"{self.name}-{re.sub('[, ]+', '-', name)}", part=part)
+
+    def compact(self) -> "Chart":
+        """Return the chart with small panels if it has many, so that they are seen together."""
+        is_large = len(self.panels) > PANELS_IN_A_CHART
+        return self._replace(columns=COMPACT_COLUMNS, row_height=210) if is_large else self
+
     def in_parts(self) -> Iterator["Chart"]:
-        """Yield the chart in parts of a few panels each. All but the first part are extra."""
-        if len(self.panels) <= PANELS_IN_A_CHART:
+        """Yield the chart in parts of a few panels each. All but the first part are extra.
+
+        A compact chart stays whole.
+        """
+        if len(self.panels) <= PANELS_IN_A_CHART or self.is_compact:
             yield self
             return
         for number, start in enumerate(range(0, len(self.panels), PANELS_IN_A_CHART), 1):
@@ -178,6 +203,12 @@ class Palette:
     def style_index(self, label: str | None) -> int:
         """Return the index of the method's dash and marker."""
         return self.place(label) % STYLES
+
+
+def rank_axis(methods: int) -> Axis:
+    """Return an axis of mean ranks. Drawn upright, it has the best at the top."""
+    ticks = range(1, methods + 1, 1 + methods // 13)
+    return Axis("Mean rank", limits=(methods + 0.2, 0.8), ticks=ticks)
 
 
 def _shares(axis: Axis, values: list[Any], dots: list[int]) -> Array:

@@ -7,8 +7,9 @@ import numpy as np
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size, pick_by_cross_validation
 from surrogate_core.analysis.ranking import Ranking
-from surrogate_core.report.charts.chart import Axis, Chart, Panel, Series, finite
+from surrogate_core.report.charts.chart import Axis, Chart, Panel, Series, finite, rank_axis
 from surrogate_core.report.charts.fits import fit_charts
+from surrogate_core.report.charts.noise import noise_charts
 from surrogate_core.report.charts.runs import CONVERGENCE, run_charts
 from surrogate_core.results.view import swept
 
@@ -23,6 +24,7 @@ def charts_of(comparison: Comparison) -> Iterator[Chart]:
     if not comparison.medians.empty:
         charts += [_ranks(comparison)] if len(comparison.labels) > 1 else []
         charts.append(_cost(comparison))
+        charts += noise_charts(comparison)
     by_problem = fit_charts if comparison.is_fit else run_charts
     parts = [p for chart in by_problem(comparison, slice(MOST_PROBLEMS)) for p in chart.in_parts()]
     # On problems of their own, readers want the values before the contest between methods.
@@ -33,7 +35,7 @@ def charts_of(comparison: Comparison) -> Iterator[Chart]:
 def _ranks(comparison: Comparison) -> Chart:
     """Return the chart of mean ranks, where bars join methods that no test separates."""
     if comparison.is_across:
-        panels, over = [_rank_panel("", comparison.across)], "the problems"
+        panels, over = [_rank_panel("", comparison.across)], f"the {comparison.unit}s"
     else:
         panels = [_rank_panel(*each) for each in comparison.within.items()]
         over = "the seeds or folds of each problem"
@@ -57,8 +59,7 @@ def _rank_panel(title: str, ranking: Ranking) -> Panel:
     for column, clique in enumerate(cliques):
         rows = [order.index(clique[0]) - 0.2, order.index(clique[-1]) + 0.2]
         series.append(Series(None, "bar", [1 - gap * (column + 2)] * 2, rows))
-    ranks = range(1, len(order) + 1, 1 + len(order) // 13)
-    x = Axis("Mean rank", limits=(1 - gap * (len(cliques) + 2.5), len(order) + gap), ticks=ranks)
+    x = rank_axis(len(order))._replace(limits=(1 - gap * (len(cliques) + 2.5), len(order) + gap))
     return Panel(title, x, Axis("", limits=(len(order) - 0.5, -0.5), names=order), series)
 
 

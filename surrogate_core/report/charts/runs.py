@@ -3,14 +3,29 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from surrogate_core.analysis import profiles
+from surrogate_core.analysis.budget_ranks import medians_by_budget
 from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.measures import FLOOR, GAP
+from surrogate_core.analysis.runtimes import runtimes_of
 from surrogate_core.analysis.scores import failures_last, gap_left, quantile
+from surrogate_core.analysis.testbeds import Testbed
+from surrogate_core.analysis.wording import counted
 from surrogate_core.core.arrays import Array
-from surrogate_core.report.charts.chart import Axis, Chart, Panel, Series, finite, thinned
+from surrogate_core.report.charts.chart import (
+    PANELS_IN_A_CHART,
+    Axis,
+    Chart,
+    Panel,
+    Series,
+    finite,
+    rank_axis,
+    thinned,
+)
+from surrogate_core.report.charts.runtimes import MOST_FUNCTIONS, runtime_charts
 
 TAUS = {1e-1: "1e-1", 1e-3: "1e-3", 1e-5: "1e-5"}  # each as the page writes it
 MOST_CORNERS, MOST_CALLS, MOST_SEEDS = 200, 100, 1000
@@ -23,12 +38,45 @@ SHARE = Axis("Runs that reached τ", limits=(-0.02, 1.02), is_share=True)
 
 
 def run_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
-    """Yield the data and performance profiles, and the convergence of these problems."""
+    """Yield the runtimes, ranks, profiles and convergence. `problems` are outside any testbed."""
+    for testbed in comparison.testbeds if comparison.with_errors else ():
+        yield from runtime_charts(testbed, runtimes_of(comparison, testbed.problems.index))
+    if len(comparison.medians) > 1 and len(comparison.labels) > 1:
+        yield from _rank_against_budget(comparison)
     if comparison.with_errors:
         yield from _profiles(comparison)
-    yield (by_call := _convergence(comparison, problems))
+    names = comparison.outside_testbeds[problems]
+    by_call = [_convergence(comparison, pd.Series(names, names))] if names else []
+    by_call += [chart for each in comparison.testbeds for chart in _by_dimension(comparison, each)]
+    yield from by_call
     if comparison.labels and "parallel" in comparison.contenders[comparison.labels[0]]:
-        yield _by_round(comparison, by_call)
+        yield from (_by_round(comparison, chart) for chart in by_call)
+
+
+def _rank_against_budget(comparison: Comparison) -> Iterator[Chart]:
+    """Yield the chart of mean ranks over all the problems, and over those of each dimension."""
+    medians, shown = dict(medians_by_budget(comparison, MOST_SEEDS)), {"": comparison.medians.index}
+    if (
+        len(comparison.testbeds) == 1
+        and len(sizes := dict(comparison.testbeds[0].by("dimension"))) > 1
+    ):
+        shown = {"All problems": shown[""]} | {counted(d, "dimension"): sizes[d,] for (d,) in sizes}
+    is_relative = comparison.experiment.budget_units != "calls"
+    budgets, panels = np.array(list(medians)), []
+    x_axis = Axis("Calls / (inputs + 1)" if is_relative else "Calls", is_log=True)
+    for title, problems in shown.items():
+        if (tables := [each[each.index.isin(problems)] for each in medians.values()])[0].empty:
+            continue
+        ranks = pd.DataFrame(map(comparison.mean_ranks_of, tables))
+        series = [Series(label, "marked line", budgets, ranks[label].values) for label in ranks]
+        panels.append(Panel(title, x_axis, rank_axis(len(series)), series))
+    caption = (
+        f"Mean ranks over the {comparison.unit}s, by the median over seeds of the best call so "
+        "far; 1 is best. The runs are cut short, not repeated, so a solver that plans for its "
+        "budget may do better with a smaller one. The verdict judges the returned points."
+    )
+    if panels:
+        yield Chart("rank-against-budget", "Rank against budget", caption, panels)
 
 
 def _profiles(comparison: Comparison) -> Iterator[Chart]:
@@ -64,39 +112,55 @@ def _profile(tau: str, x_axis: Axis, curves: dict[str, profiles.Steps]) -> Panel
     return Panel(f"τ = {tau}", x_axis, SHARE, series)
 
 
-def _convergence(comparison: Comparison, problems: slice) -> Chart:
-    """Return the chart of the best value against calls, with a panel for each problem.
+def _by_dimension(comparison: Comparison, testbed: Testbed) -> Iterator[Chart]:
+    """Yield a testbed's convergence in each dimension, with a panel for each function."""
+    is_large = len(list(testbed.by("dimension", "title"))) > PANELS_IN_A_CHART
+    for (dimension,), problems in testbed.by("dimension"):
+        titles = testbed.problems["title"][problems]
+        chart = _convergence(comparison, titles[titles.isin(titles.unique()[:MOST_FUNCTIONS])])
+        name, part = f"{CONVERGENCE}-{dimension}d", counted(dimension, "dimension")
+        chart = chart._replace(name=name, part=part, is_extra=is_large, is_folded=is_large)
+        yield chart.compact().of_testbed(testbed.name)
+
+
+def _convergence(comparison: Comparison, titles: pd.Series) -> Chart:
+    """Return the chart of the best value against calls. `titles` gives each problem's panel.
 
     A user's own problem is drawn in the units of its output, and a built-in one as the gap left.
     """
-    names = list(comparison.facts)[problems]
+    names = titles.index.tolist()
     in_units = xr.DataArray([comparison.facts[name].is_own for name in names], dims="problem")
     signs = np.where(in_units, [comparison.facts[name].sign for name in names], 1)
+    is_compared = comparison.is_compared.sel(problem=names)
+
+    def by_panel(runs: xr.Dataset, values: xr.DataArray) -> Array:
+        medians = signs[:, None] * _medians(runs, values, in_units).reshape(len(names), -1)
+        return finite(pd.DataFrame(medians).groupby(titles.values, sort=False).median())
+
     curves, ends = {}, {}
     for label in comparison.labels:
-        runs = comparison.contenders[label].isel(problem=problems)
-        runs = runs.assign(status=runs.status.where(comparison.is_compared[problems], "pending"))
+        runs = comparison.contenders[label].sel(problem=names)
+        runs = runs.assign(status=runs.status.where(is_compared, "pending"))
         scalars = runs[["f_final", "f_start", "f_reference", "status"]].load()
         first = scalars.assign(best=runs.best).isel(seed=slice(MOST_SEEDS)).load()
-        curves[label] = signs[:, None] * _medians(first, first.best, in_units)
-        ends[label] = signs * _medians(scalars, scalars.f_final, in_units)
+        curves[label], ends[label] = by_panel(first, first.best), by_panel(scalars, scalars.f_final)
 
-    calls, budgets, panels = runs.evaluation.values, runs.budget.values, []
-    for row, name in enumerate(names):
-        shown = np.unique(calls.searchsorted(np.linspace(1, budgets[row], MOST_CALLS)))
+    calls, budgets, panels = runs.evaluation.values, runs.budget.to_series(), []
+    for row, (name, title) in enumerate(titles.drop_duplicates().items()):
+        shown = np.unique(calls.searchsorted(np.linspace(1, budgets[name], MOST_CALLS)))
         series = [Series(m, "steps", calls[shown], each[row, shown]) for m, each in curves.items()]
         series += [
-            Series(label, "dot", [budgets[row]], [each[row]], note="returned")
+            Series(label, "dot", [budgets[name]], each[row], note="returned")
             for label, each in ends.items()
         ]
-        y_axis = Axis(GAP.heading, is_log=True)
-        if in_units[row]:
-            output = comparison.facts[name].output or "value"
-            y_axis = Axis.fitted(output, (each.y for each in series))
-        panels.append(Panel(name, Axis("Calls"), y_axis, series))
+        y_axis, facts = Axis(GAP.heading, is_log=True), comparison.facts[name]
+        if facts.is_own:
+            y_axis = Axis.fitted(facts.output or "value", (each.y for each in series))
+        panels.append(Panel(title, Axis("Calls"), y_axis, series))
     caption = (
-        "Medians over seeds. A line follows the best feasible call so far. The marker at the "
-        "budget is the point that the solver returned, which the tables and the verdict judge."
+        f"Medians over seeds{', then over instances' * (not titles.is_unique)}. A line follows the "
+        "best feasible call so far. The marker at the budget is the point that the solver "
+        "returned, which the tables and the verdict judge."
     )
     return Chart(CONVERGENCE, "Convergence", caption, panels)
 
@@ -115,7 +179,8 @@ def _by_round(comparison: Comparison, by_call: Chart) -> Chart:
         "The same runs against rounds, which is their wall time in units of one call where there "
         "are enough workers. A solver that makes one call at a time needs a round for each."
     )
-    return Chart("rounds", "Convergence by round", caption, panels)
+    name = by_call.name.replace(CONVERGENCE, "rounds", 1)
+    return by_call._replace(name=name, title="Convergence by round", caption=caption, panels=panels)
 
 
 def _calls_in_a_round(runs: xr.Dataset) -> float:
@@ -129,4 +194,4 @@ def _medians(runs: xr.Dataset, values: xr.DataArray, in_units: xr.DataArray) -> 
     """Return the medians over seeds of `values`, or of their gaps, with the problems first."""
     gaps = gap_left(runs, values).clip(min=FLOOR)
     scores = failures_last(values, runs.status).where(in_units, gaps)
-    return finite(quantile(scores, 0.5, ["seed"]).transpose("problem", ...).values)
+    return quantile(scores, 0.5, ["seed"]).transpose("problem", ...).values

@@ -55,7 +55,7 @@ def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
             down, column = divmod(index, columns)
             corner = (left + column * (panel_width + left), height - top - (down + 1) * row + 0.42)
             axes = figure.add_axes(tuple(np.divide([*corner, *panel_size], [width, height] * 2)))
-            for each, depth in zip(panel.series, panel.dot_depths(), strict=True):
+            for each, depth in zip(panel.series, chart.dot_depths(panel), strict=True):
                 line = _draw(axes, each, palette, depth)
                 handles |= {each.label: line} if each.is_listed else {}
             _frame(axes, panel)
@@ -110,7 +110,7 @@ def _frame(axes: Any, panel: Panel) -> None:
 def _scale(axes: Any, name: str, axis: Axis) -> None:
     """Set the label, scale, ticks and limits of the axis `name`, which is "x" or "y"."""
     side = getattr(axes, f"{name}axis")
-    low, high = side.get_data_interval()
+    low, high = sorted(axis.limits) if axis.limits else side.get_data_interval()
     is_log = axis.is_log and 0 < low <= high < np.inf
     side.set_label_text(shortened(axis.title))
     axes.set(**{f"{name}scale": "log" if is_log else "linear"})

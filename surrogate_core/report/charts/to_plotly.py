@@ -20,6 +20,7 @@ SIZES = {"marked line": 6, "points": 6, "dot": 12, "ring": 18}
 RIM = 10  # a dot grows by this many pixels for each dot that covers it
 WIDTH, PHONE_WIDTH = 1000, 360  # the gaps and the legend are laid out for these widths in pixels
 ROW_GAP, CHARACTER = 85, 7
+MODE_BAR = 28  # the height of Plotly's buttons, which appear in the top right corner
 
 
 def as_plotly(chart: Chart, palette: Palette) -> dict[str, Any]:
@@ -28,7 +29,7 @@ def as_plotly(chart: Chart, palette: Palette) -> dict[str, Any]:
     unlisted = set(chart.labels)
     for index, panel in enumerate(chart.panels):
         traces = [] if panel.heat is None else [_heat_map(panel, chart.heat_title)]
-        for series, depth in zip(panel.series, panel.dot_depths(), strict=True):
+        for series, depth in zip(panel.series, chart.dot_depths(panel), strict=True):
             traces += _traces(series, palette, unlisted, depth)
         axes = {"xaxis": f"x{_suffix(index)}", "yaxis": f"y{_suffix(index)}"}
         data += [trace | axes for trace in traces]
@@ -48,12 +49,16 @@ def _layout(chart: Chart, width: int) -> dict[str, Any]:
     entries = [50 + CHARACTER * len(shortened(label)) for label in chart.labels] or [0]
     in_a_row = len(entries) if sum(entries) < width - 80 else max((width - 80) // max(entries), 1)
     legend_rows = math.ceil(len(chart.labels) / in_a_row)
+    # The legend starts below the buttons. A phone has none.
+    buttons = MODE_BAR if chart.labels and width > PHONE_WIDTH else 0
+    height = chart.row_height * rows + (above := buttons + 22 * legend_rows)
+    top = {"yref": "container", "y": 1 - buttons / height, "yanchor": "top"}
     layout: dict[str, Any] = {
         "template": {},
-        "height": chart.row_height * rows + 22 * legend_rows,
-        "margin": {"l": 60, "r": 15, "t": 30 + 22 * legend_rows, "b": 45},
+        "height": height,
+        "margin": {"l": 60, "r": 15, "t": 30 + above, "b": 45},
         "font": {"family": "system-ui, sans-serif", "size": 12},
-        "legend": {"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "x": 0},
+        "legend": {"orientation": "h", "x": 0, "tracegroupgap": 2} | top,
         "showlegend": bool(chart.labels),
         "annotations": [],
     }
@@ -109,12 +114,13 @@ def _axis(axis: Axis, values: list[Any], is_vertical: bool) -> dict[str, Any]:
         "minorloglabels": "complete",
         "automargin": True,
     }
+    values = [axis.limits] if axis.limits else values
     if axis.is_log and not Axis.fitted("", values, span=100).is_log:
         found["dtick"] = "D2"  # 1, 2, 5: Plotly's own choice of every digit overlaps
     elif axis.is_log and not Axis.fitted("", values, span=1e5).is_log:
         found["dtick"] = 1  # powers of ten alone
     if axis.limits:
-        found["range"] = list(axis.limits)
+        found["range"] = np.log10(axis.limits).tolist() if axis.is_log else list(axis.limits)
     if axis.is_share:
         found["tickformat"] = ".3~%"
     if axis.ticks:
