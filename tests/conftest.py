@@ -344,6 +344,16 @@ class SlurmLab(Lab):
         """End all that runs on the node at once, as a power cut does."""
         self._first_processes[node].kill()
 
+    @contextmanager
+    def cut_off(self, node):
+        """Let the node's processes run on, while the file server does not answer them."""
+        (mount,) = [p for p in self._first_processes[node].children() if p.name() == "bindfs"]
+        mount.suspend()
+        try:
+            yield
+        finally:
+            mount.resume()
+
     def jobs(self, state, columns="%i"):
         return self.run("squeue", "--noheader", f"--states={state}", f"--format={columns}").split()
 
@@ -351,7 +361,7 @@ class SlurmLab(Lab):
 @pytest.fixture
 def slurm(tmp_path, needs):
     """A lab on a Slurm of its own, with two nodes of 4 cores and 16,000 MB."""
-    needs("slurmctld"), needs("bindfs")
+    needs("slurmctld"), needs("bindfs"), needs("cc")
     if os.geteuid() != 0:
         missing("a Slurm of its own needs root")
     lab = SlurmLab(tmp_path / "lab")

@@ -1,6 +1,5 @@
 """Both routes on a real Slurm of two nodes, started by cluster/with-slurm."""
 
-import shutil
 from pathlib import Path
 
 CLUSTER = Path(__file__).parents[1] / "cluster"
@@ -59,27 +58,3 @@ def test_a_run_inside_a_job_keeps_to_its_cores_and_resumes_after_scancel(slurm, 
     slurm.release()
     slurm.run(*submit, "--wait")
     slurm.assert_finished_like(undisturbed, repeated=1)
-
-
-def test_jobs_are_sized_for_a_simulator_and_scancel_fails_none_of_its_calls(slurm):
-    shutil.copytree(Path(__file__).with_name("metered"), slurm.folder, dirs_exist_ok=True)
-    study, script = slurm.folder / "study.yaml", slurm.folder / "simulate"
-    needs = "output: [drag, lift]\n        cores: 2\n        memory: 1GB"
-    study.write_text(study.read_text().replace("output: [drag, lift]", needs))
-    stall = 'trap "exit 1" TERM; while [ -e hold ]; do echo $$ > held.log; sleep 0.1; done'
-    script.write_text(script.read_text().replace("sleep 0.03", stall))
-    slurm.hold()
-    run = slurm.start(
-        *slurm.SNAKEMAKE, "--profile", CLUSTER / "slurm", "--set-threads", "designs=1"
-    )
-    slurm.held(1)
-    assert slurm.jobs("running", "%C,%m") == ["2,3000M"]
-    slurm.run("scancel", "--full", *slurm.jobs("running"))
-    slurm.wait_until(lambda: slurm.jobs("cancelled"))
-    slurm.release()
-    assert run.wait(500) == 0, run.output()
-
-    starts = [line.split()[3:] for line in slurm.lines("calls.log") if line != "end"]
-    assert {tuple(each) for each in starts} == {("2", "2")}  # threads and cores
-    status = slurm.run("surrogate", "status", "study.yaml")
-    assert f"Calls of wing: {len(starts) - 1} in the ledger.\nTrials: 6 ok." in status

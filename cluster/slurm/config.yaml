@@ -8,7 +8,7 @@ retries: 3 # a job that was cancelled or ran out of time goes on from where it w
 keep-going: true
 latency-wait: 60 # for a shared file system to show a receipt
 
-# After `kill -9`, plain Snakemake refuses to start. Our own locks die with their processes.
+# After `kill -9`, plain Snakemake refuses to start. Our own locks free themselves.
 nolock: true
 rerun-incomplete: true
 

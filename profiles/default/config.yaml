@@ -1,3 +1,3 @@
-# After `kill -9`, plain Snakemake refuses to start. Our own locks die with their processes.
+# After `kill -9`, plain Snakemake refuses to start. Our own locks free themselves.
 nolock: true
 rerun-incomplete: true

@@ -106,9 +106,11 @@ def compute(
 def collect(study: StudyFile, plan: PlanName, out: Out = None) -> None:
     with _step(study, out, plan) as pipeline:
         from surrogate_core.pipeline import publishing
+        from surrogate_core.results.locks import is_worked_on
         from surrogate_core.sources.simulator.workspace import remove_idle_workspaces
 
-        remove_idle_workspaces(pipeline.folder.root)
+        ended_run = None if is_worked_on(pipeline.folder) else pipeline.run
+        remove_idle_workspaces(pipeline.folder.root, ended_run)
         publishing.collect(pipeline)
 
 

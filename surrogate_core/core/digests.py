@@ -10,6 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from surrogate_core.core.file_attributes import Settling, refresh
+
 KEY_BYTES = 12
 ABSENT = "absent"
 
@@ -28,19 +30,23 @@ def digest(*facts: Any) -> bytes:
 
 
 class Signature(NamedTuple):
-    """A file's size and time, which change when the file does and cost no reading."""
+    """A file's size and times, which change when the file does and cost no reading."""
 
     size: int
     changed_ns: int
+    modified_ns: int
 
 
 def signature(path: str | Path) -> Signature | None:
     """Return the signature of a regular file, or None if `path` is not one."""
     try:
+        refresh(path)
         found = os.stat(path)  # noqa: PTH116 - runs for every file that a trial opens
     except (OSError, ValueError):
         return None
-    return Signature(found.st_size, found.st_ctime_ns) if stat.S_ISREG(found.st_mode) else None
+    if not stat.S_ISREG(found.st_mode):
+        return None
+    return Signature(found.st_size, found.st_ctime_ns, found.st_mtime_ns)
 
 
 def file_digest(path: Path, docstrings: bool = True) -> str:
@@ -49,11 +55,13 @@ def file_digest(path: Path, docstrings: bool = True) -> str:
     So comments do not count. A user's docstrings do, since a program can read its own.
     """
     try:
+        if not (found := signature(path)):
+            return ABSENT
         if path.suffix == ".py" and not docstrings:
             return source_digest(path.read_bytes(), docstrings=False)
         if path.suffix == ".py":
             return _script_digest(path.read_bytes())
-        return _data_digest(path, found) if (found := signature(path)) else ABSENT
+        return _data_file(path, found).digest()
     except OSError:
         return ABSENT
 
@@ -107,7 +115,18 @@ def _is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-@cache
-def _data_digest(path: Path, _: Signature) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+class _DataFile:
+    """A data file with one signature, whose contents are hashed as seldom as is safe."""
+
+    def __init__(self, path: Path, found: Signature) -> None:
+        self._path, self._settling, self._digest = path, Settling(found.changed_ns), ""
+
+    def digest(self) -> str:
+        if self._settling.must_read() or not self._digest:
+            self._digest = ""  # in case it cannot be read
+            with self._path.open("rb") as stream:
+                self._digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        return self._digest
+
+
+_data_file = cache(_DataFile)

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from surrogate_core.core.file_attributes import refresh
 from surrogate_core.journal.file import DEPENDENCIES, SUFFIX, read_frames
 from surrogate_core.journal.record import Dependencies, Record, Status
 from surrogate_core.study.planning.block import KEY, Keys, Origin
@@ -44,6 +45,7 @@ class Location(NamedTuple):
     status: Status
 
     def read(self) -> Record:
+        refresh(self.file)
         with Path(self.file).open("rb") as stream:
             stream.seek(self.offset)
             return Record(self.status, 0.0, stream.read(self.length))

@@ -3,17 +3,19 @@
 import os
 import shlex
 import uuid
+from contextlib import nullcontext
 from pathlib import Path
 
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import InputError
 from surrogate_core.execution.calls.forecast import CallAccount, account_of
 from surrogate_core.execution.calls.ledgers import CallOptions, Ledgers
+from surrogate_core.execution.scheduling.backlog import Shard
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.status_counts import StatusCounts, count_statuses
 from surrogate_core.report.file import exports_stamp, report_stamp
 from surrogate_core.results.folder import OutputFolder
-from surrogate_core.results.locks import is_worked_on
+from surrogate_core.results.locks import is_worked_on, working_on
 from surrogate_core.results.merges import Merge, read_merges
 from surrogate_core.results.store import stored_stamp
 from surrogate_core.study.load import load_study
@@ -37,16 +39,21 @@ class Pipeline:
         self.ledgers = Ledgers(loaded, NO_OPTIONS if joins else options, run)
         self.plan = make_plan(self.ledgers.study)
         self.journal = Journal(self.folder.journal, self.plan.study.folder)
-        self.options, self._run = options, run
+        self.options, self.run = options, run
 
     def begin(self) -> None:
         """Carry out what the options say about earlier calls, before anything makes new ones."""
         if not self.ledgers.by_key:
             return
-        if self.options.discard_calls and is_worked_on(self.folder):
-            raise InputError(f"A run is working on {self.folder.root}. End it to discard calls.")
-        self.folder.claim_for(self.plan.study.path)
-        self.ledgers.save()
+
+        def refuse() -> None:
+            if is_worked_on(folder := self.folder):  # or else the lock is about to expire
+                raise InputError(f"A run is working on {folder.root}. End it to discard calls.")
+
+        alone = working_on(self.folder, Shard().places, refuse)
+        with alone if self.options.discard_calls else nullcontext():
+            self.folder.claim_for(self.plan.study.path)
+            self.ledgers.save()
         self.folder.note_beside(self.plan.study.path)
 
     def begin_workflow(self) -> None:
@@ -54,7 +61,7 @@ class Pipeline:
         self.begin()
         if self.ledgers.by_key:
             self.ledgers.save_designs()
-            write_json(self._run_file, self._run)
+            write_json(self._run_file, self.run)
 
     def call_accounts(self) -> list[CallAccount]:
         for ledger in (ledgers := self.ledgers.by_key.values()):

@@ -13,6 +13,7 @@ from surrogate_core.report.file import VERDICTS, exports_stamp, publish_exports,
 from surrogate_core.results.locks import publishing
 from surrogate_core.results.store import is_current, open_tree, stored_stamp
 from surrogate_core.system.atomic import write_atomically
+from surrogate_core.system.locks import require_locks
 
 
 def load_libraries() -> None:
@@ -58,6 +59,7 @@ def report(pipeline: Pipeline, force: bool = False) -> None:
         )
         (files := drafts / "files").mkdir()
         write_exports(contents, files)
+        require_locks()
         publish_exports(files, pipeline.folder.exports, contents.study.stamp)
         write_atomically(
             pipeline.folder.report, render_page(contents, _replay_on_page(pipeline)).encode()

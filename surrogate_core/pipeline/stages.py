@@ -22,6 +22,7 @@ from surrogate_core.results.locks import working_on
 from surrogate_core.sources.simulator.workspace import remove_idle_workspaces
 from surrogate_core.study.file.schema import DEFAULT_TIMEOUT
 from surrogate_core.study.planning.block import KEY, Block
+from surrogate_core.system.leases import lease_seconds
 from surrogate_core.system.processes import ResourceLimits
 
 EVERYTHING = Shard()
@@ -124,7 +125,10 @@ def compute(
 
     `meanwhile` is work that this process may do while the workers start.
     """
-    waiting = f"Another run is working on {pipeline.folder.root}. Waiting for it to end."
+    waiting = (
+        f"Another run is working on {pipeline.folder.root}. Waiting for it to end. "
+        f"If its node has died, that takes {lease_seconds()} seconds."
+    )
     with working_on(pipeline.folder, shard.places, lambda: watch.say(waiting)):
         pipeline.folder.claim_for(pipeline.plan.study.path)
         pipeline.folder.journal.mkdir(exist_ok=True)
@@ -140,6 +144,6 @@ def compute(
         try:
             run_stages(pipeline.plan, pipeline.journal, stages, where, watch, meanwhile)
         finally:
-            if shard == EVERYTHING:  # a node may not see the locks of another shard's workers
-                remove_idle_workspaces(pipeline.folder.root)
+            ended_run = pipeline.run if shard == EVERYTHING else None
+            remove_idle_workspaces(pipeline.folder.root, ended_run)
         return True

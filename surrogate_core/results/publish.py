@@ -12,6 +12,7 @@ import xarray as xr
 from numcodecs import JenkinsLookup3, VLenUTF8
 
 from surrogate_core.results.store import FORMAT_NAME, FORMAT_VERSION
+from surrogate_core.system.locks import require_locks
 
 _CHUNK = re.compile(r"\d+(\.\d+)*")
 _METADATA = (".zarray", ".zattrs", ".zgroup", ".zmetadata")
@@ -37,6 +38,7 @@ def write_store(tree: xr.DataTree, stamp: str, store: Path, drafts: Path) -> Non
         tree.to_zarr(
             new, encoding=encoding, zarr_format=2, consolidated=True, write_empty_chunks=True
         )
+    require_locks()
     if not store.exists():
         new.rename(store)
         return

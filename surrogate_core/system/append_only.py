@@ -13,11 +13,12 @@ import os
 import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from surrogate_core.core.digests import signature
+from surrogate_core.core.file_attributes import names_in, refresh
 from surrogate_core.system.atomic import sync_folder
 
 
@@ -55,16 +56,27 @@ class AppendOnlyWriter:
 
 
 def unread_parts(
-    folder: Path, suffix: str, read_to: Mapping[str, int], trust_sizes: bool = False
+    folder: Path, suffix: str, read_to: Mapping[str, int]
 ) -> Iterator[tuple[Path, BinaryIO]]:
-    """Yield each file of the folder, opened at the offset that `read_to` has for its stem.
+    """Yield each file that has more than `read_to` gives for its stem, opened at that offset.
 
-    With `trust_sizes`, a file that has not grown is skipped. That is quicker, but on a network
-    file system only opening a file is sure to show what another host has just written.
+    Every file is opened and read from, since a size alone may come from this node's cache.
     """
-    for path in sorted(folder.glob(f"*{suffix}")):
-        start = read_to.get(path.stem, 0)
-        if (found := signature(path)) and not (trust_sizes and found.size <= start):
-            with path.open("rb") as stream:
+    for name in sorted(names_in(folder)):
+        if name.endswith(suffix) and _has_byte(
+            f"{folder}/{name}", start := read_to.get(name.removesuffix(suffix), 0)
+        ):
+            with (path := folder / name).open("rb") as stream:
                 stream.seek(start)
                 yield path, stream
+
+
+def _has_byte(file: str, offset: int) -> bool:
+    refresh(file)
+    with suppress(FileNotFoundError, IsADirectoryError):
+        descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            return bool(os.pread(descriptor, 1, offset))
+        finally:
+            os.close(descriptor)
+    return False

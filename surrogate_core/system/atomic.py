@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from surrogate_core.core.file_attributes import refresh
+
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
     """Replace the file, and return once it is on the disk. Its folder is made if need be.
@@ -43,6 +45,7 @@ def write_json(path: Path, content: Any) -> None:
 
 def read_json(path: Path) -> Any:
     """Return the file's content, or None if it is missing, empty or cut short."""
+    refresh(path)
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):

@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from surrogate_core.core.digests import ABSENT, Signature, file_digest, signature, syntax_tree
+from surrogate_core.system.clocks import may_be_since
 
 # Formats whose usual libraries open files in native code, which raises no audit event.
 NATIVE_FORMAT = re.compile(
@@ -32,7 +33,6 @@ CHANGED = "changed while it was read"  # a digest that matches no file
 _NUMBA_CACHE = (".nbi", ".nbc")
 _SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sys", "/usr")
 _SHELL_MARKS = re.compile(r"""[\s=@<>|;&"']+""")
-_CLOCK_TICK_NS = 20_000_000  # a file's times lag the clock by up to this
 _thread = threading.local()
 
 
@@ -54,7 +54,7 @@ class FileEvent(NamedTuple):
     access: Access
     path: str
     found: Signature | None = None  # the file at that moment
-    fresh: bool = False  # changed since the task or call began
+    fresh: bool = False  # changed since the task or call began, in a process that has spawned
 
 
 @contextmanager
@@ -78,11 +78,11 @@ class FileListener:
         self._report, self._process = report, os.getpid()
         self._ignored = _library_folders(own_folders)
         self._seen: set[tuple[Access, str]] | None = None
-        self.read_source = False
+        self.read_source = self._has_spawned = False
         sys.addaudithook(self._audit)
 
     def __enter__(self) -> None:
-        self._seen, self._since = set(), time.time_ns() - _CLOCK_TICK_NS
+        self._seen, self._since = set(), time.monotonic_ns()
 
     def __exit__(self, *_: object) -> None:
         self._seen = None
@@ -111,10 +111,15 @@ class FileListener:
         self.read_source |= path.endswith(".py")
         if (seen := self._seen) is not None and (access, path) not in seen:
             seen.add((access, path))
+            self._has_spawned |= access is Access.spawn
             found = signature(path)
-            self._report(
-                FileEvent(access, path, found, bool(found and found.changed_ns > self._since))
-            )
+            self._report(FileEvent(access, path, found, self._is_fresh(path, found)))
+
+    def _is_fresh(self, path: str, found: Signature | None) -> bool:
+        if not (found and self._has_spawned):
+            return False
+        with untracked():
+            return may_be_since(found.changed_ns, Path(path).resolve().parent, self._since)
 
 
 class FileTracker:
@@ -138,7 +143,7 @@ class FileTracker:
             self.written.add(event.path)
         elif event.access is not Access.make_folder and event.path not in self.written:
             # What another program or native code writes is known only by its time.
-            if self.has_spawned and event.fresh:
+            if event.fresh:
                 self.written.add(event.path)
             # Taken now, so that whatever happens to the file later cannot pass for what was read.
             self._reads.append(

@@ -1,52 +1,118 @@
-"""Locks on ranges of bytes in a file.
+"""Locks that hold across the nodes of a cluster, and that no one ever has to remove.
 
-Such a lock holds across the nodes of a cluster, and dies with its process, so none is ever left to
-remove. It keeps processes apart, but not the threads of one process.
+A lock is a folder, and has numbered places. To take some, a process puts a lease in the folder and
+then lists it. If another lease overlaps its own, it withdraws and tries again. Of two that try at
+once, at least one sees the other. So this needs no `flock`, which may be missing or local to a
+node, but only that a listing made after a write to the folder comes from the file server.
 """
 
-import fcntl
+import random
+import threading
 import time
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+
+from surrogate_core.core.errors import GO_ON, RunError
+from surrogate_core.system.leases import Lease, Watch, leases_in, own_leases
 
 LONGEST_PAUSE = 0.5  # in seconds, between two attempts
+MOST_CHOICES = 100  # of free places, among which processes that have collided pick
+
+_random = random.SystemRandom()  # which a plug-in cannot seed, and a fork does not copy
+# By folder. They outlast one wait, or a dead holder's place among several might never come free.
+_watches: dict[Path, dict[Lease, Watch]] = {}
+
+
+class LockLost(RunError):
+    """This process was cut off or suspended for so long that another has taken its lock."""
+
+    def __init__(self, lease: Lease) -> None:
+        super().__init__(f"Another process has taken over the lock {lease.folder}. {GO_ON}")
+        self.folder = lease.folder
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.leases: list[Lease] = []
+
+
+_thread = _Thread()
 
 
 @contextmanager
 def locked(
-    path: Path,
+    folder: Path,
     on_wait: Callable[[], None] = lambda: None,
-    length: int = 0,
+    length: int = 1,
     starts: Sequence[int] = (0,),
     longest_pause: float = LONGEST_PAUSE,
-) -> Iterator[OSError | None]:
-    """Hold `length` bytes from whichever of `starts` comes free first; by default, the whole file.
+) -> Iterator[None]:
+    """Hold `length` places from whichever of the ascending `starts` comes free first.
 
-    `on_wait` is called before every pause. On a file system that has no locks, the block runs
-    without one and is given the error, so that it can refuse to go on.
+    `on_wait` is called before every pause. A thread that asks for a place twice waits for itself.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as file:
-        pause, failure = 0.002, None
-        try:
-            while not any(try_lock(file, length, start) for start in starts):
-                on_wait()
-                time.sleep(pause := min(1.2 * pause, longest_pause, LONGEST_PAUSE))
-        except OSError as error:
-            failure = error
-        yield failure
-
-
-def try_lock(file: BinaryIO, length: int = 0, start: int = 0) -> bool:
-    """Lock a range of bytes until the file is closed, or return False if another process has it.
-
-    The lock is exclusive if the file is open for writing, and shared otherwise.
-    """
-    kind = fcntl.LOCK_EX if file.writable() else fcntl.LOCK_SH
+    pause = 0.002
+    while not (lease := try_lock(folder, length, starts)):
+        on_wait()
+        pause = min(1.2 * pause, longest_pause, LONGEST_PAUSE)
+        time.sleep(_random.uniform(pause / 2, pause))  # or two could withdraw in step for ever
+    (held := _thread.leases).append(lease)
     try:
-        fcntl.lockf(file, kind | fcntl.LOCK_NB, length, start)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
+        yield
+    finally:
+        held.remove(lease)
+        own_leases.release(lease)
+
+
+def try_lock(folder: Path, length: int = 1, starts: Sequence[int] = (0,)) -> Lease | None:
+    """Return a lease, for `own_leases.release`, or None if others are in the way."""
+    others = leases_in(folder)
+    for is_first_try in (True, False):
+        if not (free := _free_starts(folder, others, length, starts)):
+            break
+        # The lowest leaves room for longer ranges, but all who start together pick it.
+        start = free[0] if is_first_try else _random.choice(free)
+        own_leases.add(lease := Lease.new(folder, start, start + length))
+        is_alone = False
+        try:
+            others = [each for each in leases_in(folder) if each != lease]
+            if is_alone := not any(each.overlaps(start, start + length) for each in others):
+                return lease
+        finally:
+            if not is_alone:
+                own_leases.release(lease)
+    return None
+
+
+def require_locks(renew: bool = True) -> None:
+    """Raise LockLost unless this thread still has the locks of all its `locked` blocks.
+
+    Without `renew`, the last renewal answers, so a file server that is down holds nothing up.
+    """
+    for lease in _thread.leases:
+        if not (own_leases.renew(lease) if renew else lease in own_leases):
+            raise LockLost(lease)
+
+
+def _free_starts(
+    folder: Path, leases: list[Lease], length: int, starts: Sequence[int]
+) -> list[int]:
+    """Return the starts that no lease covers, after removing those in the way that have expired."""
+    known = _watches.get(folder, {})
+    watches = _watches[folder] = {each: known[each] for each in leases if each in known}
+    in_the_way = [
+        lease
+        for lease in leases
+        if lease.overlaps(starts[0], starts[-1] + length)
+        and not watches.setdefault(lease, Watch(lease)).expire_if_due()
+    ]
+    covered = {
+        at
+        for each in in_the_way
+        for at in starts[bisect_right(starts, each.start - length) : bisect_left(starts, each.stop)]
+    }
+    free = (at for at in starts if at not in covered)
+    return list(islice(free, MOST_CHOICES))

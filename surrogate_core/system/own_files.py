@@ -4,6 +4,7 @@ from pathlib import Path
 
 OWNER = "owner.json"
 SCRATCH = ".surrogate"
+LOCKS = f"{SCRATCH}/locks"
 POINTER_SUFFIX = ".output-folder"
 _OUTPUTS = {OWNER, "calls", "ledger", "journal", "machines", "merged"}
 _OUTPUTS |= {"results.zarr", "report.html", "report-files"}

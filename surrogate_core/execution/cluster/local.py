@@ -24,6 +24,8 @@ DASK_CONFIG = {
     # At the default 15 s, a worker that restarts slowly is dropped for good and the run hangs.
     "distributed.deploy.lost-worker-timeout": "1h",
     "distributed.worker.profile.enabled": False,
+    # Scratch folders are private, and TMPDIR may be on a file system that has no locks.
+    "distributed.worker.use-file-locking": False,
     # Dask's look at its own health costs each process 1 or 2% of a core.
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.system-monitor.interval": "2s",

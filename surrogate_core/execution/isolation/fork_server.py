@@ -27,6 +27,7 @@ from surrogate_core.study.planning.block import Origin
 from surrogate_core.system import processes
 from surrogate_core.system.collector import lasting_objects
 from surrogate_core.system.environment import FIXED_HASHES, ONE_THREAD
+from surrogate_core.system.leases import own_leases
 
 _LENGTH_BYTES = 4
 # By module: what its code imports only once it runs, which every runner would have to load.
@@ -123,6 +124,14 @@ def _reap(control: socket.socket, connection: int, lifeline: int, study_folder: 
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     # Even a daemon then stays our descendant.
     processes.set_process_option(processes.CHILD_SUBREAPER, 1)
+    with own_leases.releasing_for_child():
+        code = _outlive_runner(connection, lifeline, study_folder)
+    with suppress(OSError):
+        os.write(lifeline, str(code).encode())
+
+
+def _outlive_runner(connection: int, lifeline: int, study_folder: str) -> int:
+    """Fork the runner, and return its exit code once it and all that it started have ended."""
     runner = _fork(_run, connection, lifeline, study_folder)
     os.close(connection)
     signal.signal(signal.SIGTERM, lambda *_: processes.kill(runner))
@@ -137,8 +146,7 @@ def _reap(control: socket.socket, connection: int, lifeline: int, study_folder: 
         pass
     processes.kill(-runner)
     processes.end_descendants()
-    with suppress(OSError):
-        os.write(lifeline, str(os.waitstatus_to_exitcode(ended[1])).encode())
+    return os.waitstatus_to_exitcode(ended[1])
 
 
 def _run(connection: int, lifeline: int, study_folder: str) -> None:

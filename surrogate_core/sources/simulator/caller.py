@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from operator import methodcaller
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
@@ -20,17 +20,21 @@ from surrogate_core.core.inputs import Value
 from surrogate_core.core.space import Space
 from surrogate_core.sources.simulator import slots, spot_check
 from surrogate_core.sources.simulator.call import Call, call_key, read_line
+from surrogate_core.sources.simulator.call_folders import CallFolders
 from surrogate_core.sources.simulator.command import Command
 from surrogate_core.sources.simulator.function import FunctionProcess
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.sources.simulator.simulator import CallResult, Simulator
 from surrogate_core.system.file_tracking import CHANGED, changed_files, untracked
+from surrogate_core.system.locks import LockLost, require_locks
 from surrogate_core.system.processes import ProcessFailure
 
 HOPELESS = 8  # failed calls in one run, after which a simulator that has never worked is given up
 # When a job is ended, its simulator may die a moment before we do. That is no failure to record.
 PAUSE_SECONDS = 0.3
 WATCHING_SHARE = 0.05  # of the time, at most, goes into looking for edits of many data files
+MOST_LOSSES = 3  # of its locks, by one call. Something may be deleting their files.
+_T = TypeVar("_T")
 
 
 class _Session:
@@ -38,7 +42,8 @@ class _Session:
 
     def __init__(self, simulator: Simulator) -> None:
         self.ledger = Ledger(simulator)
-        self.program = FunctionProcess(simulator) if simulator.function else Command(simulator)
+        self.program = self._new_program()
+        self.folders = CallFolders(simulator)
         self.may_add_calls = False
         self._next_look = 0.0
 
@@ -50,9 +55,34 @@ class _Session:
         self._next_look = 0 if edited else started + (time.monotonic() - started) / WATCHING_SHARE
         return edited
 
+    def call(self, x: dict[str, Value], folder: Path, progress: Callable[[], None]) -> CallResult:
+        """Run the program, or raise LockLost if others have taken its locks or its workspace."""
+
+        def check() -> None:
+            progress()
+            require_locks(renew=False)
+
+        try:
+            return self.program.call(x, folder, check)
+        finally:
+            require_locks()
+            self.require_workspace()
+
+    def require_workspace(self) -> None:
+        if (workspace := self.program.data.workspace) and workspace.is_lost():
+            raise LockLost(workspace.lease)
+
+    def restart(self) -> None:
+        self.program.end()
+        self.program = self._new_program()
+
+    def _new_program(self) -> FunctionProcess | Command:
+        simulator = self.ledger.simulator
+        return FunctionProcess(simulator) if simulator.function else Command(simulator)
+
 
 _sessions: dict[tuple[Path, str, object], _Session] = {}
-# The locks in `slots` keep processes apart, but not the threads of one.
+# A session makes one call at a time.
 _one_thread_at_a_time = threading.RLock()
 
 
@@ -127,7 +157,7 @@ class Caller:
         """Return the call from the ledger, after making it if it is not there."""
         named = self._named(x)
         with _one_thread_at_a_time, untracked():
-            call = self._ledger.find(named, repeat) or self._add(named, repeat)
+            call = self._ledger.find(named, repeat) or self._persist(self._add, named, repeat)
         self._progress()
         return call
 
@@ -138,9 +168,9 @@ class Caller:
         """
         with _one_thread_at_a_time, untracked():
             if earlier := spot_check.reference_call(self._ledger):
-                return self._spot_check(earlier)
+                return self._persist(self._spot_check, earlier)
             named = self._named(x)
-            return self._add(named, 0, instead_of=self._ledger.find(named, 0)), ""
+            return self._persist(self._add, named, 0, self._ledger.find(named, 0)), ""
 
     def stop_if_hopeless(self, least: int = 0) -> None:
         """Raise CannotCall if no call has ever worked, and `least` have failed in this run."""
@@ -169,6 +199,17 @@ class Caller:
         named = self._simulator.named(x)
         return {name: named[name] for name in self._simulator.history.order or named}
 
+    def _persist(self, action: Callable[..., _T], *arguments: object) -> _T:
+        """Do an action that makes calls, and start it again whenever it loses a lock."""
+        for _ in range(MOST_LOSSES):
+            try:
+                self._session.require_workspace()
+                return action(*arguments)
+            except LockLost as loss:
+                self._session.restart()
+                folder = loss.folder
+        raise CannotCall(f"Calls of '{self._simulator.label}' keep losing their lock in {folder}.")
+
     def _add(self, x: dict[str, Value], repeat: int, instead_of: Call | None = None) -> Call:
         key = self._key(x, repeat)
         with slots.claim(self._simulator, key, self._progress):
@@ -178,12 +219,14 @@ class Caller:
             self._require_spot_check()
             # Each version of a call has its own folder, as an earlier one may yet count again.
             name = digest(key, self._simulator.history.revision).hex()[:16]
-            call, data = self._make(x, repeat, name), self._session.program.data
+            call, folder = self._make(x, repeat, name, self._ledger.counts)
+            data = self._session.program.data
             if edited := self._simulator.edited_files():
                 # No one knows which version it used. It is recorded for --keep-calls to decide.
                 data.add(data.portable(self._simulator.paths[edited[0]]), CHANGED)
             self._ledger.add(call := data.record_in(call))
             self._ledger.refresh()
+            self._put_away(call, folder)
             if edited:
                 self._session.program.end()
             _refuse_edits(edited)
@@ -202,36 +245,45 @@ class Caller:
 
     def _spot_check(self, earlier: Call) -> tuple[Call, str]:
         def repeat(number: int) -> Call:
-            return self._make(earlier.x, earlier.repeat, f"check-{self._simulator.run}-{number}")
+            name = f"check-{self._simulator.run}-{number}"
+            call, folder = self._make(earlier.x, earlier.repeat, name, Counter())
+            self._put_away(call, folder)
+            return call
 
         return spot_check.spot_check(self._ledger, earlier, repeat)
 
-    def _make(self, x: dict[str, Value], repeat: int, name: str) -> Call:
-        simulator = self._simulator
-        folder = simulator.out / "calls" / simulator.key[:8] / name
+    def _make(
+        self, x: dict[str, Value], repeat: int, name: str, earlier: Counter[bool]
+    ) -> tuple[Call, Path]:
+        """Return a new call and the folder that it ran in. `earlier` is as `Ledger.counts`."""
+        simulator, folders = self._simulator, self._session.folders
         with slots.resources(simulator, self._progress):
             _refuse_edits(simulator.edited_files() or self._session.edited_data())
-            started = time.monotonic()
+            folder, started = folders.unused(name), time.monotonic()
             outputs, error, limit = self._attempt(x, folder)
             seconds = time.monotonic() - started
         is_clean = not error and all(map(math.isfinite, outputs.values()))
-        if is_clean and not simulator.keep_all:
-            shutil.rmtree(folder, ignore_errors=True)
-        kept = os.path.relpath(folder, simulator.out) if folder.exists() else ""
         if not is_clean and not error and len(outputs) == 1:
             outputs, error = {}, f"Its value is {next(iter(outputs.values()))}."
+        place = folders.place_for(folder, not is_clean, earlier[bool(error)])
+        kept = os.path.relpath(place, simulator.out) if place else ""
         whose = simulator.run, simulator.history.stream
-        return Call(x, repeat, outputs, error, limit, {}, kept, seconds, time.time(), 0, *whose)
+        call = Call(x, repeat, outputs, error, limit, {}, kept, seconds, time.time(), 0, *whose)
+        return call, folder
+
+    def _put_away(self, call: Call, folder: Path) -> None:
+        place = self._simulator.out / call.folder if call.folder else None
+        self._session.folders.put_away(folder, place, self._progress)
 
     def _attempt(self, x: dict[str, Value], folder: Path, is_last: bool = False) -> CallResult:
         """Run the simulator once, and once more if it is killed from outside."""
-        shutil.rmtree(folder, ignore_errors=True)  # what an interrupted call left
         try:
-            result = self._session.program.call(x, folder, self._progress)
+            result = self._session.call(x, folder, self._progress)
         except ProcessFailure as failure:
             if failure.kind == "killed":
                 time.sleep(2 * PAUSE_SECONDS)
                 if not is_last:
+                    shutil.rmtree(folder, ignore_errors=True)
                     return self._attempt(x, folder, is_last=True)
             limit = (failure.kind, failure.limit) if failure.limit else None
             return CallResult({}, f"It {failure}.", limit)

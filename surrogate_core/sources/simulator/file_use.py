@@ -8,6 +8,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
 from surrogate_core.core.digests import Signature, signature
+from surrogate_core.core.file_attributes import SECOND_NS, is_rounded, refresh
 from surrogate_core.sources.simulator import slots
 from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.simulator import Simulator
@@ -19,6 +20,7 @@ from surrogate_core.system.file_tracking import (
     FileTracker,
     texts_in_source,
 )
+from surrogate_core.system.locks import require_locks
 
 
 class DataFiles(FileTracker):
@@ -65,7 +67,7 @@ class DataFiles(FileTracker):
         return str(workspace.original(path) if workspace and workspace.holds(path) else path)
 
 
-MOST_LOCKS = 64  # of one call, since each is an open file
+MOST_LOCKS = 64  # of one call, since each is a file that others must list
 _CHANGING = (Access.write, Access.append, Access.update, Access.make_folder)
 
 
@@ -86,8 +88,10 @@ class FunctionFiles:
         self._large: dict[str, list[Path]] = defaultdict(list)  # by name
         self._results: dict[Path, Signature] = {}  # made by other programs, as last read
         self._rewrites: Counter[Path] = Counter()
+        self._rewritten: set[Path] = set()  # in this call, with times in whole seconds
         self._locks = ExitStack()
-        self._lock_count, self._has_spawned, self._stale = 0, False, ""
+        self._locked: set[Path] = set()
+        self._has_spawned, self._stale = False, ""
 
     def native_data(self) -> list[str]:
         """Return the HDF5 and similar files that the source names. Opening one raises no event."""
@@ -136,7 +140,7 @@ class FunctionFiles:
             self._prepare_for_a_program(path)
             event = event._replace(found=signature(path))
         elif event.access is Access.read and self._has_spawned and event.found:
-            self._check_result(path, event.found)
+            self._check_result(path, event.found, event.fresh)
         self.data.note(event)
 
     def synchronise(self) -> None:
@@ -154,17 +158,23 @@ class FunctionFiles:
     def end_call(self) -> str:
         """Release the call's locks, and return why its value cannot be trusted, if it cannot."""
         self.data.end_call()
-        self._locks.close()
+        while self._rewritten:
+            self._backdate(self._rewritten.pop())
+        with self._locks:
+            if self._locked:
+                self._locked.clear()
+                require_locks()
         self.synchronise()
-        stale, self._lock_count, self._has_spawned, self._stale = self._stale, 0, False, ""
+        stale, self._has_spawned, self._stale = self._stale, False, ""
         return stale and f"It read {stale} as an earlier call left it: its program wrote no result."
 
     def _take_turns_at(self, path: Path, progress: Callable[[], None]) -> None:
         """Lock a path outside the workspace until the call ends, since all calls share it."""
-        if self._lock_count < MOST_LOCKS:
-            turn = slots.shared_file(self._simulator, path, progress, self._lock_count > 0)
+        if (path := path.resolve()) not in self._locked and len(self._locked) < MOST_LOCKS:
+            turn = slots.shared_file(self._simulator, path, progress, bool(self._locked))
             self._locks.enter_context(turn)
-            self._lock_count += 1
+            self._locked.add(path)
+            refresh(path)  # as the last call left it
 
     def _prepare_for_a_program(self, named: Path) -> None:
         """Copy whatever another program may come to use, since its writes raise no event.
@@ -184,12 +194,21 @@ class FunctionFiles:
         for path in self._large.pop(named.name, []):
             workspace.make_private(path)
 
-    def _check_result(self, path: Path, found: Signature) -> None:
+    def _check_result(self, path: Path, found: Signature, is_fresh: bool) -> None:
         """Note if a file that a program has rewritten for every call so far is now an old one."""
         if path in self._written or self.workspace.is_untouched_copy(path):
             return
         if self._results.get(path) != found:
             self._results[path] = found
             self._rewrites[path] += 1
+            if is_rounded(found.modified_ns) and (is_fresh or not self.workspace.is_shared(path)):
+                self._rewritten.add(path)
         elif self._rewrites[path] > 1:
             self._stale = path.name
+
+    def _backdate(self, result: Path) -> None:
+        """Put a result's time back by a second, so that a rewrite within this second will show."""
+        with suppress(OSError):
+            os.utime(result, ns=(earlier := result.stat().st_mtime_ns - SECOND_NS, earlier))
+        if found := signature(result):
+            self._results[result] = found

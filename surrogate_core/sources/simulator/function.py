@@ -78,8 +78,10 @@ class FunctionProcess:
         try:
             outputs, traceback = host.ask(x, progress, grace)
         except BaseException:
-            host.files.end_call()
-            self.end()
+            try:
+                host.files.end_call()
+            finally:
+                self.end()
             raise
         doubt = host.files.end_call()
         if not traceback:

@@ -12,6 +12,7 @@
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from functools import cached_property
@@ -46,6 +47,7 @@ class Ledger:
         self.folder = folder or simulator.ledger_folder
         self.data: dict[str, str] = {}  # each data file of the calls -> its digest when first seen
         self.damaged: set[Path] = set()
+        self.counts: Counter[bool] = Counter()  # of all its calls, by whether they have an error
         self._writer = AppendOnlyWriter(self.folder, ".jsonl")
         self._entries: dict[tuple[Value, ...], list[_Entry]] = {}
         self._read_to: dict[str, int] = {}  # by the stem of a file
@@ -61,7 +63,7 @@ class Ledger:
     def refresh(self) -> list[Call]:
         """Read the lines that were added since last time, and return their calls."""
         new: list[Call] = []
-        for path, stream in unread_parts(self.folder, ".jsonl", self._read_to, trust_sizes=True):
+        for path, stream in unread_parts(self.folder, ".jsonl", self._read_to):
             if path.stem not in self._to_discard:
                 *lines, unfinished = stream.read().split(b"\n")
                 calls = list(filter(None, map(read_line, lines)))
@@ -145,6 +147,7 @@ class Ledger:
         """Make every call so far stop counting. None is deleted."""
         self._to_discard = [*self._inherited, *(path.stem for path in self.folder.glob("*.jsonl"))]
         self._entries.clear()
+        self.counts.clear()
 
     def retry_failures(self) -> None:
         """Set aside the calls that failed, or that lack an output which the study uses."""
@@ -197,6 +200,7 @@ class Ledger:
                     if self._unchanged[process] == len(files) and self.data[name] == was:
                         self._unchanged[process] += 1
                     files[name] = was
+            self.counts[bool(call.error)] += 1
             key = call_key(call.x, call.repeat)
             self._entries.setdefault(key, []).append(_Entry(call, process))
 

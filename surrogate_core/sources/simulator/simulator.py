@@ -59,7 +59,7 @@ class Simulator:
     cores: int | None
     memory: int | None
     max_parallel: int | None
-    keep_all: bool  # the folders of calls that worked, too
+    keep: str  # what becomes of the folders of its calls: packed, all or failed
     run: str  # identifies the run that makes the calls
     outputs: tuple[str, ...] = ()  # all that the study uses
     types: dict[str, InputType] = field(default_factory=dict)  # of those that are not plain reals

@@ -1,6 +1,5 @@
 """The locks that a call waits for: the call itself, shared files, licences, cores and memory."""
 
-import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -9,8 +8,9 @@ from pathlib import Path
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import CannotCall
 from surrogate_core.sources.simulator.simulator import Simulator
+from surrogate_core.system.leases import this_machine
 from surrogate_core.system.locks import locked
-from surrogate_core.system.own_files import SCRATCH
+from surrogate_core.system.own_files import LOCKS
 from surrogate_core.system.processes import ResourcePool, size_text
 
 _MEGABYTE, _ROOM_FOR_A_POOL = 10**6, 2**32
@@ -19,18 +19,18 @@ Lock = AbstractContextManager[None]
 
 def claim(simulator: Simulator, call: bytes, progress: Callable[[], None]) -> Lock:
     """Return the lock on one call, which keeps two trials from both paying for it."""
-    return _slot(simulator, "calls", progress, [int.from_bytes(call[:7])], is_vital=False)
+    return _slot(simulator, "calls", progress, [int.from_bytes(call[:7])])
 
 
 def spot_checking(simulator: Simulator, progress: Callable[[], None]) -> Lock:
     """Return the lock on the simulator's spot check, which one worker makes for all."""
-    return _slot(simulator, f"check-{simulator.key}", progress, [0], is_vital=False)
+    return _slot(simulator, f"check-{simulator.key}", progress, [0])
 
 
 def shared_file(
     simulator: Simulator, path: Path, progress: Callable[[], None], holds_others: bool
 ) -> Lock:
-    """Return the lock that a call holds to write a file which all calls can reach."""
+    """Return the lock that a call holds to write a file, by its real path, that all can reach."""
     deadline = time.monotonic() + simulator.timeout
 
     def wait() -> None:
@@ -38,13 +38,13 @@ def shared_file(
         if holds_others and time.monotonic() > deadline:  # two calls may each wait for the other
             raise CannotCall(f"Calls of '{simulator.label}' wait for each other to write {path}.")
 
-    return _slot(simulator, "files", wait, [int.from_bytes(digest(str(path.resolve()))[:7])])
+    return _slot(simulator, "files", wait, [int.from_bytes(digest(str(path))[:7])])
 
 
 @contextmanager
 def resources(simulator: Simulator, progress: Callable[[], None]) -> Iterator[None]:
     """Hold one call's licence, cores and memory. The fixed order rules out a deadlock."""
-    pool, host = ResourcePool.inherited(), socket.gethostname()
+    pool, host = ResourcePool.inherited(), this_machine()
     with ExitStack() as held:
         if simulator.max_parallel:  # by program, since a licence covers all its input files
             name = f"licences-{digest(simulator.program).hex()}"
@@ -69,18 +69,12 @@ def resources(simulator: Simulator, progress: Callable[[], None]) -> Iterator[No
         yield
 
 
-@contextmanager
 def _slot(
     simulator: Simulator,
     name: str,
     on_wait: Callable[[], None],
     starts: Sequence[int],
     length: int = 1,
-    is_vital: bool = True,
-) -> Iterator[None]:
-    """Hold `length` bytes of a lock file, from any of `starts`. A vital lock must be supported."""
-    path = Path(simulator.out, SCRATCH, "slots", name)
-    with locked(path, on_wait, length, starts, longest_pause=simulator.timeout / 4) as failure:
-        if failure and is_vital:
-            raise CannotCall(f"{path} cannot be locked: {failure.strerror}.")
-        yield
+) -> Lock:
+    folder = Path(simulator.out, LOCKS, name)
+    return locked(folder, on_wait, length, starts, longest_pause=simulator.timeout / 4)

@@ -5,13 +5,14 @@
 
 import math
 import statistics
-import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.system.atomic import read_json, write_json
+from surrogate_core.system.clocks import time_after
 
 ROUNDING = 1e-7  # of a typical value: another processor, or another number of threads, rounds anew
 MOST_REPEATS = 4
@@ -50,8 +51,7 @@ def verdict_of_this_run(ledger: Ledger) -> str | None:
 
 def has_failed_check(ledger: Ledger) -> bool:
     """Return whether the latest check found a change."""
-    checks = list(filter(None, map(read_json, ledger.folder.glob("checks/*.json"))))
-    return bool(checks and max(checks, key=lambda check: check["at"])["verdict"])
+    return bool(_latest_check(ledger)["verdict"])
 
 
 def waive_check(ledger: Ledger) -> None:
@@ -123,6 +123,12 @@ def _file(ledger: Ledger) -> Path:
     return ledger.folder / "checks" / f"{ledger.simulator.run}.json"
 
 
+def _latest_check(ledger: Ledger) -> dict[str, Any]:
+    checks = filter(None, map(read_json, ledger.folder.glob("checks/*.json")))
+    return max(checks, key=lambda check: check["at"], default={"at": 0, "verdict": ""})
+
+
 def _record(ledger: Ledger, verdict: str, calls: list[Call]) -> None:
     repeats = [call._asdict() for call in calls]
-    write_json(_file(ledger), {"verdict": verdict, "at": time.time(), "calls": repeats})
+    at = time_after([_latest_check(ledger)["at"]])
+    write_json(_file(ledger), {"verdict": verdict, "at": at, "calls": repeats})

@@ -6,7 +6,6 @@ serves to explain changes and to find the calls for `--keep-calls`, and each run
 """
 
 import math
-import time
 import uuid
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -18,6 +17,7 @@ from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.ledger import Ledger
 from surrogate_core.sources.simulator.simulator import Simulator, is_python
 from surrogate_core.system.atomic import read_json, write_json
+from surrogate_core.system.clocks import time_after
 from surrogate_core.system.file_tracking import CHANGED
 
 FORMAT = 2
@@ -60,9 +60,9 @@ def note_use(ledger: Ledger) -> None:
     """Record that a run is about to use this version."""
     uses = (read_json(ledger.folder / _ABOUT) or {}).get("uses", [])
     others = [use for use in uses if _differences(use["data"], ledger.data)]
-    describe(
-        ledger.simulator, ledger.folder, [*others[-1:], {"at": time.time(), "data": ledger.data}]
-    )
+    described = ((folder, about) for folder, about in _folders(ledger.simulator) if about)
+    now = time_after(use["at"] for each in described for use in _uses(*each))
+    describe(ledger.simulator, ledger.folder, [*others[-1:], {"at": now, "data": ledger.data}])
 
 
 def describe(simulator: Simulator, folder: Path, uses: list[dict[str, Any]]) -> None:
@@ -79,7 +79,7 @@ def earlier_version(ledger: Ledger, current_keys: Collection[str]) -> EarlierVer
         (use["at"], folder, about, use["data"])
         for folder, about in _folders(simulator)
         if about and _is_version_of(simulator, folder, about, current_keys)
-        for use in about.get("uses") or [{"at": (folder / _ABOUT).stat().st_mtime, "data": {}}]
+        for use in _uses(folder, about)
     ]
     for _, folder, about, data in sorted(uses, key=lambda use: -use[0]):
         is_same_code = folder == ledger.folder or (
@@ -130,6 +130,10 @@ def _folders(simulator: Simulator) -> Iterator[tuple[Path, dict[str, Any] | None
                 "Upgrade it."
             )
         yield folder, about
+
+
+def _uses(folder: Path, about: dict[str, Any]) -> list[dict[str, Any]]:
+    return about.get("uses") or [{"at": (folder / _ABOUT).stat().st_mtime, "data": {}}]
 
 
 def _may_be_format_1(folder: Path, about: dict[str, Any] | None) -> bool:

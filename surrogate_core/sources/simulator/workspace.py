@@ -5,6 +5,7 @@ files are copied at the start. The rest are links, each replaced by a copy befor
 written. The folders above the study's are mirrored too, so that `../data` still leads somewhere.
 """
 
+import json
 import os
 import shutil
 import uuid
@@ -13,14 +14,20 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+from surrogate_core.core.digests import digest
+from surrogate_core.core.file_attributes import Settling, names_in, refresh
 from surrogate_core.sources.simulator.simulator import Simulator
+from surrogate_core.system.leases import Lease, leases_in, own_leases
 from surrogate_core.system.locks import try_lock
-from surrogate_core.system.own_files import SCRATCH, is_generated
+from surrogate_core.system.own_files import LOCKS, SCRATCH, is_generated
 
 MOST_FILES, MOST_BYTES = 2000, 100_000_000  # of a folder, that are copied without being asked for
 MOST_NEIGHBOURS = 200  # a folder far above the study's with more, such as /home, shows none
-_LOCK, _FILES = "lock", "files"
+_IN_USE, _FILES = f"{LOCKS}/workspaces", "files"
+# In JSON lines: the study's folder, then each copy with its size and time. Paths start in _FILES.
+_COPIES = "copies"
 
 
 class Workspace:
@@ -28,19 +35,20 @@ class Workspace:
 
     def __init__(self, simulator: Simulator, progress: Callable[[], None]) -> None:
         study, self._out = Path(simulator.study_folder), simulator.out.resolve()
-        self._root = self._out / SCRATCH / "work" / f"{simulator.key[:8]}-{uuid.uuid4().hex[:12]}"
+        name = f"{simulator.key[:8]}-{uuid.uuid4().hex[:12]}-{simulator.run}"
+        self._root = self._out / SCRATCH / "work" / name
+        self.lease = Lease.new(self._out / _IN_USE, _place(name), _place(name) + 1)
+        own_leases.add(self.lease)
         self._root.mkdir(parents=True)
-        self._lock = (self._root / _LOCK).open("wb")
-        with suppress(OSError):
-            try_lock(self._lock)
+        self._list, self._is_lost = (self._root / _COPIES).open("w", buffering=1), False
         self._top, self._base = self._root / _FILES, Path(study.anchor)
         self._study, self._progress = study, progress
         self._copies: dict[Path, tuple[int, int]] = {}  # -> size and time, which a write changes
         self.large_files: list[Path] = []  # still links, in folders that are private
         self.folder = self.mirrored(study)
         self._listed_at, self._names = study.stat().st_mtime_ns, set(_names_in(study))
-        self._lock.write(os.fsencode(self.folder.relative_to(self._top)))
-        self._lock.flush()
+        self._settling = Settling(self._listed_at)
+        self._note(self.folder)
         for original in [*reversed(study.parents), study]:
             (folder := self.mirrored(original)).unlink(missing_ok=True)
             is_near = original in (study, study.parent)
@@ -129,7 +137,9 @@ class Workspace:
     def follow_study_folder(self) -> None:
         """Show the files that were added or removed beside the study, such as a flag to stop."""
         study = self._study
-        if (changed := _stamp(study)[1]) in (0, self._listed_at):
+        if (changed := _stamp(study)[1]) != self._listed_at:
+            self._settling = Settling(changed)
+        if not (changed and self._settling.must_read()):
             return
         self._listed_at, before, self._names = changed, self._names, set(_names_in(study))
         for name in self._names ^ before:
@@ -143,9 +153,21 @@ class Workspace:
                     if _is_plain_file(study / name) and path.stat().st_size < MOST_BYTES:
                         self.make_private(path)
 
+    def is_lost(self) -> bool:
+        """Return whether another process has taken the mirror for idle while it was still open."""
+        if not self._list.closed:
+            self._is_lost = not own_leases.renew(self.lease)
+        return self._is_lost
+
     def close(self) -> None:
-        self._lock.close()
-        _remove(self._root)
+        is_lost = self.is_lost()
+        with suppress(OSError):  # another node may have removed the file
+            self._list.close()
+        try:
+            if not is_lost:
+                _remove(self._root)
+        finally:
+            own_leases.release(self.lease)
 
     def _link_entries(self, folder: Path, most: int | None = None) -> None:
         folder.mkdir()
@@ -173,7 +195,11 @@ class Workspace:
     def _copy(self, path: Path) -> None:
         shutil.copy2(self.original(path), path)
         self._copies[path] = _stamp(path)
+        self._note(path, *self._copies[path])
         self._progress()
+
+    def _note(self, path: Path, *stamp: int) -> None:
+        self._list.write(json.dumps([str(path.relative_to(self._top)), *stamp]) + "\n")
 
     def _may_be_written(self, folder: Path) -> bool:
         """Return whether this is a plain folder: not hidden, an environment, or our own output."""
@@ -182,35 +208,52 @@ class Workspace:
         return folder.is_dir() and not (folder.is_symlink() or is_other)
 
 
-def remove_idle_workspaces(out: Path) -> None:
-    """Remove the mirrors that ended workers have left. What their calls wrote goes to `calls/`."""
-    for root in out.glob(f"{SCRATCH}/work/*"):
-        with suppress(OSError), (root / _LOCK).open("ab") as lock:
-            is_idle = True  # on a file system without locks
+def remove_idle_workspaces(out: Path, ended_run: str | None = None) -> None:
+    """Remove the mirrors that ended workers have left. What their calls wrote goes to `calls/`.
+
+    Those of `ended_run` are idle too, although their workers may live on in a shared cluster.
+    """
+    names = names_in(work := out / SCRATCH / "work")
+    spent = {_place(name) for name in names if name.endswith(f"-{ended_run}")}
+    for each in leases_in(out / _IN_USE):
+        if each.start in spent:
+            each.remove()
+    for name in names:
+        if lease := try_lock(out / _IN_USE, starts=[_place(name)]):
             with suppress(OSError):
-                is_idle = try_lock(lock)
-            if is_idle:
-                _remove(root)
+                _remove(work / name)
+            own_leases.release(lease)
+
+
+def _place(name: str) -> int:
+    """Return a mirror's place in the lock that says which are in use."""
+    return int.from_bytes(digest(name)[:7])
 
 
 def _remove(root: Path) -> None:
-    simulator, _, name = root.name.partition("-")
+    simulator, name, *_ = (*root.name.split("-"), "")
     kept = root.parents[2] / "calls" / simulator / f"worker-{name}"
-    study = root / _FILES / os.fsdecode((root / _LOCK).read_bytes())
-    for path in list(_written_files(root)):
-        parts = Path(os.path.relpath(path, study)).parts
-        target = kept.joinpath(*("above" if part == ".." else part for part in parts))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(path, target)
+    refresh(root / _COPIES)
+    listed: list[list[Any]] = []
+    with suppress(FileNotFoundError, ValueError), (root / _COPIES).open() as lines:
+        listed += map(json.loads, lines)  # as far as they are whole
+    top = root / _FILES
+    study = top / (listed[0][0] if listed else "")
+    copies = {top / path: tuple(stamp) for path, *stamp in listed}
+    for path in list(_files_in(top)):
+        refresh(path)
+        if _stamp(path) != copies.get(path):
+            parts = Path(os.path.relpath(path, study)).parts
+            target = kept.joinpath(*("above" if part == ".." else part for part in parts))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(path, target)
     shutil.rmtree(root, ignore_errors=True)
 
 
-def _written_files(root: Path) -> Iterator[Path]:
-    """Yield the files that are newer than the mirror. Copies keep their originals' times."""
-    made = _stamp(root / _LOCK)[1]
-    for folder, _, names in os.walk(root / _FILES):
+def _files_in(top: Path) -> Iterator[Path]:
+    for folder, _, names in os.walk(top):
         paths = (Path(folder, name) for name in names if not folder.endswith("__pycache__"))
-        yield from (path for path in paths if not path.is_symlink() and _stamp(path)[1] > made)
+        yield from (path for path in paths if not path.is_symlink())
 
 
 @cache

@@ -265,7 +265,7 @@ class FunctionEntry(SimulatorEntry):
     kind = "a function"
     command: ClassVar[tuple[str, ...]] = ()
     template: ClassVar[dict[str, str]] = {}
-    keep: ClassVar[str] = "all"
+    keep: ClassVar[str] = "packed"
 
     use: str
     """The function, as module:function. It takes the inputs by name or as one array, and returns a
@@ -284,8 +284,9 @@ class CommandEntry(SimulatorEntry):
     template: Templates = {}
     """The input files to copy into each call's folder, with every {name} replaced by the value of
     that input. Give a file, a list, or a mapping from the copy's name to the file."""
-    keep: Literal["all", "failed"] = "all"
-    """Which calls keep their folders: `all`, which is the default, or only the `failed` ones."""
+    keep: Literal["packed", "all", "failed"] = "packed"
+    """What becomes of the calls' folders. With `packed`, the default, the first 1,000 stay, and
+    later ones go into tar files. With `all`, they all stay. With `failed`, only failed ones do."""
 
 
 def _kind_of(entry: Any) -> str:

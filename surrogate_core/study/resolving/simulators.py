@@ -81,7 +81,7 @@ def resolve_simulator(
         cores=entry.cores,
         memory=entry.memory,
         max_parallel=entry.max_parallel,
-        keep_all=entry.keep == "all",
+        keep=entry.keep,
         run=uuid.uuid4().hex[:12],
     )
 
