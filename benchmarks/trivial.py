@@ -32,6 +32,17 @@ def uneven(fun: Callable[[Array], float], x0: Array, level: int, **_: Any) -> An
     return stay(fun, x0)
 
 
+def scatter(fun: Callable[[Array], float], x0: Array, bounds: Any, maxfev: int, **_: Any) -> Any:
+    """Random search with its points drawn in blocks, as in COCO's example."""
+    best, lowest = x0, np.inf
+    for done in range(0, maxfev, 5000):
+        points = np.random.uniform(*np.transpose(bounds), (min(5000, maxfev - done), len(x0)))
+        values = [fun(x) for x in points]
+        if values[row := np.argmin(values)] < lowest:
+            best, lowest = points[row], values[row]
+    return SimpleNamespace(x=best)
+
+
 class Mean:
     def __init__(self, level: int = 0) -> None:
         self.level = level
