@@ -34,7 +34,8 @@ def tidy_parts(experiments: list[StoredExperiment]) -> Iterator[pd.DataFrame]:
             step = max(ROWS_AT_ONCE * group.sizes[longest] // group.status.size, 1)
             for start in range(0, group.sizes[longest], step):
                 trials = group.isel({longest: slice(start, start + step)})
-                part = trials[_flat(group)].to_dataframe(dimensions).reset_index()
+                flat = trials[_flat(group)].reset_coords(drop=not _coordinates(group))
+                part = flat.to_dataframe(dimensions).reset_index()
                 named = {inputs[name]: column for name, column in _inputs(trials, facts).items()}
                 named |= {outputs[name]: column for name, column in _outputs(trials).items()}
                 part = part.assign(experiment=experiment.name, method=label)
@@ -45,6 +46,7 @@ def _own_columns(experiments: list[StoredExperiment]) -> tuple[list[str], ...]:
     """Return the columns that the results name: places, numbers and texts."""
     groups = [g for experiment in experiments for g in experiment.trials.values()]
     places = [*LEADING, *(str(name) for group in groups for name in group.status.dims)]
+    places += [name for group in groups for name in _coordinates(group)]
     is_number = {name: g[name].dtype.kind in "fi" for g in groups for name in _flat(g)}
     numbers = [name for name in is_number if is_number[name]]
     return list(dict.fromkeys(places)), numbers, [n for n in is_number if not is_number[n]]
@@ -88,6 +90,12 @@ def _outputs(trials: xr.Dataset) -> dict[str, Array]:
 
 def _output_names(group: xr.Dataset) -> list[str]:
     return group.output.values.tolist() if "outputs_final" in group else []
+
+
+def _coordinates(group: xr.Dataset) -> list[str]:
+    """Return the further coordinates of the problems, unless their labels say all of that."""
+    names = [str(name) for name in group.problem.coords if name != "problem"]
+    return names if set(names) - {"function", "suite"} else []
 
 
 def _flat(group: xr.Dataset) -> list[str]:

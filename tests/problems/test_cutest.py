@@ -46,6 +46,7 @@ def test_cobyqa_finds_the_optima_of_hock_and_schittkowski(write):
         assert np.isnan(problem.minimum)
 
 
+@pytest.mark.filterwarnings("ignore:divide by zero")
 def test_uqtestfuns_are_posed_on_a_box_with_their_own_values():
     members = uqtestfuns(names=["Borehole", "SobolG"], dimension=3)
     assert list(members) == ["Borehole", "SobolG_3"]

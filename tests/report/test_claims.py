@@ -74,6 +74,26 @@ def test_ranks_against_budget_tie_until_the_runs_differ_and_put_failures_last():
         assert [each.y[-1] for each in panel.series] == [1, 2.5, 2.5]
 
 
+def test_the_variants_of_one_function_count_once():
+    def compared(finals, functions):
+        experiment = runs(finals, minimum=0, kind="suite")
+        facts = json.loads(experiment.node.attrs["problems"])
+        for each, function in zip(facts.values(), functions, strict=True):
+            each["coordinates"] = {"function": function}
+        experiment.node.attrs["problems"] = json.dumps(facts)
+        return Comparison(StoredExperiment(experiment.node))
+
+    # A is ten times better on 30 instances of one function, and worse on five other functions.
+    finals = [[[0.1], [1]]] * 30 + [[[2.0 + k], [1]] for k in range(5)]
+    assert compared(finals, map(str, range(35))).across.winner == "A"
+    grouped = compared(finals, "a" * 30 + "bcdef")
+    logs = np.log10([0.1, 2, 3, 4, 5, 6])
+    assert (grouped.across.winner, grouped.order) == (None, ["B", "A"])
+    assert grouped.across.pair("A", "B").p == pytest.approx(stats.wilcoxon(logs).pvalue)
+    assert grouped.overall[1]["A"] == pytest.approx(10 ** logs.mean() / 100)
+    assert not compared(finals, "a" * 30 + "b" * 5).is_across
+
+
 def column(table, heading):
     return {row[0]: row[table.headings.index(heading)] for row in table.rows}
 
