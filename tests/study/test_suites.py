@@ -114,7 +114,9 @@ def test_relative_noise_leaves_out_the_offset_of_a_suite(load):
 
 
 def test_a_suites_own_noise_reaches_methods_and_never_scores(load):
-    found = problems_of(load("bbob: {params: {function: 1}}, bbob_noisy: {params: {function: 107}}"))
+    found = problems_of(
+        load("bbob: {params: {function: 1}}, bbob_noisy: {params: {function: 107}}")
+    )
     (clean, _, _), (noisy, is_told, seen) = map(seen_by_a_solver, found.values())
     assert is_told
     assert np.log(seen - 79.48).std() == pytest.approx(1, rel=0.15)
@@ -124,7 +126,9 @@ def test_a_suites_own_noise_reaches_methods_and_never_scores(load):
         for purpose in ("train", "test")
     )
     assert (train["y"] != train["clean"]).all()
-    assert test["y"] == pytest.approx([found["bbob_f001_i01_d02"].source(10 * u - 5) for u in test["unit"]])
+    assert test["y"] == pytest.approx(
+        [found["bbob_f001_i01_d02"].source(10 * u - 5) for u in test["unit"]]
+    )
 
 
 def test_a_bound_of_1e20_is_none_unless_the_input_is_of_that_size(load):
