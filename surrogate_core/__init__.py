@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from surrogate_core.system.caches import ensure_writable_caches
+
 if TYPE_CHECKING:
     from surrogate_core.analysis.best_design import BestDesign as BestDesign
     from surrogate_core.analysis.ranking import Ranking as Ranking
@@ -47,6 +49,8 @@ _MODULES = {
     "Tuning": "optimize.tuning",
 }
 __all__ = list(_MODULES)
+
+ensure_writable_caches()
 
 
 def __getattr__(name: str) -> Any:

@@ -65,7 +65,7 @@ class ModelSelector:
             raise InputError(f"'{label}' has no successful fit on '{problem}'.")
 
         (x, y), method = self.known_points(problem), StoredMethod(group).method
-        if not method.target:
+        if label in self.experiment.merged:
             own = ", ".join(each for each in labels if each not in self.experiment.merged)
             raise InputError(
                 f"'{label}' was merged from {self.experiment.merged[label].name} without its code, "

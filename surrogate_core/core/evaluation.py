@@ -45,11 +45,23 @@ class Workers(Protocol):
         """Wait until a call has ended, and return by key the results that are new."""
 
 
+class PathName(NamedTuple):
+    """The name under which a run's points are logged, so that it can resume on any processor."""
+
+    run: str  # a digest of all that determines them, apart from the budget and from rounding
+    budget: int
+
+
+class PathLeft(BaseException):
+    """The signal that a resumed solver has asked for another point than it did before."""
+
+
 class Concurrency(NamedTuple):
     """The way in which one run's costly calls are made and collected."""
 
     workers: Workers | None = None  # without them, each call is made when it is collected
     order_log: str = ""  # if calls are collected as they end, the name under which to log that
+    path: PathName | None = None  # if the solver can resume from calls that it did not ask for
 
 
 IN_TURN = Concurrency()
@@ -75,6 +87,10 @@ class Evaluator(ABC):
 
     def earlier_calls(self) -> list[Evaluation]:
         """Return the calls that a run may start from, which are the same whenever it asks."""
+        return []
+
+    def earlier_path(self) -> list[Array]:
+        """Return the points that this run asked for before. It must then submit those first."""
         return []
 
     def next_to_collect(self, ids: Collection[int]) -> int:

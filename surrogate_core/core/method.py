@@ -8,7 +8,9 @@ from typing import Any, Literal, NamedTuple
 from surrogate_core.core.targets import load
 
 Kind = Literal["model", "solver"]
-ABILITIES = frozenset({"constraints", "projection", "noisy", "limits", "space", "earlier_calls"})
+ABILITIES = frozenset(
+    {"constraints", "projection", "noisy", "limits", "space", "earlier_calls", "resume"}
+)
 
 
 class Method(NamedTuple):
@@ -73,7 +75,7 @@ def interface_of(target: str, kind: Kind) -> Interface:
     defaults = {p.name: p.default for p in parameters[positional:] if p.kind in named}
     # SciPy asks every solver to accept further keywords. The name `_` says that it ignores them.
     takes_others = any(p.kind is Parameter.VAR_KEYWORD and p.name.strip("_") for p in parameters)
-    implied = ABILITIES & defaults.keys()
+    implied = (ABILITIES - {"resume"}) & defaults.keys()
     if takes_others:
         implied |= {"constraints", "projection"}
     if not is_optimizer_class(plugin):

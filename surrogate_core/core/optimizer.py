@@ -26,8 +26,8 @@ class Optimizer(Protocol):
     def ingest(self, evaluations: Sequence[Evaluation]) -> None:
         """Take some evaluations. An `id` is the number of points suggested before that one.
 
-        A class whose `supports` has "earlier_calls" may first get some that it never suggested,
-        whose ids are negative.
+        A class whose `supports` has "earlier_calls" or "resume" may first get some that it never
+        suggested, whose ids are negative.
         """
 
     def recommend(self) -> Array:

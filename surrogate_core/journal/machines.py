@@ -1,7 +1,6 @@
 """Descriptions of the machines that have worked on a study, which are kept beside its journal."""
 
 import platform
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import psutil
 
 from surrogate_core.core.digests import digest
 from surrogate_core.system.atomic import read_json, write_json
+from surrogate_core.system.processor import processor_name
 
 
 def machines_folder(journal: Path) -> Path:
@@ -22,7 +22,7 @@ def note_this_machine(journal: Path) -> None:
     facts = {
         "host": platform.node(),
         "system": f"{platform.system()} {platform.machine()}",
-        "processor": _processor(),
+        "processor": processor_name(),
         "cores": psutil.cpu_count(),
         "memory_gb": round(psutil.virtual_memory().total / 1e9),
     }
@@ -33,11 +33,3 @@ def note_this_machine(journal: Path) -> None:
 def stored_machines(journal: Path) -> list[dict[str, Any]]:
     machines = filter(None, map(read_json, machines_folder(journal).glob("*.json")))
     return sorted(machines, key=lambda machine: machine["host"])
-
-
-def _processor() -> str:
-    with suppress(OSError, StopIteration), Path("/proc/cpuinfo").open() as lines:
-        return (
-            next(line for line in lines if line.startswith("model name")).partition(":")[2].strip()
-        )
-    return platform.processor()

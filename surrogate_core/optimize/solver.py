@@ -62,6 +62,7 @@ def svr_trust_region(
     maxiter: int | None = None,
     disp: bool = False,
     tuning: Tuning | Mapping[str, float] | None = None,
+    resume: tuple[ArrayLike, ArrayLike] | None = None,
     **others: Any,
 ) -> OptimizeResult:
     """Minimise a function without derivatives, and never call it outside the feasible set.
@@ -103,6 +104,9 @@ def svr_trust_region(
         Whether to print one line at the end.
     tuning : Tuning or dict, optional
         The solver's constants, or a dictionary of those to change.
+    resume : (array_like of shape (m, n), array_like of shape (m,)), optional
+        The `history_x` and `history_fun` of an interrupted run. None of those calls is made again,
+        even if this machine rounds differently. They count towards `maxfev`.
     **others
         A keyword `tuning__NAME` sets that field of `tuning`. Other keywords, such as `jac`, are
         ignored, as SciPy asks of a custom method.
@@ -158,13 +162,15 @@ def svr_trust_region(
     start, is_quadratic = feasible.project(start / scales), model == "quadratic"
     # The product is a new array, so an objective may change its argument.
     budget = Budget(int(maxfev or 500 * (len(start) + 1)))
-    history = History(lambda z: fun(z * scales, *args), budget)
+    points, values = _earlier_calls(resume, len(start))
+    earlier = map(ValuedPoint, points / scales, values.tolist())
+    history = History(lambda z: fun(z * scales, *args), budget, earlier)
     with np.errstate(all="ignore"):  # overflow is dealt with where it arises
         run: PaperLoop | PracticalRun
         if variant == "paper":
             if not is_plain:
                 factors = calibrate_scales(history, feasible, start, radius, longest, tuning)
-                history.points = [z / factors for z in history.points]
+                history.rescale(factors)
                 scales, feasible = scales * factors, feasible.in_units_of(factors)
                 start = start / factors
             first = ValuedPoint(feasible.project(start), np.nan)
@@ -203,6 +209,16 @@ def svr_trust_region(
 
 
 _OPTIONS = list(inspect.signature(svr_trust_region).parameters)[3:-1]
+svr_trust_region.supports = ("constraints", "projection", "resume")  # type: ignore[attr-defined]
+
+
+def _earlier_calls(resume: tuple[ArrayLike, ArrayLike] | None, inputs: int) -> tuple[Array, Array]:
+    points, values = (np.asarray(each, float) for each in resume or ((), ()))
+    if points.size != values.size * inputs or not np.isfinite(points).all():
+        raise ValueError(
+            f"resume must be m finite points with {inputs} inputs, and their m values."
+        )
+    return points.reshape(-1, inputs), values.ravel()
 
 
 def _tuning_from(given: object, settings: Mapping[str, Any]) -> Tuning:

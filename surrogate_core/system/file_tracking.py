@@ -236,6 +236,7 @@ def _library_folders(own_folders: Iterable[str]) -> tuple[str, ...]:
     libraries += [*site.getsitepackages(), str(Path(__file__).parents[1])]
     system = [*_SYSTEM, sys.prefix, sys.base_prefix]
     system += [str(Path.home() / name) for name in (".cache", ".config")]
+    system += filter(None, map(os.environ.get, ("XDG_CACHE_HOME", "MPLCONFIGDIR")))
     for own in own_folders:
         system = [folder for folder in system if not Path(own).is_relative_to(folder)]
     return tuple(f"{folder}/" for folder in (*libraries, *system))

@@ -4,6 +4,7 @@ import math
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -67,7 +68,7 @@ class Referee:
         self.evaluator = source.evaluator(problem, progress, concurrency)
         self.budget = Budget(budget)
         self.start, self._progress = problem.starting_point(seed), progress
-        self._warm_start = warm_start
+        self._warm_start, self.resumed = warm_start, 0  # the calls of its own that it was handed
         self._noise, self._rng = noise, stream(source.stream, seed, "run noise")
         self._placement = _placed(noise, problem, seed, self.start) if noise.is_placed else None
         self.history = RunHistory(problem.space.feasible_set, self.start)
@@ -109,20 +110,30 @@ class Referee:
         with self.clock:
             return self._as_seen(self._collect(id), self._submitted.pop(id))
 
-    def _earlier_calls(self) -> list[Evaluation]:
-        """Return the calls in the ledger that a run starts from. They cost none of its budget."""
-        with self.clock:
-            seen = [
-                self._as_seen(each, self._space.to_relaxed(each.x) if self._is_relaxed else each.x)
-                for each in self.evaluator.earlier_calls()
-                if self.history.is_inside(each.x)
-            ]
-        self.history.begin_anew()
-        return seen
+    def earlier_calls(self, parallel: int, resumes: bool) -> list[Evaluation]:
+        """Return the calls that a solver gets unasked, each at the point where it was made.
 
-    def drive(self, optimizer: Optimizer, parallel: int) -> Array:
+        Those of a warm start cost none of its budget. With `resumes`, the run's own follow.
+        """
+        with self.clock:
+            calls = self.evaluator.earlier_calls() if self._warm_start else []
+            seen = [self._as_told(each) for each in calls if self.history.is_inside(each.x)]
+            if self._warm_start:
+                self.history.begin_anew()
+            path, waiting = self.evaluator.earlier_path() if resumes else [], deque[int]()
+            self.resumed = len(path)
+            for number, x in enumerate(path, 1):
+                waiting.append(self._submit_at(x))
+                while len(waiting) >= (parallel if number < len(path) else 1):
+                    seen.append(self._as_told(self._collect(waiting.popleft())))
+        return [each._replace(id=id) for id, each in enumerate(seen, -len(seen))]
+
+    def _as_told(self, true: Evaluation) -> Evaluation:
+        return self._as_seen(true, self._space.to_relaxed(true.x) if self._is_relaxed else true.x)
+
+    def drive(self, optimizer: Optimizer, parallel: int, resumes: bool = False) -> Array:
         """Run an optimiser to its end in the way that the study asks, and return its point."""
-        if self._warm_start and (earlier := self._earlier_calls()):
+        if earlier := self.earlier_calls(parallel, resumes):
             optimizer.ingest(earlier)
         return drive(optimizer, self, parallel, self._next_to_collect)
 
@@ -200,7 +211,9 @@ class Referee:
                 self.rounds, self.most_in_flight = self.budget.used, min(self.budget.used, 1)
 
     def _submit(self, z: ArrayLike) -> int:
-        x = self.point(z)
+        return self._submit_at(self.point(z))
+
+    def _submit_at(self, x: Array) -> int:
         self.budget.spend()
         self._round_of[id := self.evaluator.submit(x)] = self.rounds + 1
         self.most_in_flight = max(self.most_in_flight, len(self._round_of))

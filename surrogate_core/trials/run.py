@@ -1,6 +1,7 @@
 """Running one solver on one problem."""
 
 import time
+from contextlib import closing, suppress
 from copy import deepcopy
 from typing import Any
 
@@ -10,7 +11,14 @@ from scipy.optimize import NonlinearConstraint, minimize
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.budget import BudgetSpent
 from surrogate_core.core.digests import digest
-from surrogate_core.core.evaluation import Concurrency, Evaluation, Progress, Workers
+from surrogate_core.core.evaluation import (
+    Concurrency,
+    Evaluation,
+    PathLeft,
+    PathName,
+    Progress,
+    Workers,
+)
 from surrogate_core.core.method import (
     Interface,
     calls_in_flight,
@@ -39,8 +47,12 @@ def run_solver(
     asynchronous: bool = False,
     warm_start: bool = False,
     workers: Workers | None = None,
+    code: str = "",
 ) -> Result:
-    """Return a run's record. The solver gives only its point; the referee gives all the rest."""
+    """Return a run's record. The solver gives only its point; the referee gives all the rest.
+
+    `code` is the version of the solver. Given that, a run on a simulator logs its path.
+    """
     names = problem.space.names
     # A setting with a value for each input has them in the study's order.
     if not any(isinstance(value, list) for value in settings.values()):
@@ -48,20 +60,33 @@ def run_solver(
     interface = interface_of(target, "solver")
     is_relaxed = "space" not in interface.supports
     run = problem, seed, target, settings, noise, budget, parallel, warm_start
-    concurrency = Concurrency(workers, digest(*run).hex() if asynchronous else "")
+    named = (
+        digest(problem, seed, target, settings, noise, parallel, asynchronous, warm_start, code)
+        if code and "resume" in interface.supports
+        else None
+    )
+    path = PathName(named.hex(), budget) if named else None
+    concurrency = Concurrency(workers, digest(*run).hex() if asynchronous else "", path)
     levels = Noise.on(problem, noise)
-    referee = Referee(problem, seed, levels, budget, progress, is_relaxed, concurrency, warm_start)
-    options = _options(interface, problem, seed, noise, budget) | deepcopy(settings)
 
-    history, note, started = referee.history, "", time.process_time()
+    def attempt(resumes: bool) -> tuple[Referee, Array | None, float]:
+        """Return the referee, the solver's point unless it was stopped, and its own seconds."""
+        referee = Referee(
+            problem, seed, levels, budget, progress, is_relaxed, concurrency, warm_start
+        )
+        options = _options(interface, problem, seed, noise, budget) | deepcopy(settings)
+        final, started = None, time.process_time()
+        with suppress(BudgetSpent), closing(referee):
+            final = referee.point(_solve(target, problem, referee, options, parallel, resumes))
+        return referee, final, max(time.process_time() - started - referee.clock.seconds, 0.0)
+
     try:
-        final = referee.point(_solve(target, problem, referee, options, parallel))
-    except BudgetSpent:
-        final, note = None, "Stopped at the budget; scored at its lowest call."
-    finally:
-        referee.close()
-    final = history.best_observed if final is None else final
-    own_seconds = max(time.process_time() - started - referee.clock.seconds, 0.0)
+        referee, final, own_seconds = attempt(resumes=False)
+    except PathLeft:  # so a new solver is handed the calls that the run has made
+        referee, final, own_seconds = attempt(resumes=True)
+    history, note = referee.history, ""
+    if final is None:
+        final, note = history.best_observed, "Stopped at the budget; scored at its lowest call."
     if not np.isfinite(final).all():
         raise ValueError("The solver returned a point that is not finite.")
     if not history.is_inside(final):
@@ -73,6 +98,10 @@ def run_solver(
     final = history.best_observed if note else final
     if not history.is_inside(final):  # a start whose integers were rounded out of the set
         raise ValueError("The solver made no call that keeps the constraints on the inputs.")
+    if referee.resumed:
+        note = (
+            f"{note} Resumed from {referee.resumed:,} calls that it would not repeat here.".strip()
+        )
     call_seconds = referee.evaluator.seconds
     return {
         "x_final": final[problem.space.positions(names)],
@@ -105,7 +134,12 @@ def _options(
 
 
 def _solve(
-    target: str, problem: Problem, referee: Referee, options: dict[str, Any], parallel: int
+    target: str,
+    problem: Problem,
+    referee: Referee,
+    options: dict[str, Any],
+    parallel: int,
+    resumes: bool,
 ) -> Array:
     """Drive a solver of any interface, and return its point."""
     solver, interface, space = load(target), interface_of(target, "solver"), problem.space
@@ -114,7 +148,7 @@ def _solve(
         start, space = space.to_relaxed(start), space.relaxed
     if is_generator_class(solver):
         adapter = GeneratorAdapter(solver, interface, problem, space, start, options)
-        return referee.drive(adapter, parallel)
+        return referee.drive(adapter, parallel, resumes)
     further = {
         "space": space,
         "limits": len(problem.limits),
@@ -127,6 +161,9 @@ def _solve(
     bounds, sets = space.bounds and list(space.bounds), space.constraints
     if not is_optimizer_class(solver):
         sets += (NonlinearConstraint(referee.excess, -np.inf, 0),) if problem.limits else ()
+        if resumes:
+            earlier = referee.earlier_calls(parallel, resumes)
+            options["resume"] = [each.x for each in earlier], [each.value for each in earlier]
         given = {"bounds": bounds, "constraints": sets}
         return minimize(referee.objective, start, method=solver, **given, options=options).x
     options |= {
@@ -134,7 +171,7 @@ def _solve(
         for name, each in [("bounds", bounds), ("constraints", sets)]
         if interface.takes(name)
     }
-    return referee.drive(solver(start, **options), parallel)
+    return referee.drive(solver(start, **options), parallel, resumes)
 
 
 def _measured(problem: Problem, start: Evaluation | None, final: Evaluation) -> Result:

@@ -4,13 +4,14 @@ Step numbers refer to docs/solvers.md, which also says how far this is a reconst
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import norm
 
 from surrogate_core.core.feasible_set import Projection
-from surrogate_core.optimize.history import History, Stop, ValuedPoint
+from surrogate_core.optimize.history import Diverged, History, Stop, ValuedPoint, usable
 from surrogate_core.optimize.paper.model import fit_model, poised_sample
 from surrogate_core.optimize.paper.step import trust_region_step
 from surrogate_core.optimize.tuning import Tuning
@@ -31,18 +32,49 @@ class PaperLoop:
     tuning: Tuning
     stop: Stop = Stop.FAILING
     noise = ripple = np.nan  # it estimates neither
+    _gradient_unit = 0.0  # set by the first model
 
     def iterations(self) -> Iterator[None]:
         """Run to the end, pausing after each model."""
-        history, project, tuning, x = self.history, self.project, self.tuning, self.best.x
+        sample_radius = self.tuning.paper_sample_radius * self.first_radius
+        if not self.history.unasked:  # it may have diverged while the scales were checked
+            with suppress(Diverged):
+                yield from self._from_start(sample_radius)
+                return
+        yield from self._from_calls(sample_radius)
+
+    def _from_start(self, sample_radius: float) -> Iterator[None]:
+        history, x = self.history, self.best.x
         for _ in range(min(TRIES_AT_START, history.budget.left)):
             if np.isfinite(value := history.call(x)):
-                break
-        else:
-            return
+                self.best = ValuedPoint(x, value)
+                yield from self._loop(self.first_radius, sample_radius)
+                return
 
-        self.best, self.stop, gradient_unit = ValuedPoint(x, value), Stop.CONVERGED, 0.0
-        radius, sample_radius = self.first_radius, tuning.paper_sample_radius * self.first_radius
+    def _from_calls(self, first_sample_radius: float) -> Iterator[None]:
+        """Go on from the lowest of an earlier run's calls, at the radius of its last samples."""
+        points, values = np.array(self.history.points), list(map(usable, self.history.values))
+        if np.isnan(values).all():
+            yield from self._from_start(first_sample_radius)
+            return
+        self.best = ValuedPoint(points[lowest := np.nanargmin(values)], values[lowest])
+        # Most calls in a row are a sample radius apart. The longest gaps are steps.
+        inputs = points.shape[1]
+        calls_per_model = inputs * (inputs + 3) // 2 if self.is_quadratic else inputs
+        gaps = norm(np.diff(points[-2 * calls_per_model - 3 :], axis=0), axis=1)
+        if len(gaps) < 3 or not (sample_radius := float(np.median(gaps[-calls_per_model - 2 :]))):
+            yield from self._loop(self.first_radius, first_sample_radius)
+            return
+        radius = sample_radius / self.tuning.paper_sample_radius
+        yield from self._loop(max(radius, gaps.max()), sample_radius)
+
+    def _loop(self, radius: float, sample_radius: float) -> Iterator[None]:
+        history, project, tuning, self.stop = (
+            self.history,
+            self.project,
+            self.tuning,
+            Stop.CONVERGED,
+        )
         final_radius = min(self.final_radius, sample_radius)  # build one model at least
         while sample_radius >= final_radius:
             # Step 1. Changes in value are O(δ), so this tube makes ε = O(δ²), as the theory asks.
@@ -62,8 +94,8 @@ class PaperLoop:
             stationarity = 0.0
             if np.isfinite(model.slope + model.variation) and model.slope:
                 first_gradient = tuning.paper_gradient * self.first_radius
-                gradient_unit = gradient_unit or norm(model.gradient) / first_gradient
-                stationarity = norm(project(x - model.gradient / gradient_unit) - x)
+                self._gradient_unit = self._gradient_unit or norm(model.gradient) / first_gradient
+                stationarity = norm(project(x - model.gradient / self._gradient_unit) - x)
 
             if sample_radius > stationarity:  # step 3
                 sample_radius *= tuning.paper_shrink

@@ -29,7 +29,7 @@ class GlobalSearch:
     `earlier` takes evaluations that were made before, as `ingest` does at any time.
     """
 
-    supports = ("constraints", "projection", "limits", "noisy", "space", "earlier_calls")
+    supports = ("constraints", "projection", "limits", "noisy", "space", "earlier_calls", "resume")
 
     def __init__(
         self,

@@ -1,12 +1,13 @@
 """A check, by the function's response, of the scale that x0 suggests for each input."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.feasible_set import FeasibleSet
-from surrogate_core.optimize.history import History, until_spent
+from surrogate_core.optimize.history import Diverged, History, until_spent
 from surrogate_core.optimize.hull import hull_directions
 from surrogate_core.optimize.trust_region.evaluator import RobustEvaluator
 from surrogate_core.optimize.trust_region.region import Boundary, Region
@@ -94,7 +95,7 @@ def calibrate_scales(
     """Return powers of two (n,) that correct the inputs' scales, for a region that is a ball."""
     evaluator = RobustEvaluator(history, len(x0), tuning)
     region = Region(x0, hull_directions(x0, radius, feasible.project), radius, Boundary(feasible))
-    with until_spent(history.budget):
+    with until_spent(history.budget), suppress(Diverged):
         if region.dimension and not np.isnan(value := evaluator.measure(x0)):
             basis = calibrate_axes(evaluator, region, value, longest, tuning)
             lengths = np.linalg.norm(basis, axis=1)

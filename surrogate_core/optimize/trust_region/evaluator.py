@@ -1,15 +1,15 @@
 """Trustworthy values from calls that may fail, be noisy or be outliers."""
 
-from collections import deque
+from collections import defaultdict, deque
 from functools import cached_property
 from itertools import combinations, islice
 from math import isfinite, isnan
-from statistics import median
+from statistics import median, mode
 
 import numpy as np
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.optimize.history import History, ValuedPoint
+from surrogate_core.optimize.history import History, ValuedPoint, usable
 from surrogate_core.optimize.tuning import Tuning
 
 # Models use only the latest samples, so that a step costs the same however long the run has been.
@@ -139,6 +139,26 @@ class RobustEvaluator:
         self._uncured += 1
         self.failures.add(x, np.nan)
         return np.nan
+
+    def catch_up(self) -> None:
+        """Take in the calls that the history has just added unasked."""
+        repeats = defaultdict[bytes, list[float]](list)
+        for x, value in zip(self.history.points, map(usable, self.history.values), strict=True):
+            repeats[x.tobytes()] += [] if isnan(value) or value in self.penalties else [value]
+        unseen = {x.tobytes(): x for x in self.history.points[-self.history.unasked :]}
+        # This is the evidence on which `_match` takes the noise for random.
+        self.noise.is_random |= any(len(set(v)) >= DISTINCT_FOR_NOISE for v in repeats.values())
+        for key, x in unseen.items():
+            if not (values := repeats[key]):
+                self.failures.add(x, np.nan)
+                continue
+            value = median(values) if self.noise.is_random else mode(values)
+            self._record(ValuedPoint(x, value))
+            if self.noise.is_random and len(values) > 1:
+                self.noise.learn_from_pair(*values[-2:])
+            elif len(values) > 1:
+                self.outliers += len(set(values)) > 1
+                self.confirmed |= {key} if values.count(value) > 1 else set()
 
     def _record(self, call: ValuedPoint) -> None:
         self.calls[call.x.tobytes()] = call

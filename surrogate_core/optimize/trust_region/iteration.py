@@ -22,7 +22,8 @@ def descend(state: TrustRegionState, final_radius: float) -> Iterator[None]:
     """
     region, model, evaluator, tuning = state.region, state.model, state.evaluator, state.tuning
     largest_radius = LARGEST_GROWTH * region.radius
-    sampling.sample_axes(state)
+    if not state.is_resumed:
+        sampling.sample_axes(state)
     replicated_at, idle = state.calls, 0
     while idle < MOST_IDLE:
         calls_before = state.calls

@@ -75,6 +75,16 @@ class Region:
         self._basis, self._dual, self.shape = self._basis @ turn, self._dual @ turn, lengths
         return to_old
 
+    def fit_to(self, points: Array, most_ratio: float) -> None:
+        """Take the shape and the size of a cloud of points, with a limit on the axes' ratio."""
+        near = self.local(points)
+        near /= np.linalg.norm(near, axis=1, keepdims=True).clip(min=1e-300)
+        variances, turn = np.linalg.eigh(near.T @ near)
+        lengths = np.sqrt(variances.clip(min=variances[-1] / most_ratio**2))
+        self._basis, self._dual = self._basis @ turn, self._dual @ turn
+        self.shape = lengths / np.exp(np.log(lengths).mean())
+        self.radius *= float(np.median(np.linalg.norm(self.local(points), axis=1)))
+
     def lowest(self, model: Quadratic, wall: Polyhedron | None = None) -> Step:
         """Return the step to where the model is lowest. `wall` is a further limit on u."""
         free, feasible = minimise_in_unit_ball(model), self.boundary.set

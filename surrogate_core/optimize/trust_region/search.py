@@ -8,9 +8,10 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.feasible_set import FeasibleSet
-from surrogate_core.optimize.history import History, Stop, ValuedPoint, until_spent
+from surrogate_core.optimize.history import Diverged, History, Stop, ValuedPoint, until_spent
 from surrogate_core.optimize.hull import hull_directions
 from surrogate_core.optimize.starts import RESTARTS, Restart, narrowest_side
+from surrogate_core.optimize.trust_region import resuming
 from surrogate_core.optimize.trust_region.calibration import calibrate_axes
 from surrogate_core.optimize.trust_region.evaluator import RobustEvaluator
 from surrogate_core.optimize.trust_region.hidden_constraints import nearby_wall
@@ -71,21 +72,50 @@ class PracticalRun:
     def iterations(self) -> Iterator[None]:
         """Run to the end, pausing after each model."""
         with until_spent(self.history.budget):
-            if not self._find_start():
-                return
-            if not self._basis.size:  # the set is one point
-                self.stop = Stop.CONVERGED
-                return
-            x0, value = self.start
-            region = Region(x0, self._basis, self.radius, self._boundary)
-            self._basis = calibrate_axes(self._evaluator, region, value, self.longest, self.tuning)
-            first = self._leader = self._new_descent(Start(x0, value, self.radius))
-            yield from self._descend(first)
-            if len(first.model.samples) == 1:
-                self.stop = Stop.FAILING
-                return
-            yield from self._restart(first)
-            yield from self._confirm_kink()
+            try:
+                yield from self._from_start()
+            except Diverged:
+                yield from self._from_calls()
+
+    def _from_start(self) -> Iterator[None]:
+        if not self._find_start():
+            return
+        if not self._basis.size:  # the set is one point
+            self.stop = Stop.CONVERGED
+            return
+        x0, value = self.start
+        region = Region(x0, self._basis, self.radius, self._boundary)
+        self._basis = calibrate_axes(self._evaluator, region, value, self.longest, self.tuning)
+        yield from self._from(self._new_descent(Start(x0, value, self.radius)))
+
+    def _from_calls(self) -> Iterator[None]:
+        """Go on from an earlier run's calls, with what this run learnt while it repeated them."""
+        evaluator = self._evaluator
+        evaluator.catch_up()
+        if not evaluator.calls or not self._basis.size:
+            yield from self._from_start()
+            return
+        if np.isnan(self.start.value):
+            self.start = next(iter(evaluator.calls.values()))
+        region, self.stop = (
+            Region(self.start.x, self._basis, self.radius, self._boundary),
+            Stop.BUDGET,
+        )
+        value = resuming.place_region(region, evaluator).value
+        first = TrustRegionState(
+            self.tuning, evaluator, self.rng, self.is_quadratic, region, value, False
+        )
+        resuming.take_samples(first)
+        yield from self._from(first)
+
+    def _from(self, first: TrustRegionState) -> Iterator[None]:
+        self._leader = first
+        yield from self._descend(first)
+        if len(first.model.samples) == 1:
+            self.stop = Stop.FAILING
+            return
+        yield from self._restart(first)
+        yield from self._confirm_kink()
 
     def _find_start(self) -> bool:
         """Call at the start, and ever further away while calls fail. Return whether one works."""

@@ -69,6 +69,7 @@ class TrustRegionState:
     failed_steps: int = 0  # since the last try to cross a region where calls fail
     crossings: int = 0  # such tries in a row that gained nothing
     far_side: Start | None = None  # the lowest point that they reached, if no lower than the centre
+    is_resumed: bool = False  # whether an earlier run's calls are its first samples
 
     def __post_init__(self, is_quadratic: bool, is_rough: bool) -> None:
         self.model = RegionModel(self.region, self.evaluator.noise, is_quadratic, self.tuning)

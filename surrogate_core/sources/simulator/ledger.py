@@ -8,7 +8,8 @@
 - `begun-*`: an empty file, whose name tells this ledger from one that was here and was deleted.
 - `retried.json`: the ids of the failed calls that `--retry-failed` has set aside.
 - `starts/*.json`: each lists the ids of the calls that the runs on one problem start from.
-- `simulator.json`, `checks/` and `orders/`: see `versions`, `spot_check` and `order_log`.
+- `simulator.json`, `checks/`, `orders/` and `paths/`: see `versions`, `spot_check`, `order_log`
+  and `path_log`.
 """
 
 import math

@@ -24,7 +24,9 @@ def copy_ledgers(
             (folder / f"{name}.discarded").touch()
         for path in (*ledger.folder.glob("begun-*"), *ledger.folder.glob("retried.json")):
             shutil.copy(path, folder)
-        for logs in filter(Path.is_dir, (ledger.folder / name for name in ("orders", "starts"))):
+        for logs in filter(
+            Path.is_dir, (ledger.folder / name for name in ("orders", "paths", "starts"))
+        ):
             shutil.copytree(logs, folder / logs.name)
         for path in ledger.folder.glob("*.jsonl"):
             with path.open("rb") as lines, (folder / path.name).open("wb") as copy:

@@ -18,6 +18,7 @@ from surrogate_core.designs.growing import growing_kind
 from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.caller import Caller, DelegatingCaller, Wanted
 from surrogate_core.sources.simulator.order_log import OrderLog
+from surrogate_core.sources.simulator.path_log import PathLog
 from surrogate_core.sources.simulator.point_log import StoredPointLog
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.sources.simulator.spot_check import has_failed_check
@@ -125,9 +126,13 @@ class _LedgerEvaluator(Evaluator):
         concurrency: Concurrency = IN_TURN,
     ) -> None:
         super().__init__()
-        (workers, log), task = concurrency, (source.simulator, problem.needed_outputs, progress)
+        (workers, log, path), task = (
+            concurrency,
+            (source.simulator, problem.needed_outputs, progress),
+        )
         self._caller = DelegatingCaller(*task, workers) if workers else Caller(*task)
         self._order = OrderLog(source.simulator, log, self._caller) if log else None
+        self._path = PathLog(source.simulator, path) if path else None
         self._wanted: dict[int, Wanted] = {}
         self._problem, self._score_calls, self.seconds = problem, source.score_calls, 0.0
 
@@ -138,6 +143,8 @@ class _LedgerEvaluator(Evaluator):
         return self._problem.sign * np.array(values)
 
     def submit(self, x: Array) -> int:
+        if self._path:
+            self._path.follow(x)
         id = super().submit(x)
         if self._can_call(x):
             self._wanted[id] = self._caller.request(x)
@@ -146,6 +153,9 @@ class _LedgerEvaluator(Evaluator):
     def earlier_calls(self) -> list[Evaluation]:
         calls = self._caller.take_earlier(self._problem.identity.hex(), self._problem.space)
         return [self._assess(id, x, call) for id, (x, call) in enumerate(calls, -len(calls))]
+
+    def earlier_path(self) -> list[Array]:
+        return self._path.take_over() if self._path else []
 
     def next_to_collect(self, ids: Collection[int]) -> int:
         ids = sorted(ids)

@@ -77,6 +77,7 @@ class Block:
     variations: Product[dict[str, Any]]
     # For each equal part of the tasks, which is one problem's: the calls that one makes at once.
     widths: tuple[int, ...] = (1,)
+    passes_code: bool = False  # whether the function gets its code's version, as `code`
 
     def __len__(self) -> int:
         return len(self.cases) * len(self.variations)
@@ -106,6 +107,8 @@ class Block:
     def tasks(self, indices: Iterable[int]) -> Iterator[Task]:
         case_at, variation_at = cache(self.cases.__getitem__), cache(self.variations.__getitem__)
         columns = len(self.variations)
+        code = {"code": self.origin.code.version.hex()} if self.passes_code else {}
         for index in indices:
             case = case_at(index // columns)
-            yield Task(self.key(index), case.arguments | variation_at(index % columns), case.inputs)
+            arguments = case.arguments | variation_at(index % columns) | code
+            yield Task(self.key(index), arguments, case.inputs)

@@ -107,6 +107,7 @@ def _plan_runs(experiment: RunExperiment, folder: str) -> ExperimentPlan:
             cases,
             _settings(method),
             tuple(experiment.calls_at_once(each, method.method) for each in experiment.problems),
+            passes_code=bool(experiment.simulated),
         )
         for label, method in experiment.methods.items()
     }

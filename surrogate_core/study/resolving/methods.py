@@ -127,6 +127,7 @@ def _check_names(method: ConfiguredMethod) -> None:
         supplied = ["maxfev", *_STATED]
     elif is_optimizer_class(plugin) or settings.supports & {"space", "limits"}:
         supplied += _OFFERED
+    supplied += ["resume"] * ("resume" in settings.supports)
     valid = [name for name in settings.defaults if name not in supplied]
 
     given: dict[tuple[str, str], Sequence[Any]]
