@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-import dask.array
 import numpy as np
 import xarray as xr
 
@@ -15,6 +14,7 @@ from surrogate_core.core.digests import KEY_BYTES
 from surrogate_core.journal.journal import Journal, Rows
 from surrogate_core.journal.record import Status
 from surrogate_core.results.variables import dimension_names
+from surrogate_core.results.zarr_files import chunk_shape
 from surrogate_core.study.planning.block import Block
 from surrogate_core.study.study import ConfiguredMethod, Experiment
 from surrogate_core.trials.task import Result
@@ -22,6 +22,7 @@ from surrogate_core.trials.task import Result
 NUMBERS_IN_A_CHUNK = 2_000_000
 TEXTS_IN_A_CHUNK = 10_000  # a traceback takes a few kilobytes
 WIDEST_IN_MEMORY = 8  # numbers for each trial; wider variables are read as they are written
+MOST_IN_MEMORY = 50_000  # numbers in all, of a wider variable that is read at once all the same
 
 Coordinates = Mapping[str, Any]
 
@@ -79,9 +80,8 @@ def gather(
 ) -> xr.Dataset:
     """Return the block's records on `coordinates`, whose product is in the order of its keys."""
     shape, rows = tuple(map(len, coordinates.values())), journal.find(block.keys)
-    narrow = {
-        name: each for name, each in variables.items() if math.prod(each.shape) <= WIDEST_IN_MEMORY
-    }
+    widest = max(WIDEST_IN_MEMORY, MOST_IN_MEMORY / max(len(rows), 1))
+    narrow = {name: each for name, each in variables.items() if math.prod(each.shape) <= widest}
     columns = _read(journal, rows, range(len(rows)), narrow) | {
         "seconds": rows["seconds"].copy(),
         "status": np.array([status.name for status in Status])[rows["status"]],
@@ -102,7 +102,7 @@ def gather(
         coords={**coordinates, **further},
     )
     for name in ("message", "warnings"):
-        group[name].encoding["chunks"] = _chunk(shape, TEXTS_IN_A_CHUNK)
+        group[name].encoding["chunks"] = chunk_shape(shape, TEXTS_IN_A_CHUNK)
     return group
 
 
@@ -145,15 +145,8 @@ class _Unread:
         return values[self._name].reshape(rows.shape + self._variable.shape)[(..., *further)]
 
     def in_chunks(self) -> Any:
+        import dask.array  # slow to import, and a small study does not need it
+
         trials = NUMBERS_IN_A_CHUNK // math.prod(self._variable.shape)
-        chunk = _chunk(self._rows.shape, trials) + self._variable.shape
+        chunk = chunk_shape(self._rows.shape, trials) + self._variable.shape
         return dask.array.from_array(self, chunk, name=False, meta=np.empty(0))
-
-
-def _chunk(shape: tuple[int, ...], most: int) -> tuple[int, ...]:
-    """Return the shape of the largest chunk with at most `most` trials, and at least one."""
-    lengths = []
-    for length in reversed(shape):
-        lengths.append(max(min(length, most), 1))
-        most //= length
-    return tuple(reversed(lengths))

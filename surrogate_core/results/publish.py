@@ -5,14 +5,14 @@ import os
 import re
 import shutil
 from pathlib import Path
-from typing import Any
 
 import dask
 import xarray as xr
-from numcodecs import JenkinsLookup3, VLenUTF8
+from numcodecs import JenkinsLookup3
 
 from surrogate_core.results.store import FORMAT_NAME, FORMAT_VERSION
 from surrogate_core.system.locks import require_locks
+from surrogate_core.results.zarr_files import write_zarr
 
 _CHUNK = re.compile(r"\d+(\.\d+)*")
 _METADATA = (".zarray", ".zattrs", ".zgroup", ".zmetadata")
@@ -24,20 +24,9 @@ def write_store(tree: xr.DataTree, stamp: str, store: Path, drafts: Path) -> Non
     # Each version has its own checksum seed. A notebook that opened an older one lazily then gets
     # an error, not this version's numbers under the old coordinates.
     checksum = JenkinsLookup3(initval=int(stamp[:7], 16))
-    encoding: dict[str, Any] = {
-        node.path: {
-            name: array.encoding
-            | {"filters": [VLenUTF8(), checksum] if array.dtype == object else [checksum]}
-            for name, array in node.to_dataset(inherit=False).variables.items()
-        }
-        for node in tree.subtree
-    }
     new = drafts / "new.zarr"
     with dask.config.set(scheduler="synchronous"):  # one chunk in memory at a time
-        # Format 2, because zarr warns about consolidated metadata in format 3.
-        tree.to_zarr(
-            new, encoding=encoding, zarr_format=2, consolidated=True, write_empty_chunks=True
-        )
+        write_zarr(tree, new, checksum)
     require_locks()
     if not store.exists():
         new.rename(store)

@@ -155,6 +155,7 @@ def test_a_run_s_outputs_and_times_reach_the_store_the_terminal_and_the_csv(
 
 def test_results_written_in_small_chunks_are_the_same(finished, tree, tmp_path, monkeypatch):
     monkeypatch.setattr(grid, "NUMBERS_IN_A_CHUNK", 1000)
+    monkeypatch.setattr(grid, "MOST_IN_MEMORY", 0)
     monkeypatch.setattr(grid, "TEXTS_IN_A_CHUNK", 5)
     monkeypatch.setattr(sys, "path", list(sys.path))
     shutil.copytree(finished[0] / "results" / "study" / "journal", tmp_path / "journal")
