@@ -57,7 +57,7 @@ def run(
         if not stages.compute(pipeline, stages.all_stages, where, watch, meanwhile=meanwhile):
             print(NOTHING_TO_RUN)
         publishing.collect(pipeline)
-        publishing.report(pipeline)
+        publishing.report(pipeline, workers)
         counts = show_results(pipeline)
         if any(each.statuses["pending"] for each in counts):
             changed = {
@@ -122,7 +122,7 @@ def report(study: StudyFile, out: Out = None) -> None:
         if not pipeline.folder.journal.is_dir():
             raise InputError(f"There is no journal in {pipeline.folder.root}. Run the study first.")
         publishing.collect(pipeline)
-        publishing.report(pipeline, force=True)
+        publishing.report(pipeline, None, force=True)
         show_results(pipeline)
 
 

@@ -7,6 +7,7 @@ import shlex
 from importlib import import_module
 from pathlib import Path
 
+from surrogate_core.execution.allocation import cores
 from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.pipeline.sharing.merged_plan import MergedPlan
 from surrogate_core.report.file import VERDICTS, exports_stamp, publish_exports, report_stamp
@@ -20,8 +21,7 @@ def load_libraries() -> None:
     """Import what `collect` and `report` will need, for a process that has time to spare."""
     for module in ("results.collect", "results.publish", "report.exports", "report.page"):
         import_module(f"surrogate_core.{module}")
-    for module in ("zarr", "matplotlib.backends.backend_pdf"):  # loaded by others, on first use
-        import_module(module)
+    import_module("zarr")  # xarray loads it on first use
 
 
 def collect(pipeline: Pipeline) -> None:
@@ -42,7 +42,7 @@ def collect(pipeline: Pipeline) -> None:
         write_store(tree, pipeline.stamp, pipeline.folder.store, drafts)
 
 
-def report(pipeline: Pipeline, force: bool = False) -> None:
+def report(pipeline: Pipeline, workers: int | None = 1, force: bool = False) -> None:
     """Bring report.html and its files up to date with results.zarr."""
     with publishing(pipeline.folder) as drafts:
         if not force and is_reported(pipeline, stored_stamp(pipeline.folder.store)):
@@ -57,8 +57,7 @@ def report(pipeline: Pipeline, force: bool = False) -> None:
         contents = Contents(
             StoredStudy(without_absolute_paths(open_tree(pipeline.folder.store), own))
         )
-        (files := drafts / "files").mkdir()
-        write_exports(contents, files)
+        files = write_exports(contents, drafts, min(workers or cores(), cores()))
         require_locks()
         publish_exports(files, pipeline.folder.exports, contents.study.stamp)
         write_atomically(

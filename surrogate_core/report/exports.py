@@ -9,18 +9,29 @@ import pandas as pd
 from surrogate_core.analysis.ranking import PAIR_COLUMNS
 from surrogate_core.analysis.tidy import tidy_columns, tidy_parts
 from surrogate_core.report import latex
-from surrogate_core.report.charts.to_matplotlib import write_pdf
+from surrogate_core.report.charts.pdf_files import writing_pdfs
 from surrogate_core.report.contents import Contents, ReportSection
 from surrogate_core.report.file import VERDICTS
 from surrogate_core.report.spreadsheet import write_csv
 from surrogate_core.report.text import as_text_lines
 
 
-def write_exports(contents: Contents, folder: Path) -> None:
-    """Write all the files into `folder`, which must be empty."""
+def write_exports(contents: Contents, drafts: Path, cores: int) -> Path:
+    """Write all the files into a new folder under `drafts`, and return that."""
+    (folder := drafts / "files").mkdir()
+    figures = {
+        _new_file(folder, section.name, chart.name, "pdf"): chart
+        for section in contents.sections
+        for chart in section.charts
+        if not chart.is_extra
+    }
+    with writing_pdfs(figures, contents.palette, cores, drafts):
+        _write_texts(contents, folder)
+    return folder
+
+
+def _write_texts(contents: Contents, folder: Path) -> None:
     for section in contents.sections:
-        for chart in (each for each in section.charts if not each.is_extra):
-            write_pdf(chart, contents.palette, _new_file(folder, section.name, chart.name, "pdf"))
         for table in section.tables.values():
             _new_file(folder, section.name, table.name, "tex").write_text(latex.tabulars(table))
     (folder / "methods.tex").write_text(latex.paragraphs(contents.methods, contents.references))
@@ -41,7 +52,7 @@ def write_exports(contents: Contents, folder: Path) -> None:
 
 
 def _new_file(folder: Path, experiment: str, name: str, suffix: str) -> Path:
-    """Return an unused path whose name holds only letters, digits and dashes.
+    """Make an empty file whose name holds only letters, digits and dashes, and return its path.
 
     Such a name is safe in every shell and file system, and in LaTeX.
     """
@@ -50,6 +61,7 @@ def _new_file(folder: Path, experiment: str, name: str, suffix: str) -> Path:
     path, copies = folder / f"{stem}.{suffix}", 1
     while path.exists():
         path = folder / f"{stem}-{(copies := copies + 1)}.{suffix}"
+    path.touch()
     return path
 
 

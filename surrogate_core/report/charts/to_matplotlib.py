@@ -1,7 +1,5 @@
 """Draws a chart with Matplotlib, for print."""
 
-import warnings
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -27,12 +25,6 @@ STYLE = {
     "text.parse_math": False,  # labels stay text
     "pdf.fonttype": 42,  # publishers refuse Type 3
 }
-
-
-def write_pdf(chart: Chart, palette: Palette, path: Path) -> None:
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing|.* no positive values")
-        as_matplotlib(chart, palette).savefig(path, metadata={"CreationDate": None})
 
 
 def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
