@@ -11,8 +11,8 @@ import xarray as xr
 from numcodecs import JenkinsLookup3
 
 from surrogate_core.results.store import FORMAT_NAME, FORMAT_VERSION
-from surrogate_core.system.locks import require_locks
 from surrogate_core.results.zarr_files import write_zarr
+from surrogate_core.system.locks import require_locks
 
 _CHUNK = re.compile(r"\d+(\.\d+)*")
 _METADATA = (".zarray", ".zattrs", ".zgroup", ".zmetadata")

@@ -62,7 +62,7 @@ def _write_array(variable: xr.Variable, folder: Path, checksum: Codec) -> dict[s
     for place in product(*map(range, counts)):
         spans = tuple(slice(k * n, (k + 1) * n) for k, n in zip(place, chunks, strict=True))
         values = (variable if chunks == shape else variable[spans]).to_numpy()
-        content = np.full(chunks, "", dtype) if is_text else np.zeros(chunks, dtype)
+        content: Any = np.full(chunks, "", dtype) if is_text else np.zeros(chunks, dtype)
         content[tuple(map(slice, values.shape))] = values  # a chunk at the edge is stored whole
         for codec in (*filters, _COMPRESSOR):
             content = codec.encode(content)

@@ -69,7 +69,7 @@ def _start(font: Path) -> None:
     font_manager.fontManager.ttflist.append(entry)
     # Other characters come from the fonts that follow.
     families = [_SMALL_FONT, *matplotlib.rcParams["font.family"]]
-    matplotlib.rcParams.update(STYLE | {"font.family": families})
+    matplotlib.rcParams.update(STYLE | {"font.family": families})  # type: ignore[arg-type]
 
 
 def _write_pdf(chart: Chart, palette: Palette, path: Path) -> None:
