@@ -1,29 +1,27 @@
 """The base classes of our estimators, which check the data and predict in blocks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Self, TypeGuard
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.models.portable.blocks import in_blocks
+from surrogate_core.models.portable.combinations import Scaled
 from surrogate_core.models.scaling import Scaling, column_spans
 
 MOST_ROWS, MOST_COLUMNS = 10_000, 500  # the models hold a few n × n matrices
-SAME_VALUE = 1e-6  # the share by which printing, or single precision, may have changed a value
-UNKNOWN_EFFECT = 12**-0.5  # the standard deviation of values spread evenly over a range of 1
 
 
 class Regressor(RegressorMixin, BaseEstimator, ABC):
     """A scikit-learn regressor whose subclass sees only checked arrays of floats."""
 
-    _inputs: Scaling
-    _outputs: Scaling
+    _predictor: Any  # the part of `models.portable` that gives the predictions
 
     @abstractmethod
     def check_settings(self) -> None:
@@ -31,11 +29,11 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _fit(self, X: Array, y: Array) -> None:
-        """Fit the model, and set the scalings `_inputs` and `_outputs`."""
+        """Fit the model, and set `_predictor`."""
 
-    @abstractmethod
-    def _mean(self, X: Array) -> Array:
-        """Return the predictions at X, in the output's units."""
+    def _portable(self) -> Any:
+        """Return the fitted model as plain arrays, with its deviations if it gives any."""
+        return self._predictor
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the model to the training rows.
@@ -84,7 +82,30 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
         >>> SVR("linear").fit([[0], [1], [2], [3]], [1, 3, 5, 7]).predict([[1.5]]).round(2)
         array([4.])
         """
-        return in_blocks(self._mean, self._query_points(X))
+        points = self._query_points(X)
+        return in_blocks(self._predictor.mean, points)
+
+    def predict_gradient(self, X: ArrayLike) -> Array:
+        """Return the derivatives of the prediction with respect to the inputs, in closed form.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            The points, in the units of the training inputs.
+
+        Returns
+        -------
+        gradient : array of shape (m, d)
+            The derivatives, in the output's units for each unit of an input.
+
+        Examples
+        --------
+        >>> model = Kriging().fit([[0], [1], [2], [3], [4]], [0, 1, 4, 9, 16])
+        >>> model.predict_gradient([[2.5]]).round(1)
+        array([[5.]])
+        """
+        points = self._query_points(X)
+        return in_blocks(self._predictor.gradient, points)
 
     def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
         """Return checked arrays, in which outputs that differ only by rounding are made equal."""
@@ -117,10 +138,6 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
 class ProbabilisticRegressor(Regressor):
     """A regressor that also gives each prediction's standard deviation."""
 
-    @abstractmethod
-    def _std(self, X: Array) -> Array:
-        """Return the standard deviations at X, as shares of the training outputs' range."""
-
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:  # type: ignore[override]
         """Predict the output at new points, with standard deviations on request.
 
@@ -148,19 +165,15 @@ class ProbabilisticRegressor(Regressor):
         >>> print(mean[0].round(3), std[0] < std[1])
         3.0 True
         """
-        mean = in_blocks(self._mean, X := self._query_points(X))
-        if not return_std:
-            return mean
-        # The data say nothing of an input that never varied, so it may matter as much as the rest.
-        offset, unit = self._inputs
-        is_moved = np.isinf(unit) & (np.abs(X - offset) > SAME_VALUE * np.abs(offset))
-        std = np.hypot(in_blocks(self._std, X), UNKNOWN_EFFECT * is_moved.any(axis=1))
-        return mean, np.abs(self._outputs.unit) * std
+        X = self._query_points(X)
+        mean = in_blocks(self._predictor.mean, X)
+        return (mean, in_blocks(self._portable().std, X)) if return_std else mean
 
 
-def in_blocks(predict: Callable[[Array], Array], X: Array) -> Array:
-    """Apply `predict` to a few rows at a time, so that memory does not grow with the query."""
-    return np.concatenate([predict(X[rows]) for rows in gen_batches(len(X), 1024)])
+def scaled(model: Any, inputs: Scaling, outputs: Scaling, logs: Sequence[Any] = ()) -> Scaled:
+    """Return a portable model of scaled data, as one of the data themselves."""
+    offsets, units = map(np.atleast_1d, inputs)
+    return Scaled(model, offsets, units, float(outputs.offset), float(outputs.unit), list(logs))
 
 
 def _is_float_array(values: object, dimensions: int) -> TypeGuard[Array]:
@@ -170,7 +183,7 @@ def _is_float_array(values: object, dimensions: int) -> TypeGuard[Array]:
 
 
 def _require_finite(name: str, values: Array) -> None:
-    if not np.isfinite(values).all():
+    if values.size and not np.isfinite([values.min(), values.max()]).all():  # with no copy
         row, *column = place = np.argwhere(~np.isfinite(values))[0]
         kind = "NaN" if np.isnan(values[tuple(place)]) else "inf"
         where = f"row {row}, column {column[0]}" if column and name == "X" else f"row {row}"

@@ -18,7 +18,9 @@ from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.models.scaling import estimate_log_span, logarithmic
+from surrogate_core.models.portable.gaps import BetweenGroups, BetweenLevels
+from surrogate_core.models.portable.transforms import logarithmic
+from surrogate_core.models.scaling import estimate_log_span
 
 MOST_LEVELS, MOST_GROUPS = 9, 50
 LEVELS_PER_ROW = 0.6  # at most; a central composite design in two inputs has 5 levels in 9 rows
@@ -47,13 +49,6 @@ class Levels(NamedTuple):
         if len(self.shared) <= 3:
             return PARABOLIC / float(np.ptp(self.values)) ** 2
         return SMOOTH * (len(self.shared) - 2) / float(np.diff(self.values).max()) ** 2
-
-    def midway(self, X: Array) -> Array:
-        """Return a weight that rises from 0 at a level to 1 half a gap away from it."""
-        z = self.values
-        knots = np.concatenate([[2 * z[0] - z[1]], z, [2 * z[-1] - z[-2]]])
-        place = np.interp(X[:, self.column], knots, np.arange(len(knots)))
-        return np.abs(np.sin(np.pi * place.clip(0.5, len(knots) - 1.5)))
 
     def roughness(self, predict: Predictor, rows: Array) -> float:
         """Return the RMS roughness at the midpoints, on the scales where it is least."""
@@ -104,8 +99,8 @@ class Groups(NamedTuple):
             return None
         return cls(np.compress(decided, columns).tolist(), np.unique(X[:, decided], axis=0))
 
-    def deviation(self, predict: Predictor, rows: Array, X: Array) -> Array:
-        """Return a guess of the error at each row of X, which is 0 within a group.
+    def gap(self, predict: Predictor, rows: Array) -> BetweenGroups:
+        """Return a guess of the error between the groups.
 
         It joins the model's distance from a plane through the groups with the error of a plane
         through the other groups, and shrinks as the groups outnumber the plane's coefficients.
@@ -119,9 +114,8 @@ class Groups(NamedTuple):
         ]
         error = np.hypot(_rms(found - _plane(points, known, probes)), _rms(np.array(left_out)))
         share = BETWEEN_GROUPS * min((len(self.columns) + 1) / len(points), 1)
-        tree = KDTree(points)
-        half_gap = np.median(tree.query(points, k=[2])[0]) / 2
-        return share * error * np.minimum(tree.query(X[:, self.columns])[0] / half_gap, 1)
+        half_gap = np.median(KDTree(points).query(points, k=[2])[0]) / 2
+        return BetweenGroups(self.columns, points, float(half_gap), share * error)
 
 
 class Grid(NamedTuple):
@@ -170,12 +164,11 @@ class Grid(NamedTuple):
         """Return the RMS of roughness and unresolved detail together, over the whole box."""
         return _over_the_box(self._amplitudes(predict))
 
-    def deviation(self, predict: Predictor, X: Array) -> Array:
-        """Return the allowance at each row of X, which is 0 on the levels and within a group."""
-        total = self.groups.deviation(predict, self.rows, X) if self.groups else np.zeros(len(X))
-        for each, amplitude in zip(self.inputs, self._amplitudes(predict), strict=True):
-            total = np.hypot(total, amplitude * each.midway(X))
-        return total
+    def gaps(self, predict: Predictor) -> list[BetweenGroups | BetweenLevels]:
+        """Return the allowances between the groups, and between each input's levels."""
+        amplitudes = zip(self.inputs, self._amplitudes(predict), strict=True)
+        levels = (BetweenLevels(each.column, each.values, size) for each, size in amplitudes)
+        return [*([self.groups.gap(predict, self.rows)] if self.groups else []), *levels]
 
     def _amplitudes(self, predict: Predictor) -> list[float]:
         return [

@@ -57,14 +57,6 @@ def column_spans(values: Array) -> Array:
     return (high - low) * (high - low > ROUNDING * np.maximum(high, -low))
 
 
-def logarithmic(u: Array, log_span: float) -> Array:
-    """Return u on a log scale, which goes on as a straight line below half the smallest value."""
-    if not log_span:
-        return u
-    rise = np.expm1(log_span) * u
-    return (np.log1p(np.maximum(rise, -0.5)) + 2 * np.minimum(rise + 0.5, 0)) / log_span
-
-
 def estimate_log_span(u: Array) -> float:
     """Return the log span that spaces the values of u most evenly, or 0 if none clearly does."""
     u = np.unique(u)

@@ -1,9 +1,10 @@
 """SVR with a Gaussian process on its errors (Zhang, Yao, Chen and van Keulen, 2017)."""
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.models.base import ProbabilisticRegressor
+from surrogate_core.models.base import ProbabilisticRegressor, scaled
 from surrogate_core.models.gp.ensemble import ErrorModel
 from surrogate_core.models.gp.kriging import Kriging
+from surrogate_core.models.portable.combinations import Assessed, Sum
 from surrogate_core.models.repeats import merge_repeats
 from surrogate_core.models.scaling import Scaling
 from surrogate_core.models.svr.estimator import SVR
@@ -52,16 +53,14 @@ class SVRGP(ProbabilisticRegressor):
 
     def _fit(self, X: Array, y: Array) -> None:
         self.svr_ = SVR("gaussian", self.width, self.C, self.epsilon).fit(X, y)
-        self.kriging_ = Kriging(noise=0).fit(X, y - self.svr_.predict(X))
+        self.kriging_ = Kriging(noise=0).fit(X, y - self.svr_._fitted_values)
         self.loo_errors_ = self.kriging_._shifted_loo_errors(self.svr_._loo_shifts())
         self._inputs, self._outputs = Scaling.to_unit_cube(X), Scaling.to_unit_interval(y)
         # The kriging part knows nothing of the SVR's own error, so the outputs are modelled afresh.
         points, v, _ = merge_repeats(self._inputs.apply(X), self._outputs.apply(y), noisy=True)
         self._error_model = ErrorModel(points, v, log_noise=None)
+        self._predictor = Sum([self.svr_._predictor, self.kriging_._predictor])
 
-    def _mean(self, X: Array) -> Array:
-        return self.svr_._mean(X) + self.kriging_._mean(X)
-
-    def _std(self, X: Array) -> Array:
-        predicted = self._outputs.apply(self._mean(X))
-        return self._error_model.ensemble.std(self._inputs.apply(X), predicted)
+    def _portable(self) -> Assessed:
+        judge = scaled(self._error_model.portable, self._inputs, self._outputs)
+        return Assessed(self._predictor.parts, judge, noise_std=0.0)

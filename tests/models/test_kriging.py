@@ -42,7 +42,8 @@ def test_a_process_equals_a_scikit_learn_gp_with_a_vague_constant(data, kernel):
     theirs = GaussianProcessRegressor(covariance, alpha=noise, optimizer=None).fit(X, y)
     mean, std = theirs.predict(points, return_std=True)
     assert ours.mean(points) == pytest.approx(mean, abs=1e-5)
-    assert ours.std(points) == pytest.approx(std * np.sqrt(ours.variance), rel=1e-3)
+    assert ours.portable.mean(points) == pytest.approx(mean, abs=1e-5)
+    assert ours.portable.std(points) == pytest.approx(std * np.sqrt(ours.variance), rel=1e-3)
 
 
 def test_the_anova_kernel_follows_its_formula_to_rounding():

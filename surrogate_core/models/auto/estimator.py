@@ -11,11 +11,12 @@ from surrogate_core.models.auto.candidates import candidate_modes
 from surrogate_core.models.auto.hybrid import hybrid_members
 from surrogate_core.models.auto.outliers import find_outliers
 from surrogate_core.models.auto.scales import LogInputs, log_skew, output_limits, output_scaling
-from surrogate_core.models.base import ProbabilisticRegressor, in_blocks
+from surrogate_core.models.base import ProbabilisticRegressor, scaled
 from surrogate_core.models.gp.ensemble import Ensemble
 from surrogate_core.models.gp.members import process_members
 from surrogate_core.models.gp.polynomial import polynomial_members
 from surrogate_core.models.gp.search import SearchData
+from surrogate_core.models.portable.blocks import in_blocks
 from surrogate_core.models.repeats import merge_repeats
 from surrogate_core.models.scaling import Scaling
 
@@ -74,9 +75,9 @@ class AutoSurrogate(ProbabilisticRegressor):
         require_choice("outliers", self.outliers, ["keep", "drop"])
 
     def _fit(self, X: Array, y: Array) -> None:
-        self._logs = LogInputs.choose(X, y)
-        self._inputs = Scaling.to_unit_cube(X := self._logs.apply(X))
-        points, values, row_of = merge_repeats(self._inputs.apply(X), y, noisy=True)
+        logs = LogInputs.choose(X, y)
+        inputs = Scaling.to_unit_cube(X := logs.apply(X))
+        points, values, row_of = merge_repeats(inputs.apply(X), y, noisy=True)
         flagged = find_outliers(points, values)
         kept = ~flagged if self.outliers == "drop" else np.ones(len(values), bool)
         self._outputs = output_scaling(values[kept])
@@ -86,9 +87,10 @@ class AutoSurrogate(ProbabilisticRegressor):
         predicted = np.empty(len(v))
         predicted[kept] = np.clip(v[kept] - self._ensemble.loo_errors, *self._ensemble.limits)
         if not kept.all():
-            predicted[~kept] = self._ensemble.mean(points[~kept])
+            predicted[~kept] = self._ensemble.portable.mean(points[~kept])
         self.loo_errors_ = y - self._outputs.undo(predicted)[row_of]
-        self.outliers_, self.log_inputs_ = flagged[row_of], list(self._logs.columns)
+        self.outliers_, self.log_inputs_ = flagged[row_of], list(logs.columns)
+        self._predictor = scaled(self._ensemble.portable, inputs, self._outputs, logs.logs)
 
     def _fit_ensemble(self, X: Array, v: Array, skew: float, outliers: NDArray[np.bool_]) -> None:
         """Fit and weigh every candidate, on inputs in the unit cube and outputs in [0, 1]."""
@@ -127,8 +129,8 @@ class AutoSurrogate(ProbabilisticRegressor):
         >>> (model.predict_noise(ends) / model.predict(ends)).round(2)
         array([0.05, 0.05])
         """
-        points = self._scaled(self._query_points(X))
-        return np.abs(self._outputs.unit) * in_blocks(self._ensemble.noise, points)
+        points = self._query_points(X)
+        return in_blocks(self._predictor.noise, points)
 
     def summary(self) -> str:
         """Describe the candidates, the noise, the suspect rows and the scales that were found.
@@ -158,12 +160,3 @@ class AutoSurrogate(ProbabilisticRegressor):
         if self._ensemble.grid.is_complete:
             lines += ["The rows lie on a grid. The error between its levels is unknown."]
         return "\n".join(lines)
-
-    def _scaled(self, X: Array) -> Array:
-        return self._inputs.apply(self._logs.apply(X))
-
-    def _mean(self, X: Array) -> Array:
-        return self._outputs.undo(self._ensemble.mean(self._scaled(X)))
-
-    def _std(self, X: Array) -> Array:
-        return self._ensemble.std(self._scaled(X))

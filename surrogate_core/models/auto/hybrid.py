@@ -6,9 +6,13 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.models.auto.candidates import PLAIN
+from surrogate_core.models.fast_kernel import FastKernel
 from surrogate_core.models.gp.members import TINY, Member
 from surrogate_core.models.gp.process import GaussianProcess
 from surrogate_core.models.gp.search import SEARCH_ROWS
+from surrogate_core.models.portable.combinations import Hybrid
+from surrogate_core.models.portable.kernels import GAUSSIAN
+from surrogate_core.models.portable.processes import KernelSum
 from surrogate_core.models.svr.dual import ConvergenceError, kernel_matrix, loo_shifts, solve_dual
 
 HYBRID = "SVR+GP hybrid, a width per input"
@@ -16,29 +20,22 @@ BOXES = (0.3, 30.0)  # the values of C/n to try, for outputs in [0, 1]
 THETA_SHARE = 0.5  # the SVR takes the broad shape, so its θ is only this share of the process's
 
 
-class Hybrid:
+class HybridFit:
     """An SVR plus a process on its errors, with the length scales and noise of a plain process."""
 
     def __init__(self, plain: GaussianProcess, X: Array, v: Array, box: float) -> None:
-        self._stretch = np.sqrt(2 * THETA_SHARE * np.exp(plain.hyper[: X.shape[1]]))
-        self._points, self._plain, self.noise_std = X * self._stretch, plain, plain.noise_std
-        gram = self._kernel(X)
-        self._dual = solve_dual(gram, v, max(0.6 * plain.noise_std, 1e-5), box)
-        residuals = v - gram @ self._dual.coefficients - self._dual.intercept
-        self._process = GaussianProcess(plain.spec, plain.hyper, X, residuals)
-        self.loo_errors = self._process.loo_errors(loo_shifts(gram, self._dual.coefficients, box))
+        self.noise_std, d = plain.noise_std, X.shape[1]
+        scales = np.sqrt(2 * THETA_SHARE * np.exp(plain.hyper[:d]))
+        gram = kernel_matrix("gaussian", X * scales, X * scales, 1.0)
+        weights, intercept = solve_dual(gram, v, max(0.6 * plain.noise_std, 1e-5), box)
+        process = GaussianProcess(plain.spec, plain.hyper, X, v - gram @ weights - intercept)
+        self.loo_errors = process.loo_errors(loo_shifts(gram, weights, box))
 
-    def mean(self, X: Array) -> Array:
-        return self._dual.predict(self._kernel(X)) + self._process.mean(X)
-
-    def std(self, X: Array) -> Array:
-        return self._plain.std(X)
-
-    def noise(self, X: Array) -> Array:
-        return self._plain.noise(X)
-
-    def _kernel(self, X: Array) -> Array:
-        return kernel_matrix("gaussian", X * self._stretch, self._points, 1.0)
+        # The SVR's kernel is exp(−Δ²/2) − 1, and the processes' Gaussian one is exp(−Δ²).
+        scales, trend = scales / np.sqrt(2), intercept - weights.sum()
+        kernel = FastKernel(GAUSSIAN, np.empty(0), np.array((X * scales).T, order="C"))
+        svr = KernelSum(kernel, weights, trend, scales, np.zeros(d), np.empty((0, d)), skew=0.0)
+        self.portable = Hybrid([svr, process.portable], similar=plain.portable)
 
 
 def hybrid_members(first: Member, X: Array, v: Array) -> list[Member]:
@@ -48,7 +45,7 @@ def hybrid_members(first: Member, X: Array, v: Array) -> list[Member]:
         return []
     for box in BOXES:
         with suppress(ConvergenceError):
-            hybrids.append(Hybrid(plain, X, v, box))
+            hybrids.append(HybridFit(plain, X, v, box))
     if not hybrids:
         return []
     hybrid = min(hybrids, key=lambda each: np.linalg.norm(each.loo_errors))

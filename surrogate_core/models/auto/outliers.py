@@ -84,7 +84,7 @@ def _outlier_scores(mode: Mode, X: Array, v: Array, aside: NDArray[np.bool_]) ->
     predicted, stds = np.empty((2, len(v)))
     predicted[~aside], stds[~aside] = process.loo_predictions()
     predicted[aside] = process.mean(X[aside])
-    stds[aside] = np.hypot(process.std(X[aside]), process.noise_std)
+    stds[aside] = np.hypot(process.portable.std(X[aside]), process.noise_std)
     errors = np.abs(v - predicted)
     own, overall = errors / (stds + TINY), errors / v[~aside].std()
     own /= max(1.48 * np.median(own), 0.3)  # the process's claims, checked against most rows

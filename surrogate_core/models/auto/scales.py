@@ -7,7 +7,8 @@ import numpy as np
 from surrogate_core.core.arrays import Array
 from surrogate_core.models.auto.candidates import log_mode, plain_mode
 from surrogate_core.models.gp.search import SearchData
-from surrogate_core.models.scaling import Scaling, estimate_log_span, logarithmic
+from surrogate_core.models.portable.combinations import on_log_scales
+from surrogate_core.models.scaling import Scaling, estimate_log_span
 
 # These three are logs of the outputs' largest size over their smallest.
 LEAST_LOG_SPAN = 2.0  # below this, an estimated transform can reach the logarithm by itself
@@ -38,11 +39,13 @@ class LogInputs(NamedTuple):
                 chosen, lowest = fewer, loss
         return chosen
 
+    @property
+    def logs(self) -> list[list[float]]:
+        """The map as `Scaled` takes it."""
+        return [[k, *each] for k, each in self.columns.items()]
+
     def apply(self, X: Array) -> Array:
-        X = X.copy()
-        for k, (low, span, log_span) in self.columns.items():
-            X[:, k] = logarithmic((X[:, k] - low) / span, log_span)
-        return X
+        return on_log_scales(X, self.logs)
 
     def _loss(self, X: Array, y: Array) -> float:
         """Return the negative log posterior of a plain process on these scales."""

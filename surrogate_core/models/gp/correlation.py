@@ -14,8 +14,9 @@ from numba import njit
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.models.linear_algebra import reordering
+from surrogate_core.models.portable import kernels
 
-GAUSSIAN, MATERN52, MATERN32 = range(3)
+GAUSSIAN, MATERN52, MATERN32 = kernels.GAUSSIAN, kernels.MATERN52, kernels.MATERN32
 
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in a number's last bits

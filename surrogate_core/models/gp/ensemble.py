@@ -1,5 +1,6 @@
 """Weighted averages of models, in which a weight follows from the errors on unseen rows."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,13 +14,11 @@ from surrogate_core.models.gp.search import SearchData
 from surrogate_core.models.gp.specification import Spec
 from surrogate_core.models.gp.warps import NOISE
 from surrogate_core.models.levels import Grid
+from surrogate_core.models.portable.combinations import Average
 
 WEIGHT_POWER = 2.0  # a member with half the squared error gets four times the weight
 LEAST_WEIGHT = 0.01
 NOISE_ROWS = 10.0  # the mean log density counts as if it came from so many independent rows
-# Members share their data and most of their assumptions, so their spread and their own deviations
-# both understate the error. These factors brought 95% intervals to about 95% on the tuning cases.
-DISAGREEMENT, WIDENING = 1.5, 1.1
 
 
 class Ensemble:
@@ -42,32 +41,21 @@ class Ensemble:
         self.loo_errors = self._weights @ [member.loo.errors for member in self.members]
         self.noise_std = float(self._weights @ [m.model.noise_std for m in self.members])
 
-    def mean(self, X: Array) -> Array:
-        return np.clip(self._weights @ [m.model.mean(X) for m in self.members], *self.limits)
-
-    def std(self, X: Array, predicted: Array | None = None) -> Array:
-        """Return the expected error of its own predictions at X, or of another model's.
-
-        That joins each member's deviation, calibrated on unseen rows, the members' disagreement,
-        the distance of `predicted` from their mean, and the allowance between a grid's levels.
-        """
-        means = np.array([member.model.mean(X) for member in self.members])
-        own = np.array([each.loo.calibration_ratio * each.model.std(X) for each in self.members])
-        centre = self._weights @ means
-        # These are plain means, since in squares a poor member of little weight would decide them.
-        apart = DISAGREEMENT * self._weights @ np.abs(means - centre)
-        std = WIDENING * np.hypot(self._weights @ own, apart)
-        std = np.hypot(std, 0 if predicted is None else predicted - centre)
-        return np.hypot(std, self.grid.deviation(self.mean, X))
-
-    def noise(self, X: Array) -> Array:
-        """Return the noise's standard deviation at X.
-
-        Members that predict alike may spread the noise differently, so their densities decide.
-        """
+    @cached_property
+    def portable(self) -> Average:
+        """The ensemble as plain arrays, which predict for it."""
+        # Members that predict alike may spread the noise differently, so their densities decide.
         nlpds = np.array([member.loo.nlpd for member in self.members])
-        weights = self._weights * np.exp(NOISE_ROWS * (nlpds.min() - nlpds))
-        return weights @ [member.model.noise(X) for member in self.members] / weights.sum()
+        by_density = self._weights * np.exp(NOISE_ROWS * (nlpds.min() - nlpds))
+        average = Average(
+            [member.model.portable for member in self.members],
+            self._weights,
+            np.array([member.loo.calibration_ratio for member in self.members]),
+            by_density / by_density.sum(),
+            np.array(self.limits),
+            gaps=[],
+        )
+        return replace(average, gaps=self.grid.gaps(average.mean))
 
 
 def _weights(members: list[Member], grid: Grid) -> Array:
@@ -82,7 +70,7 @@ def _weights(members: list[Member], grid: Grid) -> Array:
         if grid.is_complete:  # where symmetry repeats the outputs
             loo = loo._replace(nlpd=np.log(max(loo.rmse, TINY)))
         # No row tests a model between a grid's levels, so roughness there counts as error.
-        excess = np.hypot(1, grid.roughness(model.mean) / max(loo.rmse, TINY))
+        excess = np.hypot(1, grid.roughness(model.portable.mean) / max(loo.rmse, TINY))
         scores[k] = loo.score(noise_share) + 2 * np.log(excess)
     weights = np.exp(-WEIGHT_POWER * (scores - scores.min()))
     weights[weights < LEAST_WEIGHT * weights.sum()] = 0
@@ -100,7 +88,7 @@ class ErrorModel:
         self._X, self._v, self._log_noise = X, v, log_noise
 
     @cached_property
-    def ensemble(self) -> Ensemble:
+    def portable(self) -> Average:
         """Processes of several smoothnesses, which are fitted only once a deviation is wanted."""
         data, log_noise = SearchData.sample(self._X, self._v), self._log_noise
         smooth = Spec(noisy=log_noise is None)
@@ -112,4 +100,4 @@ class ErrorModel:
         members = process_members(modes, self._X, self._v, data, finalists=1)
         if data.grid.is_coarse:  # where no kernel's left-out rows say much
             members += polynomial_members(self._X, self._v, data)
-        return Ensemble(members, data.grid)
+        return Ensemble(members, data.grid).portable

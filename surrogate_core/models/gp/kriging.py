@@ -5,13 +5,14 @@ from scipy.sparse import coo_array
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import require_choice, require_number
-from surrogate_core.models.base import ProbabilisticRegressor
+from surrogate_core.models.base import ProbabilisticRegressor, scaled
 from surrogate_core.models.gp.correlation import GAUSSIAN, MATERN32, MATERN52
 from surrogate_core.models.gp.ensemble import ErrorModel
 from surrogate_core.models.gp.polynomial import quadratic_residuals
 from surrogate_core.models.gp.search import REFINING_ROWS, SEARCH_ROWS, Mode, SearchData
 from surrogate_core.models.gp.specification import NO_NOISE, Spec
 from surrogate_core.models.gp.warps import NOISE
+from surrogate_core.models.portable.combinations import Assessed
 from surrogate_core.models.repeats import merge_repeats
 from surrogate_core.models.scaling import Scaling
 
@@ -82,13 +83,11 @@ class Kriging(ProbabilisticRegressor):
         self._error_model = ErrorModel(points, v, None if mode.spec.noisy else log_noise)
         self._scaled_loo_errors = self._process.loo_errors()
         self.loo_errors_ = y - self._outputs.undo(v - self._scaled_loo_errors)[self._row_of]
+        self._predictor = scaled(self._process.portable, self._inputs, self._outputs)
 
-    def _mean(self, X: Array) -> Array:
-        return self._outputs.undo(self._process.mean(self._inputs.apply(X)))
-
-    def _std(self, X: Array) -> Array:
-        points = self._inputs.apply(X)
-        return self._error_model.ensemble.std(points, self._process.mean(points))
+    def _portable(self) -> Assessed:
+        judge = scaled(self._error_model.portable, self._inputs, self._outputs)
+        return Assessed([self._predictor], judge, self.noise_std_)
 
     def _shifted_loo_errors(self, shifts: Array) -> Array:
         """Return `loo_errors_` as if leaving out row i also added `shifts[:, i]` to the outputs."""

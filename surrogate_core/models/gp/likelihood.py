@@ -5,16 +5,11 @@ of the cost, so numba compiles it. `warps` gives the order of the hyperparameter
 `by_x` holds the derivative of the negative log likelihood with respect to x.
 """
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
-from zlib import crc32
-
 import numpy as np
-from numba import njit
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.models import linear_algebra
+from surrogate_core.models.compiling import compiler_for_callers_of
 from surrogate_core.models.gp import correlation, warps
 from surrogate_core.models.gp.warps import JITTER, NOISE, NOISE_POWER, SKEW
 
@@ -23,21 +18,7 @@ TOLERANCE = 0.02  # a descent ends when three steps gain less; differences below
 
 Inputs = tuple[Array, Array, int, bool]  # the columns, the outputs, the kernel, whether it is ANOVA
 _INPUTS = "Tuple((f8[:, ::1], f8[::1], i8, b1))"
-_CALLED = (Path(each.__file__ or "") for each in (correlation, linear_algebra, warps))
-_VERSION = crc32(b"".join(path.read_bytes() for path in _CALLED))
-
-
-def _compiled(signature: str) -> Callable[..., Any]:
-    """Return a decorator that compiles a function, and caches it under a hash of what it calls.
-
-    numba's cache does not itself notice a change in another file.
-    """
-
-    def compile_function(function: Any) -> Any:
-        function.__qualname__ += f"_{_VERSION:08x}"
-        return njit(signature, cache=True, error_model="numpy")(function)
-
-    return compile_function
+_compiled = compiler_for_callers_of(correlation, linear_algebra, warps)
 
 
 @_compiled("void(f8[::1], f8[:, ::1], f8[:, ::1], f8[:, ::1], f8[::1])")

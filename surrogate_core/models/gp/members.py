@@ -7,7 +7,7 @@ first order.
 """
 
 from math import log, sqrt
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,11 +34,9 @@ class Model(Protocol):
 
     noise_std: float
 
-    def mean(self, X: Array) -> Array: ...
-
-    def std(self, X: Array) -> Array: ...
-
-    def noise(self, X: Array) -> Array: ...
+    @property
+    def portable(self) -> Any:
+        """The part of `models.portable` that predicts for it."""
 
 
 class LeaveOneOut(NamedTuple):

@@ -8,7 +8,6 @@ from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 from scipy.special import binom
@@ -19,13 +18,18 @@ from surrogate_core.models.gp.search import SEARCH_ROWS, SearchData
 from surrogate_core.models.gp.warps import transform_outputs, undo_std, undo_transform
 from surrogate_core.models.levels import Grid
 from surrogate_core.models.linear_algebra import reordering
+from surrogate_core.models.portable.polynomials import (
+    DEGREES,
+    Polynomial,
+    legendre_table,
+    term_values,
+)
 
-DEGREES = 9  # from 0 to 8
 FEWEST_ROWS, MOST_CANDIDATES, MOST_TERMS = 5, 2000, 120
 TERMS_PER_ROW = 0.8  # the other rows must confirm the fit
 EXACT = 1e-13  # errors below this are rounding, for outputs in [0, 1]
 
-Factors = NDArray[np.intp]  # (terms, degree): each term's rows in the table of `_legendre_table`
+Factors = NDArray[np.intp]  # (terms, degree): each term's rows in the table of `legendre_table`
 
 
 @cache
@@ -37,20 +41,6 @@ def _terms(inputs: int, degree: int) -> Factors:
             factors = [k * DEGREES + chosen.count(k) for k in sorted(set(chosen))]
             rows.append(factors + [0] * (degree - len(factors)))
     return np.array(rows)
-
-
-def _legendre_table(X: Array) -> Array:
-    """Return the Legendre polynomials at X, in a row for each input and degree. Row 0 is 1."""
-    values = np.asarray(legvander(2 * X.T - 1, DEGREES - 1), np.float64)
-    return values.transpose(0, 2, 1).reshape(-1, len(X))
-
-
-def _basis(table: Array, terms: Factors) -> Array:
-    """Return the values of the terms, in a row for each."""
-    values = table[terms[:, 0]]
-    for factor in terms.T[1 : len(table) // DEGREES]:
-        values *= table[factor]
-    return values
 
 
 @reordering("Tuple((i8[::1], f8))(f8[:, ::1], f8[::1], f8[::1], i8)")
@@ -93,54 +83,46 @@ def _select(basis: Array, v: Array, penalties: Array, most: int) -> tuple[Factor
     return chosen[:kept], best
 
 
-class Polynomial:
+class SparsePolynomial:
     """A least-squares fit of selected terms, to the outputs after a transform with this `skew`."""
 
     def __init__(self, X: Array, v: Array, grid: Grid, skew: float) -> None:
         outputs, log_slopes, _ = transform_outputs(np.array([skew, 0.0, 0.0]), np.array(v))
         # The terms are picked on a sample of the rows, and fitted to all.
-        table, seen = _legendre_table(X), np.random.default_rng(0).permutation(len(v))[:SEARCH_ROWS]
-        self._terms, inflation = _best_terms(table[:, seen], outputs[seen], grid)
-        self._skew, self._inflation = skew, inflation ** (len(seen) / len(v))
-        self.degree = int((self._terms % DEGREES).sum(axis=1).max())
+        table, seen = legendre_table(X), np.random.default_rng(0).permutation(len(v))[:SEARCH_ROWS]
+        terms, inflation = _best_terms(table[:, seen], outputs[seen], grid)
+        inflation **= len(seen) / len(v)
+        self.degree = int((terms % DEGREES).sum(axis=1).max())
 
-        q, self._factor = np.linalg.qr(_basis(table, self._terms).T)
-        self._coefficients = solve_triangular(self._factor, q.T @ outputs)
-        residuals, spare = outputs - q @ (q.T @ outputs), max(len(v) - len(self._terms), 1)
-        self._residual_std = max(float(np.linalg.norm(residuals) / spare**0.5), EXACT)
-        self.noise_std = self._residual_std * float(np.sqrt(np.mean(np.exp(-2 * log_slopes))))
+        q, factor = np.linalg.qr(term_values(table, terms).T)
+        residuals, spare = outputs - q @ (q.T @ outputs), max(len(v) - len(terms), 1)
+        residual_std = max(float(np.linalg.norm(residuals) / spare**0.5), EXACT)
+        self.noise_std = residual_std * float(np.sqrt(np.mean(np.exp(-2 * log_slopes))))
 
         leverages = (q**2).sum(axis=1).clip(max=1 - 1e-9)
         if grid.is_coarse:  # its centre may alone decide the curvature, and so cannot be left out
             leverages[:] = leverages.mean()
-        errors = self._inflation * (residuals / (1 - leverages))
-        variances = (self._inflation * self._residual_std) ** 2 / (1 - leverages)
+        errors = inflation * (residuals / (1 - leverages))
+        variances = (inflation * residual_std) ** 2 / (1 - leverages)
         nlpd = float(np.mean((np.log(variances) + errors**2 / variances) / 2 - log_slopes))
         stds = undo_std(skew, outputs - errors, variances)
         self.loo = LeaveOneOut(v - undo_transform(skew, outputs - errors), stds, nlpd, 0.0)
 
-    def mean(self, X: Array) -> Array:
-        return undo_transform(self._skew, self._coefficients @ self._terms_at(X))
-
-    def std(self, X: Array) -> Array:
-        """Return the standard deviation that the coefficients' uncertainty causes."""
-        whitened = solve_triangular(self._factor, terms := self._terms_at(X), trans="T")
-        std = self._inflation * (self._residual_std * np.linalg.norm(whitened, axis=0))
-        return undo_std(self._skew, self._coefficients @ terms, std**2)
-
-    def noise(self, X: Array) -> Array:
-        variances = np.full(len(X), self._residual_std**2)
-        return undo_std(self._skew, self._coefficients @ self._terms_at(X), variances)
-
-    def _terms_at(self, X: Array) -> Array:
-        return _basis(_legendre_table(X), self._terms)
+        inverse = solve_triangular(factor, np.eye(len(factor)))
+        self.portable = Polynomial(
+            terms.tolist(),
+            solve_triangular(factor, q.T @ outputs),
+            spread=inflation * residual_std * inverse,
+            residual_std=residual_std,
+            skew=skew,
+        )
 
 
 def polynomial_members(X: Array, v: Array, data: SearchData) -> list[Member]:
     """Return a polynomial of the outputs and, where they have a logarithm, one of that."""
     members = []
     for skew in sorted({0.0, data.log_skew}) if len(v) >= FEWEST_ROWS else ():
-        model = Polynomial(X, v, data.grid, skew)
+        model = SparsePolynomial(X, v, data.grid, skew)
         name = f"Sparse polynomial of degree {model.degree}{', log output' * (skew > 0)}"
         members.append(Member(name, model, model.loo, skew > 0))
     return members
@@ -163,7 +145,7 @@ def _best_terms(table: Array, v: Array, grid: Grid) -> tuple[Factors, float]:
     inputs, most = len(table) // DEGREES, max(min(int(TERMS_PER_ROW * len(v)), MOST_TERMS), 1)
     degrees = [p for p in range(2, DEGREES) if comb(inputs + p, p) <= MOST_CANDIDATES]
     terms = _terms(inputs, max(degrees, default=1))
-    basis, of_term = _basis(table, terms), (terms % DEGREES).sum(axis=1)
+    basis, of_term = term_values(table, terms), (terms % DEGREES).sum(axis=1)
     penalties = 2 * np.log(np.searchsorted(of_term, of_term, side="right"))
     if grid.groups:  # a term for each group would fit them all exactly, and no row would test that
         columns, points = grid.groups
@@ -193,7 +175,7 @@ def quadratic_residuals(X: Array, v: Array) -> Array:
     They are enlarged for the terms fitted, so that their mean square estimates the noise variance.
     """
     if comb(X.shape[1] + 2, 2) <= MOST_CANDIDATES:
-        basis = _basis(_legendre_table(X), _terms(X.shape[1], 2)).T
+        basis = term_values(legendre_table(X), _terms(X.shape[1], 2)).T
         coefficients, _, rank, _ = np.linalg.lstsq(basis, v, rcond=1e-10)
         if rank < len(v):
             return np.abs(v - basis @ coefficients) * np.sqrt(len(v) / (len(v) - rank))

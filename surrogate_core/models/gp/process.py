@@ -1,22 +1,33 @@
 """A Gaussian process with a constant trend, at fixed hyperparameters."""
 
+from functools import cached_property
+
 import numpy as np
-from scipy.linalg import LinAlgError, solve_triangular
+from scipy.linalg import LinAlgError
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.models.fast_kernel import FastKernel
 from surrogate_core.models.gp import warps
 from surrogate_core.models.gp.correlation import cross_correlation, upper_correlation
 from surrogate_core.models.gp.specification import Spec
 from surrogate_core.models.gp.warps import JITTER, SKEW, undo_std, undo_transform
 from surrogate_core.models.linear_algebra import factorise, invert, solve
+from surrogate_core.models.portable.processes import Process
 
 
 def factorised(features: Array, mix: Array, kernel: int, noise: Array) -> Array:
     """Return the upper Cholesky factor of the correlation matrix, with the noise added."""
+    return _with_least_jitter(features, mix, kernel, noise)[0]
+
+
+def _with_least_jitter(
+    features: Array, mix: Array, kernel: int, noise: Array
+) -> tuple[Array, Array]:
+    """Return that factor, and all that was added to the matrix's diagonal."""
     # More rows than the search saw, or another machine's rounding, can need more jitter.
     for jitter in JITTER * 100.0 ** np.arange(5):
         if factorise(factor := upper_correlation(features, mix, kernel, noise + jitter)):
-            return factor
+            return factor, noise + jitter
     raise LinAlgError("The correlation matrix is singular. Raise the setting 'noise'.")
 
 
@@ -28,7 +39,9 @@ class GaussianProcess:
         self._features = self._features_of(X)
         self._mix = warps.make_mix(hyper, len(self._features) if spec.anova else 0)
         self._outputs, log_slopes, noise = warps.transform_outputs(hyper, np.array(v))
-        self._factor = factorised(self._features, self._mix, spec.kernel, noise)
+        self._factor, self._nuggets = _with_least_jitter(
+            self._features, self._mix, spec.kernel, noise
+        )
         self._trend_weights = solve(self._factor, np.ones(len(v)))
         self._trend = float(self._trend_weights @ self._outputs / self._trend_weights.sum())
         self._weights = solve(self._factor, self._outputs - self._trend)
@@ -36,22 +49,28 @@ class GaussianProcess:
         self._v, self._noises = v, self.variance * noise * np.exp(-2 * log_slopes)
         self.noise_std = float(self._noises.sum() / len(v)) ** 0.5
 
-    def mean(self, X: Array) -> Array:
-        """Return the predictions, which are medians if the outputs are transformed."""
-        return undo_transform(self.hyper[SKEW], self._trend + self._correlation(X) @ self._weights)
-
-    def std(self, X: Array) -> Array:
-        """Return the noise-free function's standard deviation, with the trend's uncertainty."""
-        cross = self._correlation(X)
-        whitened = solve_triangular(self._factor, cross.T, trans="T", check_finite=False)
-        from_trend = (1 - cross @ self._trend_weights) ** 2 / self._trend_weights.sum()
-        variance = self.variance * np.maximum(1 - (whitened**2).sum(axis=0) + from_trend, 0)
-        return undo_std(self.hyper[SKEW], self._trend + cross @ self._weights, variance)
-
-    def noise(self, X: Array) -> Array:
-        """Return the noise's standard deviation, which after a transform follows the output."""
+    @cached_property
+    def portable(self) -> Process:
+        """The process as plain arrays, which predict for the finished model."""
+        at = self.spec.slices(d := len(self._features) - self.spec.ridges)
         order = np.argsort(self._v)
-        return np.interp(self.mean(X), self._v[order], np.sqrt(self._noises[order]))
+        return Process(
+            FastKernel(self.spec.kernel, self._mix, self._features),
+            self._weights,
+            self._trend,
+            scales=np.exp(self.hyper[at.theta] / 2),
+            warps=np.array([a and warps.off_zero(a) for a in self.hyper[at.warp]]),
+            ridges=self.hyper[at.ridge].reshape(-1, d),
+            skew=self.hyper[SKEW] and warps.off_zero(self.hyper[SKEW]),
+            variance=self.variance,
+            nuggets=self._nuggets,
+            noise_curve=np.array([self._v[order], np.sqrt(self._noises[order])]),
+        )
+
+    def mean(self, X: Array) -> Array:
+        """Return the predictions with the likelihood's own code, which is quickest for a few."""
+        cross = cross_correlation(self._features_of(X), self._features, self._mix, self.spec.kernel)
+        return undo_transform(self.hyper[SKEW], self._trend + cross @ self._weights)
 
     def loo_predictions(self) -> tuple[Array, Array]:
         """Return each row's prediction from the others, and its deviation including the noise."""
@@ -82,11 +101,6 @@ class GaussianProcess:
         diagonal = upper.diagonal() - self._trend_weights**2 / self._trend_weights.sum()
         return upper, np.maximum(diagonal, 1e-100)  # for a single row
 
-    # Compiled code gets copies, since it refuses the read-only arrays of a memory-mapped model.
     def _features_of(self, X: Array) -> Array:
-        hyper = np.array(self.hyper)
-        return warps.make_features(hyper, warps.warp_inputs(hyper, np.array(X.T, order="C")))
-
-    def _correlation(self, X: Array) -> Array:
-        features, mix = np.array(self._features), np.array(self._mix)
-        return cross_correlation(self._features_of(X), features, mix, self.spec.kernel)
+        columns = np.array(X.T, order="C")
+        return warps.make_features(self.hyper, warps.warp_inputs(self.hyper, columns))

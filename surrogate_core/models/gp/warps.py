@@ -16,11 +16,10 @@ import numpy as np
 from numba import njit
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.models.portable.transforms import LOG_OVERSHOOT, OVERSHOOT
 
 SKEW, NOISE_POWER, NOISE = range(-3, 0)
 JITTER = 1e-13  # keeps the correlation matrix factorable without visibly smoothing
-OVERSHOOT = 2.0  # of the outputs' range, past which a transform is not trusted to extrapolate
-LOG_OVERSHOOT = 0.25  # the same, of their transformed range, where that reaches further
 
 
 @njit("f8(f8)", cache=True)

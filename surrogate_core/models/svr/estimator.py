@@ -7,8 +7,9 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import SettingError, require_choice, require_number
-from surrogate_core.models.base import Regressor
+from surrogate_core.models.base import Regressor, scaled
 from surrogate_core.models.levels import Grid
+from surrogate_core.models.portable.support_vectors import SupportVectors
 from surrogate_core.models.repeats import merge_repeats
 from surrogate_core.models.scaling import Scaling
 from surrogate_core.models.svr.dual import ConvergenceError, kernel_matrix, loo_shifts, solve_dual
@@ -109,14 +110,13 @@ class SVR(Regressor):
                 if tried == len(ranked):
                     raise
         self.width_, self.C_, self.epsilon_ = width, box * len(y), epsilon
-        self._inputs, self._outputs, self._points = inputs, outputs, X
+        self._outputs, self._points = outputs, X
+        self._fitted_values = outputs.undo(gram @ self.dual_coef_ + self.intercept_)
+        vectors = SupportVectors(self.kernel, width, X, self.dual_coef_, self.intercept_)
+        self._predictor = scaled(vectors, inputs, outputs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "dual_coef_")
-
-    def _mean(self, X: Array) -> Array:
-        cross = kernel_matrix(self.kernel, self._inputs.apply(X), self._points, self.width_)
-        return self._outputs.undo(cross @ self.dual_coef_ + self.intercept_)
 
     def _loo_shifts(self) -> Array:
         """Return a matrix whose column i is what leaving out row i adds to each row's residual."""

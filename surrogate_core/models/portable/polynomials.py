@@ -1,0 +1,71 @@
+"""The predictions of a sum of Legendre polynomials on the unit cube."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.legendre import legder, legvander
+from numpy.typing import NDArray
+
+from surrogate_core.core.arrays import Array
+from surrogate_core.models.portable.blocks import in_blocks
+from surrogate_core.models.portable.transforms import (
+    exponential,
+    exponential_slope,
+    exponential_std,
+)
+
+DEGREES = 9  # from 0 to 8
+TABLE_ROWS = 1024
+
+
+def legendre_table(X: Array) -> Array:
+    """Return the Legendre polynomials at X, in a row for each input and degree. Row 0 is 1."""
+    values = np.asarray(legvander(2 * X.T - 1, DEGREES - 1), np.float64)
+    return values.transpose(0, 2, 1).reshape(X.shape[1] * DEGREES, len(X))
+
+
+def term_values(table: Array, terms: NDArray[np.intp]) -> Array:
+    """Return a row of values for each term, which lists the rows of `table` that it multiplies."""
+    values = table[terms[:, 0]]
+    for factor in terms.T[1 : len(table) // DEGREES]:
+        values *= table[factor]
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial:
+    """A least-squares fit of a few terms to the output's `logarithmic` values."""
+
+    terms: list[list[int]]  # each one's factors, as input * DEGREES + degree
+    coefficients: Array
+    spread: Array  # spread @ spread.T is the coefficients' covariance
+    residual_std: float
+    skew: float  # the output's `log_span`
+
+    def mean(self, X: Array) -> Array:
+        return exponential(self._transformed(X), self.skew)
+
+    def gradient(self, X: Array) -> Array:
+        table, terms, slopes = legendre_table(X), np.array(self.terms), np.empty(X.shape)
+        derivatives = 2 * legder(np.eye(DEGREES)).T
+        for k in range(X.shape[1]):
+            own, moved = slice(k * DEGREES + 1, (k + 1) * DEGREES), table.copy()
+            moved[own] = derivatives[1:] @ table[k * DEGREES : own.stop - 1]
+            has_it = ((own.start <= terms) & (terms < own.stop)).any(axis=1)
+            slopes[:, k] = self.coefficients[has_it] @ term_values(moved, terms[has_it])
+        return exponential_slope(self._transformed(X), self.skew)[:, None] * slopes
+
+    def std(self, X: Array) -> Array:
+        """Return the standard deviation that the coefficients' uncertainty causes."""
+        std = np.linalg.norm(self.spread.T @ self._values(X), axis=0)
+        return exponential_std(self._transformed(X), std, self.skew)
+
+    def noise(self, X: Array) -> Array:
+        return exponential_std(self._transformed(X), self.residual_std, self.skew)
+
+    def _transformed(self, X: Array) -> Array:
+        return in_blocks(lambda some: self.coefficients @ self._values(some), X, TABLE_ROWS)
+
+    def _values(self, X: Array) -> Array:
+        terms = np.array(self.terms)
+        return term_values(legendre_table(X), terms[:, : max((terms > 0).sum(axis=1).max(), 1)])
