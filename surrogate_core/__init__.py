@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from surrogate_core.core.errors import InputError as InputError
     from surrogate_core.core.space import Space as Space
     from surrogate_core.core.suite_problem import SuiteProblem as SuiteProblem
+    from surrogate_core.final_model.propagation import OutputDistribution as OutputDistribution
+    from surrogate_core.final_model.surrogate import Surrogate as Surrogate
     from surrogate_core.models.auto.estimator import AutoSurrogate as AutoSurrogate
     from surrogate_core.models.gp.kriging import Kriging as Kriging
     from surrogate_core.models.svr.estimator import SVR as SVR
@@ -24,17 +26,17 @@ if TYPE_CHECKING:
     from surrogate_core.optimize.search.by_name import SurrogateSearch as SurrogateSearch
     from surrogate_core.optimize.solver import svr_trust_region as svr_trust_region
     from surrogate_core.optimize.tuning import Tuning as Tuning
-    from surrogate_core.trials.final_model import Surrogate as Surrogate
 
 # Loaded on first use, so that importing the package costs nothing.
 _MODULES = {
     "BestDesign": "analysis.best_design",
     "InputError": "core.errors",
+    "OutputDistribution": "final_model.propagation",
     "Ranking": "analysis.ranking",
     "Results": "notebook",
     "Space": "core.space",
     "SuiteProblem": "core.suite_problem",
-    "Surrogate": "trials.final_model",
+    "Surrogate": "final_model.surrogate",
     "SurrogateSearch": "optimize.search.by_name",
     "Verdict": "analysis.verdict",
     "SVR": "models.svr.estimator",

@@ -9,18 +9,18 @@ import xarray as xr
 
 from surrogate_core.analysis.best_design import BestDesign, best_design
 from surrogate_core.analysis.comparison import Comparison
-from surrogate_core.analysis.model_selection import ModelSelector
+from surrogate_core.analysis.final_models import FinalModels
 from surrogate_core.analysis.ranking import Ranking
 from surrogate_core.analysis.tidy import tidy_columns, tidy_parts
 from surrogate_core.analysis.verdict import Verdict, verdict
 from surrogate_core.core.errors import InputError, one_of
+from surrogate_core.final_model.surrogate import Surrogate
 from surrogate_core.report.charts.chart import Chart, Palette
 from surrogate_core.report.charts.experiment import charts_of
 from surrogate_core.report.charts.to_plotly import as_plotly
 from surrogate_core.results.folder import OutputFolder
 from surrogate_core.results.store import find_store, open_tree
 from surrogate_core.results.view import StoredExperiment, StoredStudy
-from surrogate_core.trials.final_model import Surrogate
 
 
 def open_results(path: str | os.PathLike[str]) -> "Results":
@@ -110,9 +110,12 @@ class Results(xr.DataTree):
     def best_model(
         self, experiment: str | None = None, problem: str | None = None, model: str | None = None
     ) -> Surrogate:
-        """Return the model that leads on a problem, or the one named, refitted on all the data."""
-        part, problem = self._view.problem_named(experiment, problem, "fit")
-        return ModelSelector(part, self._study_folder).model(problem, model)
+        """Return the model that leads on a problem, or the one named, fitted to all the data.
+
+        A run has stored the leading model of each of your own problems. Any other is fitted now.
+        """
+        models = self._models
+        return models.model(*models.named(experiment, problem), model)
 
     def best_design(self, experiment: str | None = None, problem: str | None = None) -> BestDesign:
         """Return the inputs with the best value found, by name."""
@@ -121,11 +124,8 @@ class Results(xr.DataTree):
         return best_design(*self._view.problem_named(experiment, problem, kind))
 
     @property
-    def _study_folder(self) -> Path:
-        """The plug-ins' folder. The output folder's record of it is newer than the store's."""
-        out = Path(self.encoding["source"]).parent
-        owner = OutputFolder(out).owner
-        return owner.parent if owner else (out / self._view.study_folder).resolve()
+    def _models(self) -> FinalModels:
+        return FinalModels(OutputFolder(Path(self.encoding["source"]).parent), self._view)
 
     @property
     def _view(self) -> StoredStudy:
@@ -138,4 +138,6 @@ class Results(xr.DataTree):
         return Comparison(self._experiment(experiment))
 
     def _charts(self, experiment: str | None) -> dict[str, Chart]:
-        return {chart.name: chart for chart in charts_of(self._comparison(experiment))}
+        comparison = self._comparison(experiment)
+        models = self._models.stored(comparison.experiment.name)
+        return {chart.name: chart for chart in charts_of(comparison, models)}

@@ -106,6 +106,7 @@ def test_predict_refuses_a_missing_study_a_corrected_table_and_a_wild_input(meta
 def test_a_table_past_a_model_s_limit_is_refused_or_sampled(metals, monkeypatch):
     monkeypatch.setitem(registry.BUILT_IN, "rbf", registry.BUILT_IN["rbf"]._replace(most_rows=20))
     monkeypatch.setattr(model_selection, "SAMPLE_ROWS", 10)
+    (metals / "results/study/fitted-models.npz").unlink()  # it was fitted without this limit
     model = open_results(metals / "results/study").best_model(model="rbf")
     assert "fitted to 10 of 30 points" in repr(model)
     assert model.predict([2]) == pytest.approx([2])

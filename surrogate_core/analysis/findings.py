@@ -18,11 +18,14 @@ from surrogate_core.analysis.wording import counted, percentage, rounded, three_
 from surrogate_core.core.inputs import written
 from surrogate_core.core.limits import Limit
 from surrogate_core.core.space import Space
+from surrogate_core.final_model.sensitivity import COLUMNS
+from surrogate_core.results.fitted_models import Models, StoredModel
 from surrogate_core.sources.facts import ProblemFacts
 
 ON_A_BOUND = 1e-9  # of the input's range
 NEAR_A_LIMIT = 1e-4  # of the limit
 MOST_OUTPUTS = 20
+MOST_INPUTS = 3
 LOW_COVERAGE = 0.85
 
 
@@ -35,11 +38,13 @@ class Finding(NamedTuple):
     notes: list[str]
 
 
-def findings(comparison: Comparison) -> list[Finding]:
+def findings(comparison: Comparison, models: Models) -> list[Finding]:
     problems = [name for name, facts in comparison.facts.items() if facts.is_own]
     if not problems:
         return []
-    return list((_chosen_models if comparison.is_fit else _best_designs)(comparison, problems))
+    if comparison.is_fit:
+        return list(_chosen_models(comparison, problems, models))
+    return list(_best_designs(comparison, problems))
 
 
 def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Finding]:
@@ -126,7 +131,9 @@ def _spending(design: BestDesign, budget: int) -> str:
     return f"and its budget of {counted(budget, 'call')} ran out"
 
 
-def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Finding]:
+def _chosen_models(
+    comparison: Comparison, problems: list[str], models: Models
+) -> Iterator[Finding]:
     fits = {
         label: picked_fits(at_largest_size(comparison.contenders[label]), comparison.is_compared)
         for label in comparison.labels
@@ -146,10 +153,29 @@ def _chosen_models(comparison: Comparison, problems: list[str]) -> Iterator[Find
         notes += ["It predicts no better than the output's mean would."] * bool(nrmse >= 1)
         notes += _fit_caveats(fit, facts)
         notes += sampled[problem].sentences() if problem in sampled else []
-        if selector.states_own_error(problem):
+        if stored := models.get(problem):
+            notes += _about_final_fit(stored)
+        elif selector.states_own_error(problem):
             notes.append("Predictions come from a refit to all the data, with its own RMSE.")
         headline = f"The chosen model for {problem} is {label}, with an RMSE of "
         yield Finding(problem, f"{headline}{three_digits(fit.rmse)}.", {}, notes)
+
+
+def _about_final_fit(model: StoredModel) -> Iterator[str]:
+    """Yield the error of the model that is handed out, if it differs, and what matters to it."""
+    recipe, fit, effects, _ = model
+    points = counted(len(recipe.y), "point")
+    if not (fit and effects):
+        yield f"Its fit to all {points} failed, and `surrogate predict` gives the cause."
+        return
+    if recipe.rmse is None:
+        yield f"Predictions use a refit to {points}, with an RMSE of {three_digits(fit.rmse)}."
+    yield from effects.caveats
+    if effects.indices is not None and len(effects.indices) > 1:
+        totals = zip(effects.indices[:, COLUMNS.index("total")], recipe.facts.inputs, strict=True)
+        leading = sorted(totals, key=lambda each: -each[0])[:MOST_INPUTS]
+        shares = ", ".join(f"{name} {share:.0%}" for share, name in leading)
+        yield f"The largest shares of the variance, interactions included: {shares}."
 
 
 def _fit_caveats(fit: PickedFit, facts: ProblemFacts) -> Iterator[str]:

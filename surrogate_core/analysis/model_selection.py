@@ -1,12 +1,9 @@
 """Choosing a study's best model for a problem, with its settings and its data."""
 
-from contextlib import chdir, nullcontext
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from surrogate_core.analysis.comparison import Comparison
@@ -18,21 +15,18 @@ from surrogate_core.analysis.contenders import (
 from surrogate_core.analysis.scores import failures_last, quantile
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import InputError, suggest
-from surrogate_core.core.targets import look_beside
-from surrogate_core.models.levels import Grid
+from surrogate_core.final_model.recipe import Recipe
 from surrogate_core.results.view import StoredExperiment, StoredMethod, swept
-from surrogate_core.trials.final_model import Surrogate, cross_validated_rmse
-from surrogate_core.trials.fit import fitted
 
 # Of a table that is too large for a model, whose fit near its limit takes minutes.
 SAMPLE_ROWS = 2500
 
 
 class ModelSelector:
-    """The maker of one experiment's final models. What its problems share is worked out once."""
+    """The chooser of one experiment's final models. What its problems share is worked out once."""
 
-    def __init__(self, experiment: StoredExperiment, study_folder: Path = Path()) -> None:
-        self.experiment, self._folder = experiment, study_folder
+    def __init__(self, experiment: StoredExperiment) -> None:
+        self.experiment = experiment
         self._comparison = Comparison(experiment)
         self._picked: dict[str, tuple[xr.Dataset, xr.Dataset]] = {}
 
@@ -52,8 +46,8 @@ class ModelSelector:
         kept = np.sort(np.unique(np.column_stack([x, y]), axis=0, return_index=True)[1])
         return x[kept], y[kept]
 
-    def model(self, problem: str, label: str | None = None) -> Surrogate:
-        """Return the model that leads on the problem, or the one named, refitted on all data."""
+    def recipe(self, problem: str, label: str | None = None) -> Recipe:
+        """Return the model that leads on the problem, or the one named, with all the data."""
         labels, facts = self.experiment.methods, self.experiment.problems[problem]
         if label is None:
             is_compared = problem in self._comparison.cases
@@ -75,18 +69,9 @@ class ModelSelector:
             count = min(most, max(SAMPLE_ROWS, self.experiment.training_rows(problem)))
             rows = np.sort(np.random.default_rng(0).choice(available, count, replace=False))
             x, y = x[rows], y[rows]
-        space, settings, output = facts.space, _settings(group), facts.output or problem
-        fit, unit = partial(self._fitted, label, method.target, settings), space.encode(x)
-        estimator, grid = fit(unit, y), Grid.of(unit, space.is_discrete_encoded)
-        if self._has_grown(problem, len(y)):
-            rmse = cross_validated_rmse(fit, unit, y, grid)
-        else:
-            rmse = self._study_rmse(problem, scored)
-        data = pd.DataFrame(np.column_stack([x, y]), columns=[*space.names, output])
-        for column, kind in enumerate(space.types):
-            data.isetitem(column, list(map(kind.value, x[:, column].tolist())))
-        on_grid = grid.is_complete and not facts.test_points
-        return Surrogate(label, settings, space, output, rmse, data, estimator, available, on_grid)
+        rmse = None if self._has_grown(problem, len(y)) else self._study_rmse(problem, scored)
+        model, output = (label, method.target, _settings(group)), facts.output or problem
+        return Recipe(*model, output, facts, x, y, available, rmse)
 
     def states_own_error(self, problem: str) -> bool:
         """Return whether the final model has more data than the study's, and a new RMSE."""
@@ -121,17 +106,6 @@ class ModelSelector:
             names = [name for name in ("status", "cv_rmse", "cv_status") if name in group]
             self._picked[label] = group[names].load(), scored
         return self._picked[label]
-
-    def _fitted(self, label: str, target: str, settings: dict[str, Any], X: Array, y: Array) -> Any:
-        look_beside(str(folder := self._folder))
-        try:
-            with chdir(folder) if folder.is_dir() else nullcontext():
-                return fitted(target, settings, 0, X, y)
-        except ModuleNotFoundError as error:
-            raise InputError(f"'{label}' needs the module {error.name}, from {folder}.") from None
-        except Exception as error:  # a plug-in may raise anything
-            cause = f"{type(error).__name__}: {error}"
-            raise InputError(f"'{label}' cannot be fitted to {len(y):,} points. {cause}") from error
 
 
 def _settings(group: xr.Dataset) -> dict[str, Any]:

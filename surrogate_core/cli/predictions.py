@@ -9,44 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from surrogate_core.analysis.model_selection import ModelSelector
 from surrogate_core.core.errors import InputError
 from surrogate_core.core.space import Space
-from surrogate_core.pipeline.staleness import StudyNow
+from surrogate_core.final_model.surrogate import Surrogate
 from surrogate_core.report.spreadsheet import as_text
-from surrogate_core.results.folder import OutputFolder
-from surrogate_core.results.store import open_tree
-from surrogate_core.results.view import StoredStudy
 from surrogate_core.sources.table.artefacts import refuse_totals
 from surrogate_core.sources.table.categories import indices
 from surrogate_core.sources.table.columns import Columns
 from surrogate_core.sources.table.files import read_sheet
 from surrogate_core.sources.table.numbers import number
 from surrogate_core.sources.table.sheet import Sheet
-from surrogate_core.study.study import plugin_folder
-from surrogate_core.trials.final_model import Surrogate
 
 FARTHEST = 1e12  # from the data, in widths of its range; further out, models overflow
-
-
-def chosen_models(
-    study: Path, out: Path | None, experiment: str | None, problem: str | None, model: str | None
-) -> list[Surrogate]:
-    """Return the model of one problem, or those of all the outputs of one table or simulator."""
-    folder = OutputFolder.for_study(study, out)
-    now = StudyNow(study, folder.root)
-    folder.require_free_for(study)
-    stored = StoredStudy(open_tree(folder.root))
-    fits = [name for name, part in stored.experiments.items() if part.is_fit]
-    problems = []
-    if problem is None and (name := experiment or (len(fits) == 1 and fits[0])) in fits:
-        facts = stored.experiments[str(name)].problems
-        inputs, outputs = {(*f.inputs,) for f in facts.values()}, {f.output for f in facts.values()}
-        problems = list(facts) if len(inputs) == 1 and len(outputs) == len(facts) else []
-    part, first = stored.problem_named(experiment, problems[0] if problems else problem, "fit")
-    selector = ModelSelector(part, Path(plugin_folder(study)))
-    now.require_current(selector, problems or [first])
-    return [selector.model(each, model) for each in problems or [first]]
 
 
 def _points(sheet: Sheet, space: Space, decimal: str | None) -> tuple[dict[str, Any], Columns]:
@@ -80,6 +54,8 @@ def filled_table(path: Path, models: Sequence[Surrogate], decimal: str | None) -
     for model in models:
         try:
             values, deviations = model.predict(points, return_std=True)
+        except InputError:
+            raise
         except Exception as error:  # a plug-in may raise anything
             raise InputError(
                 f"{sheet.name}: '{model.label}' cannot predict here. {error}"

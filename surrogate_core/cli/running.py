@@ -57,7 +57,7 @@ def run(
         if not stages.compute(pipeline, stages.all_stages, where, watch, meanwhile=meanwhile):
             print(NOTHING_TO_RUN)
         publishing.collect(pipeline)
-        publishing.report(pipeline, workers)
+        publishing.report(pipeline, watch, workers)
         counts = show_results(pipeline)
         if any(each.statuses["pending"] for each in counts):
             changed = {
@@ -117,12 +117,13 @@ def status(study: StudyFile, out: Out = None) -> None:
 def report(study: StudyFile, out: Out = None) -> None:
     """Write the results and the report from the trials finished so far."""
     with open_pipeline(study, out) as pipeline:
+        from surrogate_core.cli.terminal import TerminalWatcher
         from surrogate_core.pipeline import publishing
 
         if not pipeline.folder.journal.is_dir():
             raise InputError(f"There is no journal in {pipeline.folder.root}. Run the study first.")
         publishing.collect(pipeline)
-        publishing.report(pipeline, None, force=True)
+        publishing.report(pipeline, TerminalWatcher(), None, force=True)
         show_results(pipeline)
 
 

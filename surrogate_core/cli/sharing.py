@@ -33,6 +33,7 @@ def merge(
     It takes those with the same problems, seeds, noise and budget, and exits 2 if there are none.
     """
     with open_pipeline(study, out) as pipeline:
+        from surrogate_core.cli.terminal import TerminalWatcher
         from surrogate_core.pipeline import publishing
         from surrogate_core.pipeline.sharing import merging
 
@@ -44,7 +45,7 @@ def merge(
         if not any(each.taken for each in outcomes.values()):
             raise InputError(f"No trial in {other} can be added to this study. Nothing is merged.")
         publishing.collect(pipeline)
-        publishing.report(pipeline)
+        publishing.report(pipeline, TerminalWatcher())
         show_results(pipeline)
 
 

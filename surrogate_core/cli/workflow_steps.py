@@ -115,9 +115,12 @@ def collect(study: StudyFile, plan: PlanName, out: Out = None) -> None:
 
 
 @app.command()
-def report(study: StudyFile, plan: PlanName, out: Out = None) -> None:
-    with _step(study, out, plan) as pipeline:
+def report(
+    study: StudyFile, plan: PlanName, out: Out = None, retry_failed: RetryFailed = False
+) -> None:
+    with _step(study, out, plan, retry_failed) as pipeline:
+        from surrogate_core.cli.terminal import TerminalWatcher
         from surrogate_core.pipeline import publishing
 
-        publishing.report(pipeline)
+        publishing.report(pipeline, TerminalWatcher())
         show_results(pipeline)

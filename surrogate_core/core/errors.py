@@ -1,7 +1,7 @@
 """Errors that users can act on, and the words for them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from numbers import Real
 
@@ -59,6 +59,15 @@ def one_of(what: str, name: str | None, choices: list[str]) -> str:
     raise InputError(
         f"There is no {what}{f' {name!r}' * bool(name)}. {suggest(name or '', choices)}"
     )
+
+
+def one_problem(
+    what: str, problems: Mapping[str, Collection[str]], experiment: str | None, problem: str | None
+) -> tuple[str, str]:
+    """Return the experiment and the problem that a user means, given each experiment's problems."""
+    with_it = [name for name, its in problems.items() if problem in its]
+    name = one_of(what, experiment, with_it or list(problems))
+    return name, one_of("problem", problem, list(problems[name]))
 
 
 def printable(text: str) -> str:

@@ -145,10 +145,16 @@ class Space:
         """Return points scaled to the unit cube. An input without two bounds stays as it is."""
         if self.bounds is None:
             return x
+        offsets, units = self.unit_cube_map
+        return ((_logs(x, self.is_log) if self.types else x) - offsets) / units
+
+    @property
+    def unit_cube_map(self) -> tuple[Array, Array]:
+        """The offsets and the units of `to_unit_cube`, which come after any logarithm."""
         lower, upper = self._scaled_bounds(self.is_log)
-        is_bounded, x = upper - lower < np.inf, _logs(x, self.is_log) if self.types else x
+        is_bounded = upper - lower < np.inf
         sides = np.where(is_bounded & (upper > lower), upper - lower, 1.0)
-        return (x - np.where(is_bounded, lower, 0.0)) / sides
+        return np.where(is_bounded, lower, 0.0), sides
 
     def encode(self, x: Array) -> Array:
         """Return points (n, inputs) as models get them: in the unit cube, categories one-hot."""

@@ -119,5 +119,7 @@ class FastKernel(Kernel):
         if points.shape[1] != d or len(self.mix) not in (0, d) or len(weights) not in (0, n):
             raise ValueError("The kernel's arrays do not belong together.")
         arrays, out = (self.mix, self.centres, self.lines, points.T, weights), (rows, len(points))
-        _fill(self.kind, *(np.require(a, float, ["C", "W"]) for a in arrays), filled := np.zeros(out))
+        _fill(
+            self.kind, *(np.require(a, float, ["C", "W"]) for a in arrays), filled := np.zeros(out)
+        )
         return filled

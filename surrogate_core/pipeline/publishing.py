@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 
 from surrogate_core.execution.allocation import cores
+from surrogate_core.execution.scheduling.stage import Watcher
+from surrogate_core.pipeline import final_fits
 from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.pipeline.sharing.merged_plan import MergedPlan
 from surrogate_core.report.file import VERDICTS, exports_stamp, publish_exports, report_stamp
@@ -42,11 +44,14 @@ def collect(pipeline: Pipeline) -> None:
         write_store(tree, pipeline.stamp, pipeline.folder.store, drafts)
 
 
-def report(pipeline: Pipeline, workers: int | None = 1, force: bool = False) -> None:
-    """Bring report.html and its files up to date with results.zarr."""
+def report(
+    pipeline: Pipeline, watcher: Watcher, workers: int | None = 1, force: bool = False
+) -> None:
+    """Bring the chosen models, report.html and its files up to date with results.zarr."""
     with publishing(pipeline.folder) as drafts:
         if not force and is_reported(pipeline, stored_stamp(pipeline.folder.store)):
             return
+        from surrogate_core.analysis.final_models import FinalModels
         from surrogate_core.report.contents import Contents
         from surrogate_core.report.exports import write_exports
         from surrogate_core.report.page import render_page
@@ -54,10 +59,12 @@ def report(pipeline: Pipeline, workers: int | None = 1, force: bool = False) -> 
         from surrogate_core.results.view import StoredStudy
 
         own = Path(pipeline.plan.study.folder), pipeline.folder.root.absolute(), Path.home()
-        contents = Contents(
-            StoredStudy(without_absolute_paths(open_tree(pipeline.folder.store), own))
-        )
-        files = write_exports(contents, drafts, min(workers or cores(), cores()))
+        study = StoredStudy(tree := open_tree(pipeline.folder.store))
+        workers = min(workers or cores(), cores())
+        final_fits.store(pipeline, study, watcher, workers)
+        models = FinalModels(pipeline.folder, study)
+        contents = Contents(StoredStudy(without_absolute_paths(tree, own)), models.stored)
+        files = write_exports(contents, drafts, workers)
         require_locks()
         publish_exports(files, pipeline.folder.exports, contents.study.stamp)
         write_atomically(
@@ -66,7 +73,8 @@ def report(pipeline: Pipeline, workers: int | None = 1, force: bool = False) -> 
 
 
 def is_reported(pipeline: Pipeline, stamp: str | None) -> bool:
-    return report_stamp(pipeline.folder.report) == exports_stamp(pipeline.folder.exports) == stamp
+    stamps = report_stamp(pipeline.folder.report), exports_stamp(pipeline.folder.exports)
+    return stamps == (stamp, stamp) and final_fits.are_stored(pipeline, stamp)
 
 
 def verdicts(pipeline: Pipeline) -> str:

@@ -45,11 +45,14 @@ def _preparing(pipeline: Pipeline, title: str, blocks: list[Block], shard: Shard
 
 
 def trials(pipeline: Pipeline, shard: Shard = EVERYTHING) -> Stage:
+    policy = trial_policy(pipeline)
+    backlogs = find_backlogs(pipeline.plan.work, pipeline.journal, policy, shard)
+    return Stage("Trials", backlogs, policy.limits)
+
+
+def trial_policy(pipeline: Pipeline) -> RetryPolicy:
     limits = ResourceLimits(pipeline.plan.study.timeout, pipeline.plan.study.memory)
-    policy = RetryPolicy(limits, pipeline.options.retry_failed)
-    return Stage(
-        "Trials", find_backlogs(pipeline.plan.work, pipeline.journal, policy, shard), limits
-    )
+    return RetryPolicy(limits, pipeline.options.retry_failed)
 
 
 def has_designs(pipeline: Pipeline) -> bool:

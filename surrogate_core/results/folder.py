@@ -93,6 +93,10 @@ class OutputFolder:
         return self.root / "results.zarr"
 
     @property
+    def models(self) -> Path:
+        return self.root / "fitted-models.npz"
+
+    @property
     def report(self) -> Path:
         return self.root / "report.html"
 

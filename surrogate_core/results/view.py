@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 import xarray as xr
 
-from surrogate_core.core.errors import one_of
+from surrogate_core.core.errors import one_problem
 from surrogate_core.core.method import Kind, Method
 from surrogate_core.journal.status_counts import Cause, StatusCounts
 from surrogate_core.results.merges import Provenance
@@ -201,8 +201,9 @@ class StoredStudy(_View[xr.DataTree]):
     ) -> tuple[StoredExperiment, str]:
         """Return the experiment, of the `kind` if one is given, and the problem that are meant."""
         parts = self.experiments
-        names = [name for name, part in parts.items() if kind in (None, part.kind)]
-        with_it = [name for name in names if problem in parts[name].problems]
+        problems = {n: part.problems for n, part in parts.items() if kind in (None, part.kind)}
         what = {"fit": "experiment with models", "run": "experiment with solvers"}
-        part = parts[one_of(what.get(kind or "", "experiment"), experiment, with_it or names)]
-        return part, one_of("problem", problem, list(part.problems))
+        name, problem = one_problem(
+            what.get(kind or "", "experiment"), problems, experiment, problem
+        )
+        return parts[name], problem

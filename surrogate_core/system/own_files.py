@@ -7,7 +7,7 @@ SCRATCH = ".surrogate"
 LOCKS = f"{SCRATCH}/locks"
 POINTER_SUFFIX = ".output-folder"
 _OUTPUTS = {OWNER, "calls", "ledger", "journal", "machines", "merged"}
-_OUTPUTS |= {"results.zarr", "report.html", "report-files"}
+_OUTPUTS |= {"results.zarr", "fitted-models.npz", "report.html", "report-files"}
 _CACHES = {SCRATCH, ".snakemake", "__pycache__"}
 
 

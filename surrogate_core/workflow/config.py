@@ -41,7 +41,8 @@ class WorkflowConfig:
         self.inputs = [str(self.study), *map(str, [made] if isinstance(made, str | Path) else made)]
         self._about_calls = [flag for key in _CALL_OPTIONS for flag in _flag(config, key)]
         self._shared = config.get("scheduler_file")
-        self._compute = [*_flag(config, "retry_failed"), *_flag(config, "dashboard")]
+        self._retry = _flag(config, "retry_failed")
+        self._compute = [*self._retry, *_flag(config, "dashboard")]
         if self._shared:
             self._compute += ["--scheduler-file", str(Path(str(self._shared)).absolute())]
 
@@ -81,7 +82,8 @@ class WorkflowConfig:
         return [report, str(due)] if due.exists() else [report]
 
     def command(self, step: str) -> str:
-        return shlex.join(self._arguments(step) + (self._compute if step == "compute" else []))
+        options = {"compute": self._compute, "report": self._retry}
+        return shlex.join(self._arguments(step) + options.get(step, []))
 
     def _arguments(self, step: str) -> list[str]:
         # -P keeps files in the working folder from shadowing modules.

@@ -90,12 +90,12 @@ def test_the_page_has_interval_scores_and_log_axes_where_they_apply(results):
 
 
 @pytest.mark.slow
-def test_a_failed_seed_ranks_last_in_the_stated_error_as_on_the_page(results, tmp_path):
+def test_a_failed_seed_ranks_last_in_the_stated_error_as_on_the_page(results):
     experiment = results.copy(deep=True).load()["seeds"]
     fits = experiment["quadratic"]
     errors = np.sort(fits.rmse.values[0])
     fits.status.values[0, fits.rmse.values[0].argmin()] = "error"
-    assert ModelSelector(StoredExperiment(experiment), tmp_path).model("branin").rmse == errors[2]
+    assert ModelSelector(StoredExperiment(experiment)).recipe("branin").rmse == errors[2]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from surrogate_core.core.errors import require_choice, require_number
+from surrogate_core.models.portable.combinations import Scaled
+from surrogate_core.models.portable.polynomials import Monomials
 
 
 class ScikitGP(RegressorMixin, BaseEstimator):
@@ -52,10 +54,21 @@ class ScikitGP(RegressorMixin, BaseEstimator):
         return self.pipeline_.predict(X, return_std=return_std)
 
 
+class ResponseSurface(Pipeline):
+    """A pipeline that scales the inputs, forms their products, and fits those by least squares."""
+
+    def _portable(self) -> Scaled:
+        """Return the fitted model as plain arrays."""
+        scaler, products, fit = (step for _, step in self.steps)
+        terms = [np.repeat(range(len(powers)), powers).tolist() for powers in products.powers_]
+        polynomial = Monomials(terms, fit.coef_, fit.intercept_)
+        return Scaled(polynomial, scaler.mean_, scaler.scale_, 0.0, 1.0, logs=[])
+
+
 def response_surface(degree: int = 2) -> Pipeline:
     """Return a least-squares polynomial, which has the least norm if terms outnumber rows."""
     terms = PolynomialFeatures(degree, include_bias=False)
-    return make_pipeline(StandardScaler(), terms, LinearRegression())
+    return ResponseSurface(make_pipeline(StandardScaler(), terms, LinearRegression()).steps)
 
 
 def boosting(

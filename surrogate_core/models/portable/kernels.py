@@ -16,11 +16,7 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.models.portable.blocks import in_cache
 
 GAUSSIAN, MATERN52, MATERN32 = range(3)
-RATES = (
-    1.0,
-    math.sqrt(5),
-    math.sqrt(3),
-)  # by kind; a Matern kernel decays as exp(-rate * distance)
+RATES = 1.0, math.sqrt(5), math.sqrt(3)  # a Matern kernel decays as exp(-rate * distance)
 LN2 = 0.6931471805599453
 # Adding this leaves the nearest integer, plus the bias of an exponent, in a number's last bits.
 ROUNDER = 1.5 * 2.0**52 + 1023

@@ -1,4 +1,4 @@
-"""The predictions of a sum of Legendre polynomials on the unit cube."""
+"""The predictions of polynomials."""
 
 from dataclasses import dataclass
 
@@ -34,7 +34,7 @@ def term_values(table: Array, terms: NDArray[np.intp]) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Polynomial:
-    """A least-squares fit of a few terms to the output's `logarithmic` values."""
+    """A least-squares fit of Legendre terms on the unit cube, to the `logarithmic` output."""
 
     terms: list[list[int]]  # each one's factors, as input * DEGREES + degree
     coefficients: Array
@@ -69,3 +69,24 @@ class Polynomial:
     def _values(self, X: Array) -> Array:
         terms = np.array(self.terms)
         return term_values(legendre_table(X), terms[:, : max((terms > 0).sum(axis=1).max(), 1)])
+
+
+@dataclass(frozen=True, eq=False)
+class Monomials:
+    """A constant plus a weighted sum of products of the inputs."""
+
+    terms: list[list[int]]  # each one's inputs; that of x0 * x0 * x2 is [0, 0, 2]
+    coefficients: Array
+    intercept: float
+
+    def mean(self, X: Array) -> Array:
+        pairs = zip(self.coefficients, self.terms, strict=True)
+        terms = (weight * X[:, term].prod(axis=1) for weight, term in pairs)
+        return sum(terms, np.full(len(X), self.intercept))
+
+    def gradient(self, X: Array) -> Array:
+        slopes = np.zeros(X.shape)
+        for weight, term in zip(self.coefficients, self.terms, strict=True):
+            for place, k in enumerate(term):
+                slopes[:, k] += weight * X[:, term[:place] + term[place + 1 :]].prod(axis=1)
+        return slopes

@@ -66,6 +66,11 @@ class Series(NamedTuple):
         """Whether the series has an entry in the legend."""
         return bool(self.label) and not self.note
 
+    @property
+    def is_data(self) -> bool:
+        """Whether the series is points of no method, which must show on any colour."""
+        return self.label is None and self.style == "points"
+
     def band_outlines(self) -> Iterator[tuple[Array, Array]]:
         """Yield a polygon for each unbroken stretch of the band, so that none bridges a failure."""
         if self.band is None:
@@ -76,6 +81,14 @@ class Series(NamedTuple):
             yield np.append(x[part], x[part[::-1]]), np.append(low[part], high[part[::-1]])
 
 
+class Contour(NamedTuple):
+    """Filled contours of a function, from its values on a grid."""
+
+    x: Array
+    y: Array
+    values: Array  # (len(y), len(x))
+
+
 class Panel(NamedTuple):
     """A panel is one pair of axes, with the series or the heat map that is drawn on them."""
 
@@ -84,6 +97,7 @@ class Panel(NamedTuple):
     y: Axis
     series: Sequence[Series] = ()
     heat: Array | None = None  # (rows, columns), at whole-number positions
+    contour: Contour | None = None
 
     def dot_depths(self) -> list[float]:
         """Return, for each series, how many layers of later dots or rings would cover it.

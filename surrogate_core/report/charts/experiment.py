@@ -8,18 +8,21 @@ from surrogate_core.analysis.comparison import Comparison
 from surrogate_core.analysis.contenders import at_largest_size, pick_by_cross_validation
 from surrogate_core.analysis.ranking import Ranking
 from surrogate_core.report.charts.chart import Axis, Chart, Panel, Series, finite, rank_axis
+from surrogate_core.report.charts.final_models import model_charts
 from surrogate_core.report.charts.fits import fit_charts
 from surrogate_core.report.charts.noise import noise_charts
 from surrogate_core.report.charts.runs import CONVERGENCE, run_charts
+from surrogate_core.results.fitted_models import NO_MODELS, Models
 from surrogate_core.results.view import swept
 
 MOST_PROBLEMS = 60  # only so many problems get a panel of their own
 
 
-def charts_of(comparison: Comparison) -> Iterator[Chart]:
+def charts_of(comparison: Comparison, models: Models = NO_MODELS) -> Iterator[Chart]:
     """Yield an experiment's figures. There are none until a trial has succeeded."""
     if not np.isfinite(comparison.shown.score).any():
         return
+    yield from model_charts(models)
     charts = []
     if not comparison.medians.empty:
         charts += [_ranks(comparison)] if len(comparison.labels) > 1 else []

@@ -54,10 +54,13 @@ def as_matplotlib(chart: Chart, palette: Palette) -> Figure:
             if panel.heat is not None:
                 low, high = chart.heat_range
                 places = (np.arange(size + 1) - 0.5 for size in panel.heat.shape[::-1])
-                mesh = axes.pcolormesh(*places, panel.heat, vmin=low, vmax=high)
+                mesh: Any = axes.pcolormesh(*places, panel.heat, vmin=low, vmax=high)
+            if panel.contour:
+                mesh = axes.contourf(*panel.contour, levels=12, zorder=0)
         if chart.heat_title:
             bar = figure.add_axes((1 - 0.68 / width, 0.2, 0.1 / width, 0.6))
-            figure.colorbar(mesh, bar, label=chart.heat_title).solids.set_rasterized(False)  # type: ignore[union-attr]
+            scale: Any = figure.colorbar(mesh, bar, label=shortened(chart.heat_title))
+            scale.solids.set_rasterized(False)
         if labels:
             shown = [handles[label] for label in labels]
             legend = figure.legend(
@@ -83,7 +86,7 @@ def _draw(axes: Any, series: Series, palette: Palette, depth: float) -> Any:
         marker=MARKERS[0 if series.style == "ring" else index] if series.style in SIZES else "",
         markersize=SIZES.get(series.style, 0) + RIM * depth,
         # Only dots are solid, so that those beneath show through.
-        markerfacecolor=colour if series.style == "dot" else "none",
+        markerfacecolor=colour if series.style == "dot" else "white" if series.is_data else "none",
         markeredgecolor="white" if series.style == "dot" else colour,
         markeredgewidth=1.3 if series.style == "ring" else 0.6,
         clip_on=series.style not in ("dot", "ring"),
@@ -94,7 +97,7 @@ def _frame(axes: Any, panel: Panel) -> None:
     """Give a panel its title, grid and axes."""
     # A title with a set height spares Matplotlib a pass over all the ticks.
     axes.set_title(shortened(panel.title), y=1.0, pad=3)
-    axes.grid(panel.heat is None)
+    axes.grid(panel.heat is None and not panel.contour)
     for name, axis in (("x", panel.x), ("y", panel.y)):
         _scale(axes, name, axis)
 

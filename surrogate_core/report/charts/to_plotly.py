@@ -29,6 +29,7 @@ def as_plotly(chart: Chart, palette: Palette) -> dict[str, Any]:
     unlisted = set(chart.labels)
     for index, panel in enumerate(chart.panels):
         traces = [] if panel.heat is None else [_heat_map(panel, chart.heat_title)]
+        traces += [_contour(panel, chart.heat_title)] if panel.contour else []
         for series, depth in zip(panel.series, chart.dot_depths(panel), strict=True):
             traces += _traces(series, palette, unlisted, depth)
         axes = {"xaxis": f"x{_suffix(index)}", "yaxis": f"y{_suffix(index)}"}
@@ -75,7 +76,10 @@ def _layout(chart: Chart, width: int) -> dict[str, Any]:
     if chart.heat_title:
         layout["coloraxis"] = {
             "colorscale": "Viridis",
-            "colorbar": {"title": {"text": chart.heat_title, "side": "right"}, "thickness": 14},
+            "colorbar": {
+                "title": {"text": _plain(chart.heat_title), "side": "right"},
+                "thickness": 14,
+            },
         }
     return layout
 
@@ -94,6 +98,22 @@ def _heat_map(panel: Panel, title: str) -> dict[str, Any]:
         "text": [[f"{x}<br>{y}" for x in across] for y in up],
         "hovertemplate": f"%{{text}}<br>{title} = %{{z:.3g}}<extra></extra>",
         "hoverongaps": False,
+        "coloraxis": "coloraxis",
+    }
+
+
+def _contour(panel: Panel, title: str) -> dict[str, Any]:
+    assert panel.contour
+    names = map(_plain, (panel.x.title, panel.y.title, title))
+    # A % in a name would start one of Plotly's fields.
+    lines = (f"{n.replace('%', '&#37;')} = %{{{v}:.4g}}" for n, v in zip(names, "xyz", strict=True))
+    return {
+        "type": "contour",
+        "x": _numbers(panel.contour.x),
+        "y": _numbers(panel.contour.y),
+        "z": [_numbers(line) for line in panel.contour.values],
+        "hovertemplate": "<br>".join(lines) + "<extra></extra>",
+        "line": {"width": 0},
         "coloraxis": "coloraxis",
     }
 
@@ -146,6 +166,7 @@ def _traces(
         fill = {"fill": "toself", "fillcolor": f"rgba({red},{green},{blue},0.15)"}
         polygon = {"x": _numbers(x), "y": _numbers(y), "mode": "none", "hoverinfo": "skip"}
         yield common | fill | polygon
+    white = {"color": "white", "size": 5, "line": {"color": colour, "width": 1}}
     yield common | {
         "x": _numbers(series.x),
         "y": _numbers(series.y),
@@ -161,7 +182,9 @@ def _traces(
             "width": 5 if series.style == "bar" else 2 if series.label else 1,
             "shape": "hv" if series.style == "steps" else "linear",
         },
-        "marker": {
+        "marker": white
+        if series.is_data
+        else {
             "color": colour,
             # Only dots are solid, so that those beneath show through.
             "symbol": MARKERS[0 if series.style == "ring" else index]

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from surrogate_core.core.digests import digest
+from surrogate_core.core.method import Method
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.targets import module_of
 from surrogate_core.study.fingerprint import fingerprint
@@ -31,6 +32,7 @@ _CALL = "surrogate_core.trials.call:make_call"
 _CALL_AT = "surrogate_core.trials.call:call_at"
 _FIT = "surrogate_core.trials.fit:fit_and_score"
 _CROSS_VALIDATE = "surrogate_core.trials.fit:cross_validate"
+_FINAL_FIT = "surrogate_core.final_model.task:fit_final_model"
 _RUN = "surrogate_core.trials.run:run_solver"
 
 
@@ -249,6 +251,13 @@ def _origin(name: str, function: str, method: ConfiguredMethod, folder: str) -> 
     modules = (module_of(function), module_of(target := method.method.target), "numpy", "scipy")
     code = fingerprint(*modules, folder=folder, depends=method.depends)
     return Origin(name, function, target, code)
+
+
+def final_fit_origin(experiment: FitExperiment, label: str, target: str, folder: str) -> Origin:
+    """Return the origin of a chosen model's fits to all the data. It may be a merged one."""
+    merged = ConfiguredMethod(target, Method(target, "model"), {}, {}, ())
+    method = experiment.methods.get(label, merged)
+    return _origin(f"{experiment.name}/{label} (final fit)", _FINAL_FIT, method, folder)
 
 
 def _settings(method: ConfiguredMethod) -> Product[dict[str, Any]]:

@@ -35,6 +35,7 @@ class StudyContext(NamedTuple):
     folder: str
     out: Path
     timeout: float
+    takes_array: bool | None = None  # if given, functions are taken to do so, and not imported
 
 
 def resolve_simulator(
@@ -50,11 +51,15 @@ def resolve_simulator(
     types = Space.of(entry.bounds).type_of
     takes_array, file_arguments = False, dict[str, tuple[str, str]]()
     if isinstance(entry, FunctionEntry):
-        takes_array = _check_function(entry.use, entry, params, folder)
-        if takes_array and any(kind.choices for kind in types.values()):
-            wanted = f"f({', '.join(types)})"
-            raise Mistake(f"To get a category's text, '{function}' must be {wanted}.", "use")
+        takes_array = bool(context.takes_array)
+        if context.takes_array is None:
+            takes_array = _check_function(entry.use, entry, params, folder)
+            if takes_array and any(kind.choices for kind in types.values()):
+                wanted = f"f({', '.join(types)})"
+                raise Mistake(f"To get a category's text, '{function}' must be {wanted}.", "use")
         code = fingerprint(module := module_of(entry.use), own=module.partition(".")[0])
+        if context.takes_array is not None and module not in code.sources:
+            raise Mistake(f"There is no module {module!r}.", "use")
         paths |= _as_files(code.paths)
     else:
         paths |= _command_files(entry, params, folder)
