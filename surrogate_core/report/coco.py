@@ -82,10 +82,8 @@ def write_coco(experiment: StoredExperiment, journal: Journal, folder: Path) -> 
     testbeds, solvers = _coco_testbeds(experiment), dict(_solvers(experiment))
     problems = [name for each in testbeds for name in each.problems.index]
     statuses = pd.concat(each.status.sel(problem=problems).to_series() for each in solvers.values())
-    if pending := int((statuses == "pending").sum()):
-        raise InputError(
-            f"The study has {counted(pending, 'pending run')}. Run it to its end first."
-        )
+    if not len(finished := statuses[statuses != "pending"]):
+        raise InputError("No run on COCO's suites has finished. Run the study first.")
     parents = _folder_names([each.name for each in testbeds]) if len(testbeds) > 1 else [""]
     names = _folder_names(list(solvers))
 
@@ -97,12 +95,15 @@ def write_coco(experiment: StoredExperiment, journal: Journal, folder: Path) -> 
                 _write_solver(draft / parent / name, runs, testbed.problems, journal)
         draft.replace(folder.resolve())
 
-    notes = [f"Wrote {counted(len(statuses), 'run')} to {folder}."]
-    if failed := int((statuses != "ok").sum()):
+    notes = [f"Wrote {counted(len(finished), 'run')} to {folder}."]
+    if failed := int((finished != "ok").sum()):
         notes.append(f"{failed:,} of them failed, and count as spending the budget to no avail.")
+    if pending := len(statuses) - len(finished):
+        notes.append(f"Left out, so that solvers may differ in their instances: {pending:,} pending.")
     if others := len(experiment.problems) - len(problems):
         notes.append(f"Left out, as no part of COCO's suites: {counted(others, 'problem')}.")
-    return CocoExport([[folder / parent / name for name in names] for parent in parents], notes)
+    written = ([*filter(Path.exists, (folder / each / name for name in names))] for each in parents)
+    return CocoExport(list(filter(None, written)), notes)
 
 
 def _coco_testbeds(experiment: StoredExperiment) -> list[Testbed]:
@@ -128,9 +129,9 @@ def _write_solver(folder: Path, runs: xr.Dataset, problems: pd.DataFrame, journa
     suite = problems["suite"].iloc[0].replace("_", "-")
     for function, of_function in problems.groupby("function_id"):
         index, number = [], int(function)
-        (folder / f"data_f{number}").mkdir(parents=True)
         for inputs, instances in of_function.groupby("dimension"):
-            histories = list(_runs(runs.sel(problem=instances.index), instances, journal))
+            if not (histories := list(_runs(runs.sel(problem=instances.index), instances, journal))):
+                continue
             stem = f"data_f{number}/bbobexp_f{number}_DIM{inputs}"
             _write_data(folder / stem, histories, inputs, suite == "bbob-constrained")
             ends = (f"{run.instance}:{run.calls}|{run.gaps[-1]:.1e}" for run in histories)
@@ -140,11 +141,13 @@ def _write_solver(folder: Path, runs: xr.Dataset, problems: pd.DataFrame, journa
                 "% Exported by surrogate-core",
                 ", ".join([f"{stem}.dat", *ends]),
             ]
-        (folder / f"bbobexp_f{number}.info").write_text("\n".join(index) + "\n")
+        if index:
+            (folder / f"bbobexp_f{number}.info").write_text("\n".join(index) + "\n")
 
 
 def _write_data(stem: Path, runs: list[_Run], inputs: int, has_constraints: bool) -> None:
     """Write the .dat and the .tdat file of one function in one dimension."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
     most = max(run.calls for run in runs)
     evenly = np.floor(10 ** np.arange(0, np.log10(most), 1 / LINES_PER_DECADE))
     set_calls = np.append(evenly, inputs * round_budgets(most / inputs))
@@ -156,7 +159,7 @@ def _write_data(stem: Path, runs: list[_Run], inputs: int, has_constraints: bool
 
 
 def _runs(runs: xr.Dataset, problems: pd.DataFrame, journal: Journal) -> Iterator[_Run]:
-    """Yield the histories of these runs. One that failed spends its budget and reaches nothing."""
+    """Yield the finished runs' histories. One that failed spends its budget to no avail."""
     keys = np.array(list(map(bytes.fromhex, runs.trial.values.ravel())), KEY)
     records = dict(journal.records(journal.ever_found(keys)))
     instances, minima, budgets = (
@@ -165,6 +168,8 @@ def _runs(runs: xr.Dataset, problems: pd.DataFrame, journal: Journal) -> Iterato
         runs.budget.values,
     )
     for position, status in enumerate(runs.status.values.ravel()):
+        if status == "pending":
+            continue
         row = position // runs.sizes["seed"]
         run = {"evaluations": budgets[row], "improved_at": np.empty(0), "improved_to": np.empty(0)}
         if status == "ok":

@@ -13,6 +13,12 @@ import pytest
 from surrogate_core import open_results
 from surrogate_core.analysis import profiles
 from surrogate_core.analysis.budget_ranks import medians_by_budget
+from surrogate_core.analysis.comparison import Comparison
+from surrogate_core.analysis.scores import with_summaries
+from surrogate_core.journal.journal import Journal
+from surrogate_core.report.charts.experiment import charts_of
+from surrogate_core.report.coco import write_coco
+from surrogate_core.results.view import StoredExperiment
 
 pytestmark = pytest.mark.slow
 
@@ -188,6 +194,22 @@ def test_an_export_that_cannot_be_made_says_why_and_writes_nothing(
     shutil.rmtree(copy / "results/study/journal")
     assert "lacks runs" in refused("--experiment", "plain", "--to", "new", cwd=copy)
     assert {path.name for path in copy.iterdir()} == {path.name for path in folder.iterdir()}
+
+
+def test_pending_runs_are_left_out_and_are_no_failures(folder, results, charts, tmp_path):
+    tree = results.tree.load().copy(deep=True)
+    darts = tree["plain/darts"]
+    darts.status.values = np.where(darts.dimension.values[:, None] == 3, "pending", darts.status)
+    part = StoredExperiment(with_summaries(tree)["plain"])
+    drawn = {chart.name: chart for chart in charts_of(Comparison(part))}
+    for solver in SOLVERS:
+        before, after = (line(c["runtime-distributions"], "2 dimensions", solver) for c in (charts, drawn))
+        assert (before.y == after.y).all()
+        assert np.isnan(line(drawn["runtime-distributions"], "3 dimensions", solver).y).all()
+    written = write_coco(part, Journal(folder / "results/study/journal", str(folder)), tmp_path)
+    assert "12 pending" in written.notes[-1]
+    assert {path.name[-8:] for path in tmp_path.glob("darts/*/*.dat")} == {"DIM2.dat"}
+    assert {path.name[-8:] for path in tmp_path.glob("compass/*/*.dat")} == {"DIM2.dat", "DIM3.dat"}
 
 
 def test_results_against_noise_are_the_geometric_means_at_each_level(results):
