@@ -126,10 +126,11 @@ def _by_dimension(comparison: Comparison, testbed: Testbed) -> Iterator[Chart]:
 def _convergence(comparison: Comparison, titles: pd.Series) -> Chart:
     """Return the chart of the best value against calls. `titles` gives each problem's panel.
 
-    A user's own problem is drawn in the units of its output, and a built-in one as the gap left.
+    A benchmark whose minimum is known is drawn as the gap left, and others in their own units.
     """
     names = titles.index.tolist()
-    in_units = xr.DataArray([comparison.facts[name].is_own for name in names], dims="problem")
+    has_units = {n: comparison.facts[n].is_own or not comparison.measures[n].is_error for n in names}
+    in_units = xr.DataArray(list(has_units.values()), dims="problem")
     signs = np.where(in_units, [comparison.facts[name].sign for name in names], 1)
     is_compared = comparison.is_compared.sel(problem=names)
 
@@ -153,9 +154,10 @@ def _convergence(comparison: Comparison, titles: pd.Series) -> Chart:
             Series(label, "dot", [budgets[name]], each[row], note="returned")
             for label, each in ends.items()
         ]
-        y_axis, facts = Axis(GAP.heading, is_log=True), comparison.facts[name]
-        if facts.is_own:
-            y_axis = Axis.fitted(facts.output or "value", (each.y for each in series))
+        y_axis = Axis(GAP.heading, is_log=True)
+        if has_units[name]:
+            output = comparison.facts[name].output or "value"
+            y_axis = Axis.fitted(output, (each.y for each in series))
         panels.append(Panel(title, Axis("Calls"), y_axis, series))
     caption = (
         f"Medians over seeds{', then over instances' * (not titles.is_unique)}. A line follows the "
