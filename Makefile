@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: demo test test-system lint docs
+.PHONY: demo test test-system test-lowest lint docs
 
 demo: .venv/installed
 	$(BIN)/snakemake --cores all --config study=studies/quickstart.yaml
@@ -16,6 +16,9 @@ test: .venv/installed-dev
 
 test-system: .venv/installed-dev
 	$(PYTEST) -m slow
+
+test-lowest: .venv/installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/lowest-versions
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

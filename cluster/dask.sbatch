@@ -3,7 +3,7 @@
 #
 #   sbatch [--ntasks=N --cpus-per-task=C ...] cluster/dask.sbatch [FILE] [--host ADDRESS]
 #
-# Each task gives the cluster one worker for each of its cores. FILE, by default scheduler.json,
+# Each core of the job gives the cluster one worker. FILE, by default scheduler.json,
 # must be on a file system that all the nodes share. End the cluster with scancel.
 #SBATCH --job-name=surrogate-dask
 #SBATCH --ntasks=1
@@ -18,6 +18,8 @@ scheduler=$!
 # Stay until the scheduler has removed its file and its keys.
 trap 'kill "$scheduler" 2>/dev/null || true; wait' EXIT
 
-# Since Slurm 22.05, srun does not inherit the job's cores per task.
-srun --cpus-per-task="$SLURM_CPUS_PER_TASK" surrogate workers "$file" &
+# One task a node has all the job's cores and memory there, so that any call can use them.
+unset SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK
+srun --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --overlap --cpu-bind=none --mpi=none \
+    surrogate workers "$file" &
 wait -n

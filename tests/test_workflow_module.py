@@ -1,8 +1,23 @@
-"""The shipped example of a user's own Snakefile around two studies."""
+"""A user's own Snakefile: the shipped example, Snakemake's report, and its environments."""
 
 import shutil
+import zipfile
 
 import pandas as pd
+import pytest
+
+OWN_SNAKEFILE = """
+from surrogate_core.workflow import RULES
+module wing:
+    snakefile: RULES
+    config: {{"study": "study.yaml"}}
+use rule * from wing as wing_*
+use rule simulate from wing as wing_simulate with:
+    {directive}
+rule all:
+    input: rules.wing_study.output
+    default_target: True
+"""
 
 
 def test_its_rules_feed_two_studies_and_follow_their_results(root, lab):
@@ -16,6 +31,12 @@ def test_its_rules_feed_two_studies_and_follow_their_results(root, lab):
     assert set(first.index) == {"kriging", "shrunk", "svr_trust_region", "nelder_mead"}
     assert "Nothing to be done" in run()[0]
 
+    lab.run("snakemake", "--report", "all.zip")
+    with zipfile.ZipFile(lab.folder / "all.zip") as archive:
+        packed = {archive.read(name) for name in archive.namelist()}
+    for study in ("models", "solvers"):
+        assert (lab.folder / "results" / study / "report.html").read_bytes() in packed
+
     output, fed = run("--config", "prior=500")
     assert "solvers_shard" not in output
     assert list(first.index[fed != first]) == ["shrunk"]
@@ -24,3 +45,24 @@ def test_its_rules_feed_two_studies_and_follow_their_results(root, lab):
     plugin = lab.folder / "shrunk.py"
     plugin.write_text(plugin.read_text().replace("/ 2", "/ 11"))
     assert run("--config", "prior=500")[1].shrunk < fed.shrunk
+
+
+@pytest.mark.parametrize(("directive", "method"), [("conda", "conda"), ("container", "apptainer")])
+def test_another_python_for_our_rules_is_refused(metered, directive, method):
+    (metered.folder / "Snakefile").write_text(OWN_SNAKEFILE.format(directive=f'{directive}: "cfd"'))
+    said = metered.run("snakemake", "--cores", 1, "--sdm", method, expect=2)
+    assert f"The rule wing_simulate cannot use `{directive}:`" in said
+
+
+def test_an_environment_module_reaches_the_simulator(metered, needs):
+    (modules := metered.folder.with_name("modules")).mkdir()
+    (modules / "cfd").write_text("#%Module\nsetenv CFD_VERSION 12\n")
+    metered.env["MODULEPATH"] = str(modules)
+    script = metered.folder / "simulate"
+    script.write_text(
+        script.read_text().replace("sleep 0.03", 'echo "$CFD_VERSION" >>versions.log')
+    )
+    (metered.folder / "Snakefile").write_text(OWN_SNAKEFILE.format(directive='envmodules: "cfd"'))
+    run = f'eval "$({needs("modulecmd")} bash autoinit)"; snakemake --cores 1 --sdm env-modules'
+    metered.run("bash", "-c", f"{run} --omit-from wing_designs")
+    assert set(metered.lines("versions.log")) == {"12"}

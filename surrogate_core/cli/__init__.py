@@ -50,4 +50,7 @@ for command in (
 app.command(name="list")(starting.list_catalogue)
 app.command()(clusters.scheduler)
 app.command(name="workers")(clusters.start_workers)
+# dask-jobqueue adds the options of Dask's own worker, such as --nthreads.
+_TOLERANT = {"ignore_unknown_options": True, "allow_extra_args": True}
+workflow_steps.app.command(context_settings=_TOLERANT)(clusters.job)
 app.add_typer(workflow_steps.app, name="step", hidden=True)

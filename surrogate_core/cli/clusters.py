@@ -30,3 +30,12 @@ def start_workers(file: File, workers: Workers = None) -> None:
         from surrogate_core.execution.cluster.shared import run_workers
 
         run_workers(file, worker_count(workers))
+
+
+def job(file: File, name: Annotated[str, typer.Option()], workers: Workers = None) -> None:
+    """Run the workers of one job of `--jobqueue`."""
+    with plain_errors():
+        from surrogate_core.execution.allocation import worker_count
+        from surrogate_core.execution.cluster.shared import run_workers
+
+        run_workers(file, worker_count(workers), name)

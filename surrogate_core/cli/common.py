@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from surrogate_core.core.errors import GO_ON, InputError, RunError, printable
+from surrogate_core.core.errors import GO_ON, CannotCall, InputError, RunError, printable
 
 if TYPE_CHECKING:
     from surrogate_core.journal.status_counts import StatusCounts
@@ -67,7 +67,7 @@ def plain_errors() -> Iterator[None]:
             signal.signal(number, _interrupt)
     try:
         yield
-    except (InputError, RunError) as error:
+    except (InputError, RunError, CannotCall) as error:
         print(printable(str(error)), file=sys.stderr)
         raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else UNFINISHED) from None
     except OSError as error:

@@ -33,6 +33,13 @@ def run(
     out: Out = None,
     workers: Workers = None,
     scheduler_file: SchedulerFile = None,
+    jobqueue: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SCHEDULER[,KEY=VALUE...]",
+            help="Start workers as batch jobs, as in slurm,queue=short,walltime=01:00:00.",
+        ),
+    ] = None,
     dashboard: Dashboard = False,
     retry_failed: RetryFailed = False,
     keep_calls: KeepCalls = False,
@@ -49,7 +56,9 @@ def run(
 
         if workers and scheduler_file:
             raise InputError("A running cluster has its own workers. Leave out --workers.")
-        where = ClusterOptions(workers, scheduler_file, dashboard)
+        if jobqueue is not None and scheduler_file:
+            raise InputError("Give --jobqueue or --scheduler-file, not both.")
+        where = ClusterOptions(workers, scheduler_file, dashboard, jobqueue=jobqueue)
         announce(pipeline, TerminalWatcher().say)
         pipeline.begin()
         pipeline.ledgers.save_designs()

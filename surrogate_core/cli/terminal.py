@@ -144,6 +144,12 @@ def notices(study: Study, forecasts: Sequence[CallForecast]) -> Iterator[str]:
         if account.seconds is not None and each.total:
             total += f", about {_duration(account.seconds * each.total)} of its time"
         yield f"{account.label}: {total}; {account.made:,} in the ledger."
+    for simulator in study.simulators:
+        if simulator.ranks:
+            shape = f"MPI ranks in a call: {simulator.ranks}; threads in each: {simulator.threads}."
+            yield f"{simulator.label}: {shape} `cores` and `ranks` change that."
+        elif simulator.launcher:
+            yield f"{simulator.label}: Give `cores`, or its MPI calls may share theirs."
     if any(each.changes and each.total for each in forecasts):
         yield "If an edit has changed no value, --keep-calls makes the earlier calls count."
     # One label can stand for different tables, which their experiments then tell apart.

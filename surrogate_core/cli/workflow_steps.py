@@ -39,7 +39,11 @@ def _step(
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     with open_pipeline(study, out, retry_failed, joins=True) as pipeline:
         if plan.partition("-")[0] != pipeline.plan.name:
-            raise InputError(f"{study} or its code changed during the workflow. Start it again.")
+            raise InputError(
+                f"{study} or its code changed during the workflow. Start it again. If nothing was "
+                "edited, this job finds other programs or libraries than Snakemake did: load "
+                "their modules before you start Snakemake."
+            )
         yield pipeline
 
 
@@ -81,6 +85,7 @@ def compute(
     stage: Annotated[str, typer.Option(help="For a shard: calls or trials.")] = "trials",
     scheduler_file: SchedulerFile = None,
     dashboard: Dashboard = False,
+    whole_job: Annotated[bool, typer.Option(help="Fill the job's nodes with MPI calls.")] = False,
     retry_failed: RetryFailed = False,
 ) -> None:
     with _step(study, out, plan, retry_failed) as pipeline:
@@ -88,8 +93,12 @@ def compute(
         from surrogate_core.execution.scheduling.backlog import Shard
         from surrogate_core.execution.scheduling.stage import ClusterOptions
         from surrogate_core.pipeline import stages
+        from surrogate_core.system import batch_job
 
         where, watch = ClusterOptions(None, scheduler_file, dashboard, threads), TerminalWatcher()
+        if whole_job and (job := batch_job.whole_job()):
+            cores = max(each.cores_used for each in pipeline.plan.study.simulators)
+            where = ClusterOptions(max(sum(job.nodes.values()) // cores, 1), None, dashboard)
         if shard is None:
             stages.compute(pipeline, lambda p: [stages.designs(p)], where, watch)
             return
@@ -116,11 +125,17 @@ def collect(study: StudyFile, plan: PlanName, out: Out = None) -> None:
 
 @app.command()
 def report(
-    study: StudyFile, plan: PlanName, out: Out = None, retry_failed: RetryFailed = False
+    study: StudyFile,
+    plan: PlanName,
+    out: Out = None,
+    retry_failed: RetryFailed = False,
+    link: Annotated[Path | None, typer.Option(help="Make this a link to the page.")] = None,
 ) -> None:
     with _step(study, out, plan, retry_failed) as pipeline:
         from surrogate_core.cli.terminal import TerminalWatcher
         from surrogate_core.pipeline import publishing
 
         publishing.report(pipeline, TerminalWatcher())
+        if link:
+            link.symlink_to(os.path.relpath(pipeline.folder.report, link.parent))
         show_results(pipeline)

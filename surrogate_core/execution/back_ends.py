@@ -56,7 +56,8 @@ def _back_end(
     may_be_watched = bool(shared or options.dashboard)
     is_small = wanted <= MOST_TASKS_ON_THREADS and workers <= MOST_THREADS
     delegates = any(each.width > 1 for each in backlogs)  # only Dask takes the calls of a run
-    if not may_be_watched and (workers == 1 or (is_small and not delegates)):
+    asks_for_dask = may_be_watched or options.jobqueue is not None
+    if not asks_for_dask and (workers == 1 or (is_small and not delegates)):
         pool = allocation.pool(workers, options.most_workers)
         with closing(ThreadBackEnd(plan.study.folder, journal, pool)) as threads:
             yield threads
@@ -64,12 +65,17 @@ def _back_end(
 
     from surrogate_core.execution.cluster.dashboard import serve_dashboard
     from surrogate_core.execution.cluster.dispatch import DaskBackEnd
+    from surrogate_core.execution.cluster.jobqueue import job_queue
     from surrogate_core.execution.cluster.local import local_cluster
     from surrogate_core.execution.cluster.shared import connect
     from surrogate_core.execution.cluster.worker import close_supervisors
 
     for target in {name for each in backlogs for name in own_code(each.block.origin)}:
         load(target)  # compiled here once, the workers find it in the cache
+    if options.jobqueue is not None:
+        with job_queue(plan, journal, options, watcher.say) as jobs:
+            yield jobs
+        return
     with connect(shared) if shared else local_cluster(workers, options.most_workers) as client:
         if options.dashboard:
             watcher.say(serve_dashboard(client))

@@ -10,20 +10,18 @@ from surrogate_core.results.store import is_current
 
 
 def receipt_folder(pipeline: Pipeline) -> str:
-    """Return the plan's name and, with simulators, the cores and megabytes that a call needs.
+    """Return the plan's name and, with simulators, the numbers that `CallNeeds` reads.
 
-    Snakemake then knows them from a receipt's path, also inside a job on another node. Where a run
-    makes several calls at once, their number follows, and then that of an adaptive design.
+    Snakemake then knows them from a receipt's path, also inside a job on another node.
     """
     if not (simulators := pipeline.plan.study.simulators):
         return pipeline.plan.name
-    cores = max(each.cores or 1 for each in simulators)
+    cores = max(each.cores_used for each in simulators)
+    threads = max(each.threads or 1 for each in simulators)
     megabytes = max(each.memory or 0 for each in simulators) // 10**6
     parts = pipeline.plan.work, pipeline.plan.calls
     widths = [max((max(block.widths) for block in blocks), default=1) for blocks in parts]
-    while widths and widths[-1] == 1:
-        widths.pop()
-    return "-".join(map(str, [pipeline.plan.name, cores, megabytes, *widths]))
+    return "-".join(map(str, [pipeline.plan.name, cores, threads, megabytes, *widths]))
 
 
 def withdraw_untrue_receipts(pipeline: Pipeline, shards: int) -> None:
@@ -37,7 +35,7 @@ def withdraw_untrue_receipts(pipeline: Pipeline, shards: int) -> None:
     if untrue or not is_current(folder.store, pipeline.stamp):
         untrue.append("collect")
     if untrue or not publishing.is_reported(pipeline, pipeline.stamp):
-        untrue.append("report")
+        untrue += ["report", "report.html"]
     for step in untrue:
         folder.receipt(receipt_folder(pipeline), step).unlink(missing_ok=True)
 

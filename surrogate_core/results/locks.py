@@ -32,7 +32,7 @@ def publishing(folder: OutputFolder) -> Iterator[Path]:
 
 def working_on(
     folder: OutputFolder, share: range, on_wait: Callable[[], None]
-) -> AbstractContextManager[None]:
+) -> AbstractContextManager[int]:
     """Return the lock on a share of the keys, which keeps two runs from doing the same task.
 
     `on_wait` is called once if another run has it. A run that loses it may go on, since the journal

@@ -3,16 +3,44 @@
 import os
 import re
 import socket
+import subprocess
 from collections import Counter
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
+
+from surrogate_core.core.errors import CannotCall
+
+
+class BatchJob(NamedTuple):
+    """A job and its cores on each node."""
+
+    name: str
+    nodes: dict[str, int]
+    is_slurm: bool
+
+
+def whole_job() -> BatchJob | None:
+    """Return the job whose cores an MPI launcher can reach, if they may be more than those here."""
+    if name := os.environ.get("SLURM_JOB_ID"):
+        # Snakemake removes these variables, and a step below it then sets the list to its own.
+        if cores := _counts("SLURM_JOB_CPUS_PER_NODE"):
+            names = _slurm_nodes(os.environ.get("SLURM_JOB_NODELIST", ""))
+            if len(names) == len(cores):
+                return BatchJob(name, dict(zip(names, cores, strict=True)), is_slurm=True)
+        return BatchJob(name, _ask_for_nodes(name), is_slurm=True)
+    if len(nodes := _listed_nodes()) < 2:
+        return None
+    name = "".join(os.environ.get(each, "") for each in ("PBS_JOBID", "LSB_JOBID", "JOB_ID"))
+    return BatchJob(f"{name}-{min(nodes)}", nodes, is_slurm=False)
 
 
 def cores_here() -> int | None:
     """Return the cores that the job gives this process on its node, or None outside a job."""
     if slurm := _slurm_cores():
         return slurm
-    nodes = listed_nodes()
+    nodes = _listed_nodes()
     names = {name.partition(".")[0]: cores for name, cores in nodes.items()}
     listed = names.get(socket.gethostname().partition(".")[0], next(iter(nodes.values()), 0))
     # PBS Pro lists a node once for each MPI rank. Its NCPUS is the threads of one.
@@ -26,13 +54,37 @@ def memory_here() -> int | None:
     return (shared or _number("SLURM_MEM_PER_CPU") * _slurm_cores()) * 2**20 or None
 
 
-def listed_nodes() -> dict[str, int]:
+def _listed_nodes() -> dict[str, int]:
     """Return the cores on each node of a job of PBS, LSF or SGE."""
     nodes = Counter(_lines("PBS_NODEFILE"))
     for line in (os.environ.get("LSB_MCPU_HOSTS", ""), *_lines("PE_HOSTFILE")):
         for name, cores in re.findall(r"(\S+)\s+(\d+)(?!\S)", line):
             nodes[name] += int(cores)
     return nodes
+
+
+def _ask_for_nodes(job: str) -> dict[str, int]:
+    """Return the cores on each node of a Slurm job, as its controller lists them."""
+    records = _scontrol("--details", "--oneliner", "show", "job", job).splitlines()
+    own = "".join(each for each in records if each.startswith(f"JobId={job} "))  # of an array
+    nodes = {}
+    for names, ids in re.findall(r"\sNodes=(\S+) CPU_IDs=(\S+)", own):
+        ranges = [[int(end) for end in each.split("-")] for each in ids.split(",")]
+        nodes |= dict.fromkeys(_slurm_nodes(names), sum(r[-1] - r[0] + 1 for r in ranges))
+    return nodes
+
+
+def _slurm_nodes(names: str) -> list[str]:
+    """Return the names that a list such as node[1-3,7] stands for."""
+    return _scontrol("show", "hostnames", names).split() if "[" in names else names.split(",")
+
+
+@cache
+def _scontrol(*arguments: str) -> str:
+    try:
+        return subprocess.check_output(["scontrol", *arguments], text=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise CannotCall(f"Slurm does not tell this job's nodes: {error}") from None
 
 
 def _slurm_cores() -> int:

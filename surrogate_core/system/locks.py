@@ -49,8 +49,8 @@ def locked(
     length: int = 1,
     starts: Sequence[int] = (0,),
     longest_pause: float = LONGEST_PAUSE,
-) -> Iterator[None]:
-    """Hold `length` places from whichever of the ascending `starts` comes free first.
+) -> Iterator[int]:
+    """Hold `length` places from the first of the ascending `starts` to come free, and give it.
 
     `on_wait` is called before every pause. A thread that asks for a place twice waits for itself.
     """
@@ -61,7 +61,7 @@ def locked(
         time.sleep(_random.uniform(pause / 2, pause))  # or two could withdraw in step for ever
     (held := _thread.leases).append(lease)
     try:
-        yield
+        yield lease.start
     finally:
         held.remove(lease)
         own_leases.release(lease)

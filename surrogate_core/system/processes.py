@@ -16,10 +16,13 @@ from typing import Any, Literal, NamedTuple, Self
 
 import psutil
 
+from surrogate_core.system.launchers import LAUNCHER
+
 PARENT_DEATH_SIGNAL, CHILD_SUBREAPER = 1, 36
 CHECK_SECONDS = 0.1
 SUSPENDED_SECONDS = 1.0  # a longer gap between two checks means that Slurm suspended the job
 RELIST_SECONDS = 2.0  # finding a process's children means reading about every process
+LAUNCHER_SECONDS = 8.0  # for an MPI launcher to end its ranks
 # Users, Slurm and the kernel send these. An exit code above 128 is the program's own answer.
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _POOL_VARIABLE = "SURROGATE_POOL"
@@ -152,10 +155,14 @@ class ChildProcess:
             self.process.wait(seconds)
         return self.process.returncode is not None
 
-    def end(self) -> None:
+    def end(self, on_wait: Callable[[], None] = lambda: None) -> None:
+        """End it. `on_wait` is called while an MPI launcher ends its ranks."""
+        left = _descendants() - self._others
+        _end_launchers(left, on_wait)
         kill(-self.process.pid)
         self.process.wait()
-        end_descendants(spared=self._others)
+        if left:
+            end_descendants(spared=self._others)
 
 
 def module_command(module: str, *arguments: object) -> list[str]:
@@ -168,10 +175,41 @@ def end_descendants(spared: Set[psutil.Process] = frozenset()) -> None:
     for _ in range(10):  # a survivor may start another while it is being ended
         if not (left := _descendants() - spared):
             return
+        _end_launchers(left, lambda: None)
         for process in left:
             with suppress(psutil.Error):
                 process.kill()
         psutil.wait_procs(left, timeout=0.5)
+
+
+def _end_launchers(processes: Set[psutil.Process], on_wait: Callable[[], None]) -> None:
+    """Have the MPI launchers among these processes end their ranks, and wait until they have.
+
+    Ranks on other nodes, and all those of `srun`, are not our descendants. If their launcher were
+    killed, they would keep their cores and their licence.
+    """
+    if not (launchers := set(filter(_is_live_launcher, processes))):
+        return
+    deadline = time.monotonic() + LAUNCHER_SECONDS
+    # Or a script would go on to its next line. Ranks and daemons are their launcher's to end.
+    for process in processes - launchers:
+        with suppress(psutil.Error):
+            if launchers.isdisjoint(process.parents()):
+                process.kill()
+    for launcher in launchers:
+        with suppress(psutil.Error):
+            if launcher.name() != "srun" or launchers.isdisjoint(launcher.parents()):
+                launcher.terminate()  # an inner `srun` is how a launcher reaches other nodes
+    while any(map(_is_live_launcher, launchers)) and time.monotonic() < deadline:
+        with suppress(Exception):  # whatever else has gone wrong, the ranks must end
+            on_wait()
+        time.sleep(CHECK_SECONDS)
+
+
+def _is_live_launcher(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return bool(LAUNCHER.fullmatch(process.name())) and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def kill(pid: int) -> None:

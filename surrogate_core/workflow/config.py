@@ -1,12 +1,13 @@
 """Snakemake's `config`, checked, and the commands and receipts that follow from it."""
 
+import math
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from surrogate_core.core.errors import suggest
 from surrogate_core.results.folder import OutputFolder
@@ -16,6 +17,21 @@ OWN_MEGABYTES = 2000  # of a job, beside its simulator's
 WORKER_MEGABYTES = 400  # for each further call at once
 _CALL_OPTIONS = ("retry_failed", "keep_calls", "discard_calls")
 _KEYS = ("study", "out", "shards", "scheduler_file", "dashboard", "inputs", *_CALL_OPTIONS)
+
+
+class CallNeeds(NamedTuple):
+    """The most that a call of any of a study's simulators needs."""
+
+    cores: int
+    threads: int  # of one process. Only MPI ranks can make use of further cores
+    megabytes: int
+    at_once: int  # the calls that one task makes
+
+    @classmethod
+    def of(cls, plan: str, stage: str) -> "CallNeeds":
+        """Return the needs at one stage, from the name of the plan's folder of receipts."""
+        cores, threads, megabytes, of_trials, of_calls = map(int, plan.split("-")[1:])
+        return cls(cores, threads, megabytes, of_trials if stage == "trials" else of_calls)
 
 
 class WorkflowConfig:
@@ -52,16 +68,28 @@ class WorkflowConfig:
 
     def simulator_threads(self, plan: str, stage: str, cores: int) -> int:
         """Return the threads of a job that calls simulators: enough for one run's calls."""
-        per_call, _, at_once = _needs(plan, stage)
+        per_call, _, _, at_once = CallNeeds.of(plan, stage)
         return 1 if self._shared else max(self.threads(cores, self.shards), per_call * at_once)
 
     def simulator_megabytes(self, plan: str, stage: str, threads: int) -> int:
         """Return the memory of such a job, for as many calls at once as its threads allow."""
-        cores, megabytes, at_once = _needs(plan, stage)
+        cores, _, megabytes, at_once = CallNeeds.of(plan, stage)
         if self._shared:
             return OWN_MEGABYTES
         calls = max(min(at_once, threads // cores), 1)
         return OWN_MEGABYTES + calls * megabytes + (calls - 1) * WORKER_MEGABYTES
+
+    def mpi_resources(self, plan: str, stage: str, threads: int = 1) -> dict[str, int | str]:
+        """Return the resources that let such a job span nodes, or none if its calls cannot."""
+        cores, per_task, _, _ = CallNeeds.of(plan, stage)
+        if self._shared or cores == per_task:
+            return {}
+        tasks = math.ceil(max(threads, cores) / per_task)
+        return {"mpi": "srun", "tasks": tasks, "cpus_per_task": per_task}
+
+    def simulator_command(self, plan: str, stage: str, is_remote: bool) -> str:
+        spans_nodes = is_remote and self.mpi_resources(plan, stage)
+        return self.command("compute") + (" --whole-job" if spans_nodes else "")
 
     def shard_receipts(self, plan: str, stage: str) -> list[str]:
         """Return the receipts that end a stage. Only a plan with simulators has a dash."""
@@ -100,10 +128,27 @@ class WorkflowConfig:
         return prepared.stdout.split()[-1].decode()
 
 
-def _needs(plan: str, stage: str) -> tuple[int, int, int]:
-    """Return the cores and megabytes of one call, and the calls that one task makes at once."""
-    cores, megabytes, *widths = map(int, plan.split("-")[1:])
-    return cores, megabytes, dict(zip(("trials", "calls"), widths, strict=False)).get(stage, 1)
+def refuse_other_pythons(rules: Iterable[Any], methods: Iterable[Any]) -> None:
+    """End Snakemake if one of our rules is to run in a conda environment or a container.
+
+    The study has been checked and keyed with the Python that runs Snakemake, and its jobs would go
+    on using that Python's libraries, whatever the environment holds.
+    """
+    used = {method.name for method in methods}
+    for rule in rules:
+        if not (rule.shellcmd or "").startswith("exec {params.command} --plan"):
+            continue
+        for method, directive, value in (
+            ("CONDA", "conda", rule.conda_env),
+            ("APPTAINER", "container", rule.container_img),
+        ):
+            if value and method in used:
+                _refuse(
+                    f"The rule {rule.name} cannot use `{directive}:`, because a study runs in the "
+                    "Python that runs Snakemake. Install surrogate-core in that environment and "
+                    "start Snakemake there, or enter it in the simulator's own script. To exempt "
+                    "our rules from a workflow's container, write `container: None` for them."
+                )
 
 
 def _flag(config: Mapping[str, Any], key: str) -> list[str]:

@@ -1,6 +1,6 @@
 # The rules only call the `surrogate` command. Their outputs are receipts, never results,
 # because Snakemake deletes the outputs of a job that fails or runs again.
-from surrogate_core.workflow.config import WorkflowConfig
+from surrogate_core.workflow.config import WorkflowConfig, refuse_other_pythons
 
 settings = WorkflowConfig(config)
 PLAN = "{plan,[0-9a-f-]+}"
@@ -18,7 +18,16 @@ def simulator_threads(wildcards):
     return settings.simulator_threads(wildcards.plan, wildcards.stage, cores)
 
 
+def simulator_command(wildcards, output):
+    return settings.simulator_command(wildcards.plan, wildcards.stage, workflow.remote_exec)
+
+
+def mpi_resource(name):
+    return lambda wildcards, threads: settings.mpi_resources(wildcards.plan, wildcards.stage, threads).get(name)
+
+
 def last_receipts(wildcards):
+    refuse_other_pythons(workflow.rules, workflow.deployment_settings.deployment_method)
     # The plan cannot be named until the user's own rules, if there are any, have made its files.
     if not globals().get("NO_OTHER_RULES"):
         checkpoints.inputs.get()
@@ -79,9 +88,12 @@ rule simulate:
     output:
         touch(settings.receipt(PLAN, "simulate-{stage,calls|trials}-" + SHARD)),
     params:
-        command=command("compute"),
+        command=simulator_command,
     threads: simulator_threads
     resources:
+        mpi=mpi_resource("mpi"),
+        tasks=mpi_resource("tasks"),
+        cpus_per_task=mpi_resource("cpus_per_task"),
         mem_mb=lambda wildcards, threads: settings.simulator_megabytes(wildcards.plan, wildcards.stage, threads),
     shell:
         "exec {params.command} --plan {wildcards.plan} --threads {threads}"
@@ -104,7 +116,13 @@ rule report:
         settings.receipt("{plan}", "collect"),
     output:
         touch(settings.receipt(PLAN, "report")),
+        # A link to the page, for `snakemake --report`.
+        link=report(
+            settings.receipt(PLAN, "report.html"),
+            category="surrogate-core",
+            labels={"study": settings.study.stem},
+        ),
     params:
         command=command("report"),
     shell:
-        "exec {params.command} --plan {wildcards.plan}"
+        "exec {params.command} --plan {wildcards.plan} --link {output.link:q}"

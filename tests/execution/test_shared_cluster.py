@@ -138,3 +138,19 @@ def test_a_cluster_that_outlives_its_runs_follows_their_edits_and_deaths(lab, cl
     plugin.write_text(plugin.read_text().replace("1e-3", "0"))
     lab.run(*lab.RUN, *FILE)
     assert (lab.results().f_final == lab.results().f_start).all()
+
+
+def test_workers_of_a_requeued_job_wait_for_the_new_scheduler(lab):
+    file = lab.folder / "scheduler.json"
+    scheduler = ("surrogate", "scheduler", file, "--host", "127.0.0.1")
+    old = lab.start(*scheduler)
+    lab.wait_until(file.exists)
+    old.kill()
+    workers = lab.start("surrogate", "workers", file, "--workers", 1)
+    lab.wait_until(lambda: psutil.Process(workers.pid).net_connections("unix"))  # its event loop
+    stale = file.read_text()
+    new = lab.start(*scheduler)
+    lab.wait_until(lambda: "Scheduler at" in new.output())
+    assert file.read_text() != stale
+    with connect(file) as client:
+        client.wait_for_workers(1, timeout=45)

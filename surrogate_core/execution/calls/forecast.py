@@ -54,8 +54,8 @@ class RoundsForecast(NamedTuple):
     def at_once(self, workers: int, pool: ResourcePool | None) -> tuple[int, str]:
         """Return how many calls of one run can be made at once, and what allows no more."""
         allowed = {"parallel": self.parallel, "max_parallel": self.backlog.width}
-        if pool and (cores := self.simulator.cores):
-            allowed["the number of cores"] = pool.cores // cores
+        if pool and (self.simulator.cores or self.simulator.ranks):
+            allowed["the number of cores"] = pool.cores // self.simulator.cores_used
         if pool and (memory := self.simulator.memory):
             allowed["the memory"] = pool.size // memory
         allowed["the number of workers"] = workers

@@ -7,15 +7,16 @@ import signal
 import socket
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import dask
 from distributed import Client, Nanny, Scheduler, Security
 from distributed.comm.addressing import get_address_host, get_address_host_port
-from distributed.utils import get_ip, silence_logging_cmgr
+from distributed.comm.core import connect as open_comm
+from distributed.utils import LoopRunner, get_ip, silence_logging_cmgr, sync
 
 from surrogate_core.core.errors import InputError, RunError
 from surrogate_core.execution.cluster.local import ANY_LOOPBACK_PORT, DASK_CONFIG, worker_options
@@ -52,45 +53,68 @@ def connect(scheduler_file: Path) -> Iterator[Client]:
 
 
 def run_scheduler(scheduler_file: Path, host: str | None, ready: Callable[[str], None]) -> None:
-    """Run a scheduler until a signal. The scheduler file and the keys exist only meanwhile."""
-    _refuse_to_replace(scheduler_file)
+    """Run a scheduler until a signal."""
 
     async def serve() -> None:
-        async with Scheduler(
-            host=host or socket.gethostname(),
+        async with _scheduler(scheduler_file, host) as scheduler:
+            ready(scheduler.address)
+            await _until_signal(scheduler)
+
+    with silence_logging_cmgr(logging.WARNING):
+        asyncio.run(serve())
+
+
+@contextmanager
+def scheduler_here(scheduler_file: Path, host: str | None) -> Iterator[None]:
+    """Run a scheduler in a thread of this process."""
+    (thread := LoopRunner()).start()
+    running = AsyncExitStack()
+    with silence_logging_cmgr(logging.CRITICAL):
+        try:
+            sync(thread.loop, running.enter_async_context, _scheduler(scheduler_file, host))
+            yield
+        finally:
+            sync(thread.loop, running.aclose)
+            thread.stop()
+
+
+@asynccontextmanager
+async def _scheduler(scheduler_file: Path, host: str | None) -> AsyncIterator[Scheduler]:
+    """Give a running scheduler. The scheduler file and the keys exist only meanwhile."""
+    _refuse_to_replace(scheduler_file)
+    host, fresh = host or socket.gethostname(), Security.temporary()
+    keys = fresh.tls_client_key + fresh.tls_client_cert
+    async with AsyncExitStack() as running:
+        for path in (scheduler_file, keys_file(scheduler_file)):
+            running.callback(path.unlink, missing_ok=True)
+        write_atomically(keys_file(scheduler_file), keys.encode(), _PRIVATE)
+        running.enter_context(dask.config.set(DASK_CONFIG | _SHARING))
+        scheduler = Scheduler(
+            host=host,
             port=0,
             protocol="tls",
             security=_security(scheduler_file),
             dashboard=False,
             dashboard_address=ANY_LOOPBACK_PORT,
-        ) as scheduler:
-            write_atomically(scheduler_file, json.dumps(scheduler.identity()).encode(), _PRIVATE)
-            ready(scheduler.address)
-            await _until_signal(scheduler)
-
-    fresh = Security.temporary()
-    keys = fresh.tls_client_key + fresh.tls_client_cert
-    try:
-        write_atomically(keys_file(scheduler_file), keys.encode(), _PRIVATE)
-        with dask.config.set(DASK_CONFIG | _SHARING), silence_logging_cmgr(logging.WARNING):
-            asyncio.run(serve())
-    finally:
-        scheduler_file.unlink(missing_ok=True)
-        keys_file(scheduler_file).unlink(missing_ok=True)
+        )
+        try:
+            await running.enter_async_context(scheduler)
+        except RuntimeError as error:
+            raise InputError(f"No scheduler can listen on {host}: {error.__cause__}") from None
+        write_atomically(scheduler_file, json.dumps(scheduler.identity()).encode(), _PRIVATE)
+        yield scheduler
 
 
-def run_workers(scheduler_file: Path, workers: int) -> None:
-    """Run workers until a signal, or until the scheduler ends."""
-    deadline = time.monotonic() + STARTING_SECONDS
-    while not scheduler_file.exists() and time.monotonic() < deadline:
-        time.sleep(0.2)
-    address, security = _address(scheduler_file), _security(scheduler_file)
+def run_workers(scheduler_file: Path, workers: int, name: str | None = None) -> None:
+    """Run workers until a signal, or until the scheduler ends. They are `name`-0, and so on."""
+    address, security = asyncio.run(_wait_for_scheduler(scheduler_file))
 
     async def serve(scratch: str) -> None:
         nannies = [
             Nanny(
                 address,
                 host=get_ip(get_address_host(address)),  # only the interface that leads there
+                name=name and f"{name}-{number}",
                 nthreads=1,
                 security=security,
                 death_timeout=STARTING_SECONDS,
@@ -98,7 +122,7 @@ def run_workers(scheduler_file: Path, workers: int) -> None:
                 silence_logs=logging.WARNING,
                 **worker_options(workers, scratch),
             )
-            for _ in range(workers)
+            for number in range(workers)
         ]
         async with AsyncExitStack() as running:
             try:
@@ -113,6 +137,26 @@ def run_workers(scheduler_file: Path, workers: int) -> None:
         tempfile.TemporaryDirectory(prefix="surrogate-") as scratch,
     ):
         asyncio.run(serve(scratch))
+
+
+async def _wait_for_scheduler(scheduler_file: Path) -> tuple[str, Security]:
+    """Return the address and the keys once they work. A requeued job first finds the old ones."""
+    deadline = time.monotonic() + STARTING_SECONDS
+    while True:
+        is_late, is_there = time.monotonic() > deadline, scheduler_file.exists()
+        try:
+            address, security = _address(scheduler_file), _security(scheduler_file)
+            comm = await open_comm(address, timeout=2, **security.get_connection_args("worker"))
+            await comm.close()
+            return address, security
+        except InputError:
+            if is_late or (is_there and scheduler_file.exists()):
+                raise
+        except OSError:
+            if is_late:
+                reason = "The scheduler has ended, or cannot be reached from here."
+                raise RunError(f"{scheduler_file}: {reason}") from None
+        await asyncio.sleep(0.2)
 
 
 def _address(scheduler_file: Path) -> str:

@@ -19,12 +19,13 @@ class Stage(NamedTuple):
 
 
 class ClusterOptions(NamedTuple):
-    """The workers to use. They are started on this machine, unless there is a scheduler file."""
+    """The workers to use. By default they are started on this machine."""
 
     workers: int | None = None  # by default, as many as fit the allocation
     scheduler_file: Path | None = None
     dashboard: bool = False
     most_workers: int | None = None  # also limits the cores that simulators may use
+    jobqueue: str | None = None  # the scheduler and the settings of batch jobs that run them
 
 
 class BackEnd(Protocol):

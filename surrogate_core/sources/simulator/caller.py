@@ -24,7 +24,7 @@ from surrogate_core.sources.simulator.call_folders import CallFolders
 from surrogate_core.sources.simulator.command import Command
 from surrogate_core.sources.simulator.function import FunctionProcess
 from surrogate_core.sources.simulator.ledger import Ledger
-from surrogate_core.sources.simulator.simulator import CallResult, Simulator
+from surrogate_core.sources.simulator.simulator import CallResult, Simulator, Variables
 from surrogate_core.system.file_tracking import CHANGED, changed_files, untracked
 from surrogate_core.system.locks import LockLost, require_locks
 from surrogate_core.system.processes import ProcessFailure
@@ -55,7 +55,13 @@ class _Session:
         self._next_look = 0 if edited else started + (time.monotonic() - started) / WATCHING_SHARE
         return edited
 
-    def call(self, x: dict[str, Value], folder: Path, progress: Callable[[], None]) -> CallResult:
+    def call(
+        self,
+        x: dict[str, Value],
+        folder: Path,
+        progress: Callable[[], None],
+        variables: Variables | None,
+    ) -> CallResult:
         """Run the program, or raise LockLost if others have taken its locks or its workspace."""
 
         def check() -> None:
@@ -63,7 +69,7 @@ class _Session:
             require_locks(renew=False)
 
         try:
-            return self.program.call(x, folder, check)
+            return self.program.call(x, folder, check, variables)
         finally:
             require_locks()
             self.require_workspace()
@@ -257,10 +263,10 @@ class Caller:
     ) -> tuple[Call, Path]:
         """Return a new call and the folder that it ran in. `earlier` is as `Ledger.counts`."""
         simulator, folders = self._simulator, self._session.folders
-        with slots.resources(simulator, self._progress):
+        with slots.resources(simulator, self._progress) as variables:
             _refuse_edits(simulator.edited_files() or self._session.edited_data())
             folder, started = folders.unused(name), time.monotonic()
-            outputs, error, limit = self._attempt(x, folder)
+            outputs, error, limit = self._attempt(x, folder, variables)
             seconds = time.monotonic() - started
         is_clean = not error and all(map(math.isfinite, outputs.values()))
         if not is_clean and not error and len(outputs) == 1:
@@ -275,16 +281,18 @@ class Caller:
         place = self._simulator.out / call.folder if call.folder else None
         self._session.folders.put_away(folder, place, self._progress)
 
-    def _attempt(self, x: dict[str, Value], folder: Path, is_last: bool = False) -> CallResult:
+    def _attempt(
+        self, x: dict[str, Value], folder: Path, variables: Variables | None, is_last: bool = False
+    ) -> CallResult:
         """Run the simulator once, and once more if it is killed from outside."""
         try:
-            result = self._session.call(x, folder, self._progress)
+            result = self._session.call(x, folder, self._progress, variables)
         except ProcessFailure as failure:
             if failure.kind == "killed":
                 time.sleep(2 * PAUSE_SECONDS)
                 if not is_last:
                     shutil.rmtree(folder, ignore_errors=True)
-                    return self._attempt(x, folder, is_last=True)
+                    return self._attempt(x, folder, variables, is_last=True)
             limit = (failure.kind, failure.limit) if failure.limit else None
             return CallResult({}, f"It {failure}.", limit)
         if result.error and not self._simulator.function:
@@ -361,7 +369,7 @@ def _session_of(simulator: Simulator) -> _Session:
         if key[0] == simulator.out and session.ledger.simulator.run != simulator.run:
             _sessions.pop(key).program.end()
     # Two entries of a study may give one simulator different limits.
-    key = simulator.out, simulator.key, (simulator.limits, simulator.cores)
+    key = simulator.out, simulator.key, (simulator.limits, simulator.cores, simulator.ranks)
     if key not in _sessions:
         _sessions[key] = _Session(simulator)
     return _sessions[key]

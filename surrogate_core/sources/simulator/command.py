@@ -9,7 +9,7 @@ from surrogate_core.core.digests import signature
 from surrogate_core.core.errors import CannotCall
 from surrogate_core.core.inputs import Value
 from surrogate_core.sources.simulator.file_use import DataFiles
-from surrogate_core.sources.simulator.simulator import UNNAMED, CallResult, Simulator
+from surrogate_core.sources.simulator.simulator import UNNAMED, CallResult, Simulator, Variables
 from surrogate_core.sources.simulator.workspace import Workspace
 from surrogate_core.sources.table.numbers import plain_number
 from surrogate_core.system.file_tracking import Access, FileEvent
@@ -22,6 +22,7 @@ _FIELD = re.compile(rb"\{([^{}]+)\}")
 _FORMAT = re.compile(r"[<>^]?[-+ ]?0?\d{0,2}(\.\d{1,2}|(\.\d{1,2})?[deEfFgGs])|[<>^]\d{1,2}")
 # `drag=0.1 lift=2`, with commas or semicolons if need be, with colons, or as a flat JSON object.
 _PAIR = re.compile(r"""[\s,;]*["']?([^\s=:,;"']+)["']?\s*[=:]\s*([^\s,;]+)[\s,;]*""")
+_FROM_LAUNCHER = re.compile(r"(?m)^((srun|slurmstepd)\S*:.*|-+)$")  # after the program's own words
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
@@ -57,8 +58,15 @@ class Command:
         self._simulator = simulator
         self.data = DataFiles(simulator, None)
 
-    def call(self, x: dict[str, Value], folder: Path, progress: Callable[[], None]) -> CallResult:
-        simulator, values = self._simulator, {"cores": self._simulator.cores or 1, **x}
+    def call(
+        self,
+        x: dict[str, Value],
+        folder: Path,
+        progress: Callable[[], None],
+        variables: Variables | None = None,
+    ) -> CallResult:
+        simulator = self._simulator
+        values = {"cores": simulator.cores or simulator.cores_used, **x}
         values |= simulator.params
         if self.data.workspace is None and (simulator.linked or simulator.file_arguments):
             self.data = DataFiles(simulator, Workspace(simulator, progress))
@@ -76,7 +84,9 @@ class Command:
             else:
                 arguments.append(os.fsdecode(fill(os.fsencode(word), values)))
         try:
-            return _run(simulator, arguments, folder, progress)
+            return _run(
+                simulator, arguments, variables or simulator.environment(), folder, progress
+            )
         finally:
             self.data.end_call()
             self._keep_changed_files(folder, given)
@@ -128,13 +138,16 @@ class Command:
 
 
 def _run(
-    simulator: Simulator, arguments: list[str], folder: Path, progress: Callable[[], None]
+    simulator: Simulator,
+    arguments: list[str],
+    variables: Variables,
+    folder: Path,
+    progress: Callable[[], None],
 ) -> CallResult:
     """Run the command and read its outputs. Raise ProcessFailure if something else ended it."""
     printed, errors = folder / "stdout.txt", folder / "stderr.txt"
     with printed.open("wb") as stdout, errors.open("wb") as stderr:
         try:
-            variables = simulator.environment()
             child = ChildProcess(arguments, env=variables, cwd=folder, stdout=stdout, stderr=stderr)
         except OSError as error:
             hint = " A script needs a #! line that names its interpreter, and Unix line ends."
@@ -142,11 +155,11 @@ def _run(
     try:
         Supervisor(simulator.limits, progress).wait(child.has_ended_within, child.tree)
     finally:
-        child.end()
+        child.end(progress)
     if code := child.process.returncode:
         if (failure := ProcessFailure.of_exit(code)).kind == "killed":
             raise failure
-        said = _last_line(errors) or _last_line(printed)
+        said = _last_line(errors, _FROM_LAUNCHER) or _last_line(errors) or _last_line(printed)
         return CallResult({}, f"It {failure}." + (said and f" Its last words: {said[:300]}"))
     line = _last_line(printed)
     if outputs := read_outputs(line):
@@ -155,11 +168,11 @@ def _run(
     return CallResult({}, what if line else "It printed nothing.")
 
 
-def _last_line(path: Path) -> str:
+def _last_line(path: Path, ignored: re.Pattern[str] | None = None) -> str:
     with path.open("rb") as stream:
         stream.seek(max(path.stat().st_size - TAIL_BYTES, 0))
         text = stream.read().decode(errors="replace")
-    lines = _COLOUR.sub("", text).strip().splitlines()
+    lines = _COLOUR.sub("", ignored.sub("", text) if ignored else text).strip().splitlines()
     return lines[-1].strip() if lines else ""
 
 

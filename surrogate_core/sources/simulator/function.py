@@ -10,7 +10,7 @@ from pathlib import Path
 
 from surrogate_core.core.inputs import Value
 from surrogate_core.sources.simulator.file_use import DataFiles, FunctionFiles
-from surrogate_core.sources.simulator.simulator import CallResult, Simulator
+from surrogate_core.sources.simulator.simulator import CallResult, Simulator, Variables
 from surrogate_core.system.file_tracking import FileEvent
 from surrogate_core.system.processes import ChildProcess, ProcessFailure, Supervisor, module_command
 
@@ -20,12 +20,14 @@ IMPORT_SECONDS = 120.0  # on top of the first call's time
 class _Host(ChildProcess):
     """One process that runs `function_host`, with its workspace."""
 
-    def __init__(self, simulator: Simulator, progress: Callable[[], None]) -> None:
+    def __init__(
+        self, simulator: Simulator, progress: Callable[[], None], variables: Variables
+    ) -> None:
         self.files, self._limits = FunctionFiles(simulator, progress), simulator.limits
         self._connection, theirs = Pipe()
         with theirs:
             command = module_command(f"{__package__}.function_host", theirs.fileno())
-            folder, variables = self.files.workspace.folder, simulator.environment()
+            folder = self.files.workspace.folder
             super().__init__(command, env=variables, cwd=folder, pass_fds=[theirs.fileno()])
         order = simulator.inputs if simulator.takes_array else None
         with suppress(ConnectionError):  # the first call then finds it dead
@@ -33,7 +35,7 @@ class _Host(ChildProcess):
             self._connection.send((*function, simulator.study_folder, self.files.native_data()))
 
     def ask(
-        self, x: dict[str, Value], progress: Callable[[], None], grace: float
+        self, x: dict[str, Value], variables: Variables, progress: Callable[[], None], grace: float
     ) -> tuple[dict[str, float], str]:
         """Return the function's outputs and its traceback, or raise ProcessFailure."""
 
@@ -45,7 +47,7 @@ class _Host(ChildProcess):
 
         with suppress(EOFError, ConnectionError):
             self.files.synchronise()
-            self._connection.send(x)
+            self._connection.send((x, variables))
             supervisor = Supervisor(self._limits, check, grace)
             while True:
                 supervisor.wait(self._connection.poll, self.tree)
@@ -55,9 +57,9 @@ class _Host(ChildProcess):
                 self._connection.send(None)
         raise ProcessFailure.of_exit(self.process.wait())
 
-    def end(self) -> None:
+    def end(self, on_wait: Callable[[], None] = lambda: None) -> None:
         self._connection.close()
-        super().end()
+        super().end(on_wait)
         self.files.workspace.close()
 
 
@@ -69,19 +71,27 @@ class FunctionProcess:
         self._host: _Host | None = None
         self.data = DataFiles(simulator, None)  # of its latest process
 
-    def call(self, x: dict[str, Value], folder: Path, progress: Callable[[], None]) -> CallResult:
+    def call(
+        self,
+        x: dict[str, Value],
+        folder: Path,
+        progress: Callable[[], None],
+        variables: Variables | None = None,
+    ) -> CallResult:
         if self._host and self._host.has_ended_within(0):
             self.end()
         grace = 0.0 if self._host else IMPORT_SECONDS
-        host = self._host = self._host or _Host(self._simulator, progress)
+        host = self._host = self._host or _Host(
+            self._simulator, progress, variables or self._simulator.environment()
+        )
         self.data = host.files.data
         try:
-            outputs, traceback = host.ask(x, progress, grace)
+            outputs, traceback = host.ask(x, variables or {}, progress, grace)
         except BaseException:
             try:
                 host.files.end_call()
             finally:
-                self.end()
+                self.end(progress)
             raise
         doubt = host.files.end_call()
         if not traceback:
@@ -91,7 +101,7 @@ class FunctionProcess:
         (folder / "traceback.txt").write_text(traceback, errors="backslashreplace")
         return CallResult(outputs, traceback.partition("\n")[0])
 
-    def end(self) -> None:
+    def end(self, on_wait: Callable[[], None] = lambda: None) -> None:
         host, self._host = self._host, None
         if host:
-            host.end()
+            host.end(on_wait)

@@ -37,7 +37,8 @@ def serve(connection: Connection) -> None:
 
     listener = FileListener(announce, study_folder, folder)
     while True:
-        x, outputs, failure = connection.recv(), {}, ""
+        (x, variables), outputs, failure = connection.recv(), {}, ""
+        os.environ.update(variables)  # which tell an MPI launcher this call's nodes
         is_calling = True
         try:
             with listener:  # ends before a traceback reads the source of every frame

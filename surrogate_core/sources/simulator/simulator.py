@@ -11,10 +11,12 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest, file_digest
 from surrogate_core.core.inputs import REAL, InputType, Value
 from surrogate_core.system.environment import ONE_THREAD
+from surrogate_core.system.launchers import outside_our_step
 from surrogate_core.system.processes import ResourceLimits
 
 UNNAMED = ""  # the name of an output that is only a number
 FIRST_STREAM = "simulator"
+Variables = dict[str, str]  # of the environment
 _PYTHON = re.compile(r"(python|pypy)[\d.]*")
 
 
@@ -57,6 +59,8 @@ class Simulator:
     out: Path
     timeout: float
     cores: int | None
+    launcher: str | None  # such as mpirun, if its command or code has one
+    ranks: int | None  # if it uses MPI and their number is known
     memory: int | None
     max_parallel: int | None
     keep: str  # what becomes of the folders of its calls: packed, all or failed
@@ -91,10 +95,23 @@ class Simulator:
     def limits(self) -> ResourceLimits:
         return ResourceLimits(self.timeout, self.memory)
 
-    def environment(self) -> dict[str, str]:
-        """Return the variables for its process, in which `cores` replaces our limit on threads."""
+    @property
+    def threads(self) -> int | None:
+        """The number of threads of each of its processes, or None to leave that to the program."""
+        if self.ranks:
+            return max((self.cores or 1) // self.ranks, 1)
+        return 1 if self.launcher else self.cores
+
+    @property
+    def cores_used(self) -> int:
+        """The number of cores that one call keeps busy, as far as the study tells."""
+        return max(self.cores or 1, self.ranks or 1)
+
+    def environment(self) -> Variables:
+        """Return the variables for its process, in which `threads` replaces our own limit."""
         inherited = {name: value for name, value in os.environ.items() if name not in ONE_THREAD}
-        return inherited | dict.fromkeys(ONE_THREAD if self.cores else (), str(self.cores))
+        threads = dict.fromkeys(ONE_THREAD if self.threads else (), str(self.threads))
+        return outside_our_step(inherited) | threads
 
     def named(self, x: Array) -> dict[str, Value]:
         """Return a point as it is called and recorded. A category is its text, not its index."""

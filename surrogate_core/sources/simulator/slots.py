@@ -7,14 +7,17 @@ from pathlib import Path
 
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import CannotCall
-from surrogate_core.sources.simulator.simulator import Simulator
+from surrogate_core.sources.simulator.placement import Placement
+from surrogate_core.sources.simulator.simulator import Simulator, Variables
+from surrogate_core.system.batch_job import whole_job
+from surrogate_core.system.launchers import unbound
 from surrogate_core.system.leases import this_machine
 from surrogate_core.system.locks import locked
 from surrogate_core.system.own_files import LOCKS
 from surrogate_core.system.processes import ResourcePool, size_text
 
 _MEGABYTE, _ROOM_FOR_A_POOL = 10**6, 2**32
-Lock = AbstractContextManager[None]
+Lock = AbstractContextManager[int]
 
 
 def claim(simulator: Simulator, call: bytes, progress: Callable[[], None]) -> Lock:
@@ -42,15 +45,25 @@ def shared_file(
 
 
 @contextmanager
-def resources(simulator: Simulator, progress: Callable[[], None]) -> Iterator[None]:
-    """Hold one call's licence, cores and memory. The fixed order rules out a deadlock."""
+def resources(simulator: Simulator, progress: Callable[[], None]) -> Iterator[Variables | None]:
+    """Hold one call's licence, cores and memory. The fixed order rules out a deadlock.
+
+    For an MPI call, give the variables that tell its launcher where to run.
+    """
     pool, host = ResourcePool.inherited(), this_machine()
     with ExitStack() as held:
         if simulator.max_parallel:  # by program, since a licence covers all its input files
             name = f"licences-{digest(simulator.program).hex()}"
             held.enter_context(_slot(simulator, name, progress, range(simulator.max_parallel)))
-        if pool and (simulator.cores or simulator.memory):
-            cores, memory = simulator.cores or 1, simulator.memory or 0
+        variables = None
+        if job := simulator.ranks and whole_job():
+            places = Placement(simulator, job)
+            lock = _slot(simulator, f"cores-job-{job.name}", progress, places.starts, places.length)
+            variables = held.enter_context(places.environment(held.enter_context(lock)))
+        elif simulator.ranks or simulator.launcher:
+            variables = unbound(simulator.environment())
+        if pool and (simulator.cores or simulator.ranks or simulator.memory):
+            cores, memory = 1 if job else simulator.cores or 1, simulator.memory or 0
             first = pool.owner * _ROOM_FOR_A_POOL
             if cores > pool.cores or memory > pool.size:
                 raise CannotCall(
@@ -59,14 +72,14 @@ def resources(simulator: Simulator, progress: Callable[[], None]) -> Iterator[No
                     + f", but this allocation has {pool.cores} and {size_text(pool.size)}."
                 )
             wanted = {
-                "cores": (cores, pool.cores),
+                "cores": (0 if job else min(simulator.cores_used, pool.cores), pool.cores),
                 "memory": (memory // _MEGABYTE, pool.size // _MEGABYTE),
             }
             for kind, (need, size) in wanted.items():
                 if need:
                     starts = range(first, first + size - need + 1, need)
                     held.enter_context(_slot(simulator, f"{kind}-{host}", progress, starts, need))
-        yield
+        yield variables
 
 
 def _slot(

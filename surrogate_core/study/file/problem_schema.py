@@ -249,6 +249,9 @@ class SimulatorEntry(CallableEntry):
     `timeout`."""
     cores: Annotated[int | None, section.count(1, 100_000)] = None
     """The number of CPU cores that one call uses. A call waits until so many are free."""
+    ranks: Annotated[int | None, section.count(1, 100_000)] = None
+    """The number of MPI ranks among which `cores` are divided. The default is what the command or
+    its script gives `srun` or `mpirun`, or else one for each core if it uses such a launcher."""
     memory: Memory = None
     """The most memory that one call may use, with its unit, such as 4GB."""
     max_parallel: Annotated[int | None, section.count(1, 100_000)] = None

@@ -19,6 +19,7 @@ from surrogate_core.sources.simulator.simulator import Simulator, is_python
 from surrogate_core.study.file.problem_schema import CommandEntry, FunctionEntry
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.fingerprint import OURS, fingerprint, script_modules
+from surrogate_core.study.resolving.ranks import find_launch
 from surrogate_core.study.resolving.targets import imported_function, matching_files
 from surrogate_core.study.resolving.variants import labelled
 from surrogate_core.system.file_tracking import remove_stale_bytecode
@@ -66,6 +67,9 @@ def resolve_simulator(
         file_arguments, also_linked = _file_arguments(entry, folder)
         linked += [name for name in also_linked if name not in linked]
     uncounted = entry.command[:1] if entry.command and is_python(entry.command[0]) else ()
+    # A library or a vendor's script may mention a launcher that it does not use here.
+    own = [path for path in map(Path, paths.values()) if path.is_relative_to(folder)]
+    launch = find_launch(entry.command, filter(_is_code, own))
     return Simulator(
         inputs=tuple(entry.bounds),
         takes_array=takes_array,
@@ -84,6 +88,8 @@ def resolve_simulator(
         out=context.out,
         timeout=entry.timeout or context.timeout,
         cores=entry.cores,
+        launcher=launch.launcher if launch else None,
+        ranks=entry.ranks or (launch.ranks or entry.cores if launch else None),
         memory=entry.memory,
         max_parallel=entry.max_parallel,
         keep=entry.keep,
@@ -225,6 +231,8 @@ def _program(word: str, folder: str) -> str:
         return os.path.abspath(found)  # noqa: PTH100 - a virtual environment's link must stay
     if not signature(beside):
         hint = " Make each argument an item of the list." if " " in word else ""
+        if not hint and "/" not in word:
+            hint = " If a module provides it, load that first, or run it from a script that does."
         where = f"in {folder}" if "/" in word else "on the PATH"
         raise Mistake(f"There is no program {word!r} {where}.{hint}", "command")
     if "/" not in word:
