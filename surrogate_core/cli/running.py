@@ -66,7 +66,7 @@ def run(
         if not stages.compute(pipeline, stages.all_stages, where, watch, meanwhile=meanwhile):
             print(NOTHING_TO_RUN)
         publishing.collect(pipeline)
-        publishing.report(pipeline, watch, workers)
+        publishing.report(pipeline, watch, 1 if jobqueue else workers)  # a login node is shared
         counts = show_results(pipeline)
         if any(each.statuses["pending"] for each in counts):
             changed = {

@@ -99,7 +99,9 @@ def write_coco(experiment: StoredExperiment, journal: Journal, folder: Path) -> 
     if failed := int((finished != "ok").sum()):
         notes.append(f"{failed:,} of them failed, and count as spending the budget to no avail.")
     if pending := len(statuses) - len(finished):
-        notes.append(f"Left out, so that solvers may differ in their instances: {pending:,} pending.")
+        notes.append(
+            f"Left out, so that solvers may differ in their instances: {pending:,} pending."
+        )
     if others := len(experiment.problems) - len(problems):
         notes.append(f"Left out, as no part of COCO's suites: {counted(others, 'problem')}.")
     written = ([*filter(Path.exists, (folder / each / name for name in names))] for each in parents)
@@ -130,7 +132,9 @@ def _write_solver(folder: Path, runs: xr.Dataset, problems: pd.DataFrame, journa
     for function, of_function in problems.groupby("function_id"):
         index, number = [], int(function)
         for inputs, instances in of_function.groupby("dimension"):
-            if not (histories := list(_runs(runs.sel(problem=instances.index), instances, journal))):
+            if not (
+                histories := list(_runs(runs.sel(problem=instances.index), instances, journal))
+            ):
                 continue
             stem = f"data_f{number}/bbobexp_f{number}_DIM{inputs}"
             _write_data(folder / stem, histories, inputs, suite == "bbob-constrained")

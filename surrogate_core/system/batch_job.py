@@ -67,7 +67,7 @@ def _ask_for_nodes(job: str) -> dict[str, int]:
     """Return the cores on each node of a Slurm job, as its controller lists them."""
     records = _scontrol("--details", "--oneliner", "show", "job", job).splitlines()
     own = "".join(each for each in records if each.startswith(f"JobId={job} "))  # of an array
-    nodes = {}
+    nodes: dict[str, int] = {}
     for names, ids in re.findall(r"\sNodes=(\S+) CPU_IDs=(\S+)", own):
         ranges = [[int(end) for end in each.split("-")] for each in ids.split(",")]
         nodes |= dict.fromkeys(_slurm_nodes(names), sum(r[-1] - r[0] + 1 for r in ranges))

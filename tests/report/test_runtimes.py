@@ -203,7 +203,9 @@ def test_pending_runs_are_left_out_and_are_no_failures(folder, results, charts, 
     part = StoredExperiment(with_summaries(tree)["plain"])
     drawn = {chart.name: chart for chart in charts_of(Comparison(part))}
     for solver in SOLVERS:
-        before, after = (line(c["runtime-distributions"], "2 dimensions", solver) for c in (charts, drawn))
+        before, after = (
+            line(c["runtime-distributions"], "2 dimensions", solver) for c in (charts, drawn)
+        )
         assert (before.y == after.y).all()
         assert np.isnan(line(drawn["runtime-distributions"], "3 dimensions", solver).y).all()
     written = write_coco(part, Journal(folder / "results/study/journal", str(folder)), tmp_path)

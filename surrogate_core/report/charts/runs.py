@@ -129,7 +129,9 @@ def _convergence(comparison: Comparison, titles: pd.Series) -> Chart:
     A benchmark whose minimum is known is drawn as the gap left, and others in their own units.
     """
     names = titles.index.tolist()
-    has_units = {n: comparison.facts[n].is_own or not comparison.measures[n].is_error for n in names}
+    has_units = {
+        n: comparison.facts[n].is_own or not comparison.measures[n].is_error for n in names
+    }
     in_units = xr.DataArray(list(has_units.values()), dims="problem")
     signs = np.where(in_units, [comparison.facts[name].sign for name in names], 1)
     is_compared = comparison.is_compared.sel(problem=names)
