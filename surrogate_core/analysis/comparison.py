@@ -29,7 +29,7 @@ from surrogate_core.analysis.ranking import (
     pair_rows,
     rank_across,
 )
-from surrogate_core.analysis.scores import is_value, quantile, summary_of
+from surrogate_core.analysis.scores import GAP_VARIABLES, gap_left, is_value, quantile, summary_of
 from surrogate_core.analysis.testbeds import Testbed, testbeds_of
 from surrogate_core.core.arrays import Array
 from surrogate_core.results.view import StoredExperiment
@@ -144,6 +144,29 @@ class Comparison:
     def with_errors(self) -> list[str]:
         """The compared problems that have errors: all but those without a known minimum."""
         return [name for name in self.medians.index if self.measures[name].is_error]
+
+    @cached_property
+    def against_best_found(self) -> list[str]:
+        """A suite's problems with no known minimum, on which rivals show what can be reached."""
+        has_rivals = not self.is_fit and len(self.labels) > 1
+        names = [name for name in self.medians.index if not self.measures[name].is_error]
+        return [name for name in names if has_rivals and self.facts[name].is_from_a_suite]
+
+    @cached_property
+    def solvable(self) -> list[str]:
+        """The compared problems on which a run can count as solved."""
+        return self.with_errors + self.against_best_found
+
+    @cached_property
+    def gaps_left(self) -> Array:
+        """The gap left by each compared run on a solvable problem: (runs, methods)."""
+        gaps, names = self.scores.sel(problem=self.solvable), self.against_best_found
+        is_compared = self.is_compared.sel(problem=self.solvable).transpose("problem", "seed")
+        table = gaps.values.copy()
+        for column, label in enumerate(self.labels if names else ()):
+            runs = self.contenders[label][[*GAP_VARIABLES, "status"]].load().sel(problem=names)
+            table[-len(names) :, :, column] = gap_left(runs).transpose("problem", "seed").values
+        return table[is_compared.values]
 
     @cached_property
     def functions(self) -> pd.Series:

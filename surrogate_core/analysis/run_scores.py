@@ -13,6 +13,7 @@ from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
 from surrogate_core.results.grid import Variable
 from surrogate_core.results.run_results import RunScores
+from surrogate_core.sources.facts import ProblemFacts, facts_of
 from surrogate_core.study.planning.block import Block
 from surrogate_core.study.planning.plan import ExperimentPlan
 from surrogate_core.study.study import RunExperiment
@@ -31,6 +32,11 @@ def score_runs(experiment: RunExperiment, plan: ExperimentPlan, journal: Journal
     references, starts, outputs = _pooled(experiment, plan, journal)
     calls = _thinned_calls({(experiment.calls(each), each.space.inputs) for each in problems})
     has_minima = not np.isnan([each.minimum for each in problems]).all()
+    # On a user's own problem, the best run so far is no measure of what could be reached.
+    goals = [
+        reference if ProblemFacts(**facts_of(each)).is_from_a_suite else each.minimum
+        for each, reference in zip(problems, references, strict=True)
+    ]
 
     def variables(block: Block) -> dict[str, Variable]:
         def problem_of(index: int) -> Problem:
@@ -43,7 +49,7 @@ def score_runs(experiment: RunExperiment, plan: ExperimentPlan, journal: Journal
             return starts.get(index // len(block.variations), float(run["f_start"]))
 
         def calls_to_solve(index: int, run: Result) -> Array:
-            minimum = problem_of(index).minimum
+            minimum = goals[index // (len(block) // len(problems))]
             return _hitting_times(run, minimum, TAUS * (f_start(index, run) - minimum))
 
         def calls_to_target(index: int, run: Result) -> Array:
@@ -122,7 +128,7 @@ def _best(run: Result, calls: NDArray[np.int64]) -> Array:
 
 def _hitting_times(run: Result, minimum: float, distances: Array) -> Array:
     """Return the first call that came within each distance of the minimum, or inf."""
-    if np.isnan(minimum):  # the best run so far is no measure of what could be reached
+    if np.isnan(minimum):
         return np.full(len(distances), np.nan)
     improvements = (minimum - run["improved_to"]).searchsorted(-distances)
     return np.concatenate((run["improved_at"], [np.inf]))[improvements]

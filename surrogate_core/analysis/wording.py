@@ -5,6 +5,10 @@ from collections.abc import Sequence
 
 MOST_NAMED = 5
 
+BEST_FOUND = (
+    "Where a suite gives no minimum, the gap is measured to the lowest value that any run found."
+)
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -11,7 +11,7 @@ from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.measures import ERROR_TIE, FLOOR, VALUE_FLOOR, VALUE_TIE
 from surrogate_core.analysis.paired import MOST_DEGREES_OF_FREEDOM
 from surrogate_core.analysis.testbeds import Testbed
-from surrogate_core.analysis.wording import counted, listed
+from surrogate_core.analysis.wording import BEST_FOUND, counted, listed
 from surrogate_core.designs.classical import CLASSICAL, DEFAULT_LEVELS
 from surrogate_core.results.view import StoredExperiment, StoredMethod, swept
 from surrogate_core.sources.facts import ProblemFacts
@@ -166,10 +166,13 @@ def _runs(comparison: Comparison) -> Iterator[str]:
     if len(unknown) < len(facts):
         yield "The score is the share of the starting gap that is left at the returned point."
     if unknown:
+        unsolved = "" if comparison.against_best_found else ", and no run counts as solved"
         yield (
             f"No optimum is known for {listed(unknown)}, so the score there is the value at the "
-            "returned point, and no run counts as solved."
+            f"returned point{unsolved}."
         )
+    if comparison.against_best_found:
+        yield BEST_FOUND
     for calls in sorted({each.score_calls for each in facts.values()} - {0}):
         yield (
             f"A simulator's returned point is scored by the mean of "
@@ -282,7 +285,7 @@ def _methods(comparison: Comparison) -> str:
 def _tests(comparison: Comparison) -> str:
     """Return the sentences on how an experiment's methods were compared."""
     sentences = []
-    if not comparison.is_fit and comparison.with_errors:
+    if not comparison.is_fit and comparison.solvable:
         sentences.append(
             "We drew data profiles (Moré and Wild, 2009) and performance profiles (Dolan and "
             "Moré, 2002)."

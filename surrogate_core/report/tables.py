@@ -12,7 +12,7 @@ from surrogate_core.analysis.counts import count_trials
 from surrogate_core.analysis.picked_fits import picked_fits, written_setting
 from surrogate_core.analysis.ranking import ENDS
 from surrogate_core.analysis.runtimes import ERT_TARGETS, ExpectedRuntime, runtimes_of
-from surrogate_core.analysis.wording import percentage, rounded, three_digits
+from surrogate_core.analysis.wording import BEST_FOUND, percentage, rounded, three_digits
 from surrogate_core.journal.status_counts import StatusCounts
 from surrogate_core.report.charts.runs import TAUS
 
@@ -73,16 +73,16 @@ def _score_columns(comparison: Comparison) -> Iterator[_Column]:
 
 
 def _run_columns(comparison: Comparison) -> Iterator[_Column]:
-    if comparison.with_errors:
+    if comparison.solvable:
         caption = "Solved: the share of runs whose returned point leaves at most so much of the gap"
-        if len(comparison.with_errors) < len(comparison.medians):
+        if len(comparison.solvable) < len(comparison.medians):
             caption += ", on the problems with a known minimum"
-        gaps = comparison.scores.sel(problem=comparison.with_errors).values
-        gaps = gaps.reshape(-1, len(comparison.labels))
+        caption += "." + f" {BEST_FOUND}" * bool(comparison.against_best_found)
+        gaps = comparison.gaps_left
         for tau, written in TAUS.items():
-            shares = map(percentage, np.mean(gaps[~np.isnan(gaps[:, 0])] <= tau, axis=0))
+            shares = map(percentage, np.mean(gaps <= tau, axis=0))
             cells = dict(zip(comparison.labels, shares, strict=True))
-            yield _Column(f"Solved {written}", cells, f"{caption}.")
+            yield _Column(f"Solved {written}", cells, caption)
     if any(facts.limits for facts in comparison.facts.values()):
         infeasible = {
             label: f"{int((runs.violation > 0).sum()):,} of {runs.status.size:,}"

@@ -57,7 +57,12 @@ class ProblemFacts:
         """Whether it is a problem to solve, rather than a benchmark to compare methods on."""
         if self.kind == "built-in":
             return self.test_points is None and not self.has_known_minimum
-        return self.kind != "suite"
+        return not self.is_from_a_suite
+
+    @property
+    def is_from_a_suite(self) -> bool:
+        """Whether a plug-in suite, such as CUTEst, gave it."""
+        return self.kind == "suite"
 
 
 def facts_of(problem: Problem) -> dict[str, Any]:

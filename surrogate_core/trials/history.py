@@ -87,8 +87,9 @@ class RunHistory:
         self.improved_at = [1] * len(self.improved_to)
 
     def _are_inside(self, x: Array) -> NDArray[np.bool_]:
-        inside, within = np.ones(len(x), bool), (x >= self._lower) & (x <= self._upper)
-        inside[np.flatnonzero(~(within & np.isfinite(x))) // x.shape[1]] = False  # `all` is slower
+        columns = np.ascontiguousarray(x.T)  # NumPy is slow along short rows
+        within = (columns >= self._lower[:, None]) & (columns <= self._upper[:, None])
+        inside = np.asarray((within & np.isfinite(columns)).all(axis=0))
         if not self._set.is_box:
             inside[inside] = [self._set.contains(each, CONSTRAINT_SLACK) for each in x[inside]]
         return inside

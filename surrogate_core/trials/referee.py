@@ -23,7 +23,9 @@ from surrogate_core.trials.history import CALLS_AT_ONCE, CONSTRAINT_SLACK, RunHi
 
 Objective = Callable[[ArrayLike], float]
 
-TIMED_EVERY = 128  # cheap calls; reading the CPU's clock costs as much as one
+# Reading the CPU's clock costs more than a cheap call, so ever fewer of those are timed.
+SAMPLED_FROM, MOST_UNTIMED = 32, 1000
+PROGRESS_SECONDS = 0.001
 _one_call_at_a_time = threading.RLock()  # a solver may call from several threads
 _FLOAT = np.dtype(float)
 _forked: list[bool] = []  # empty in the process that began the run; asking for its id costs more
@@ -156,23 +158,25 @@ class Referee:
         points, values, shape = history.points, history.values, self.start.shape
         acquire, release = _one_call_at_a_time.acquire, _one_call_at_a_time.release
 
-        untimed_to = 0  # the calls up to this number are in the budget, and need no clock
+        untimed_to = last_timed = 0  # the calls up to `untimed_to` are in the budget
+        monotonic, progress_due = time.monotonic, 0.0
 
         def timed(x: Array) -> float:
-            nonlocal untimed_to
-            number, before = budget.spend(), clock.seconds
+            nonlocal untimed_to, last_timed
+            number = budget.spend()
             with clock:
+                first, second = time.thread_time(), time.thread_time()
                 value = function(x)
-            if number >= TIMED_EVERY:
-                untimed_to = min(number + TIMED_EVERY - 1, budget.limit)
-            if number > TIMED_EVERY:  # it stands for the calls before it, which were not timed
-                clock.seconds += (clock.seconds - before) * (TIMED_EVERY - 1)
-            if len(points) >= CALLS_AT_ONCE:
-                with clock:
+                seconds = time.thread_time() - second - (second - first)  # less the clock's own
+                if len(points) >= CALLS_AT_ONCE:
                     history.take_in()
+            clock.seconds += max(seconds, 0.0) * (number - last_timed - 1)  # for the untimed calls
+            untimed_to = min(number + min(number // SAMPLED_FROM, MOST_UNTIMED), budget.limit)
+            last_timed = number
             return value
 
         def objective(x: Any) -> float:
+            nonlocal progress_due
             if type(x) is not ndarray or x.dtype is not _FLOAT or x.shape != shape:
                 x = self.point(x)
             acquire()
@@ -184,7 +188,9 @@ class Referee:
                     value = float(timed(x))
                 values.append(value)
                 points.append(x.tobytes())
-                progress()
+                if monotonic() > progress_due:
+                    progress_due = monotonic() + PROGRESS_SECONDS
+                    progress()
             finally:
                 release()
             return value

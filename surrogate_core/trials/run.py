@@ -70,7 +70,7 @@ def run_solver(
     levels = Noise.on(problem, noise)
 
     def attempt(resumes: bool) -> tuple[Referee, Array | None, float]:
-        """Return the referee, the solver's point unless it was stopped, and its own seconds."""
+        """Return the referee, the solver's point unless it was stopped, and the CPU time."""
         referee = Referee(
             problem, seed, levels, budget, progress, is_relaxed, concurrency, warm_start
         )
@@ -78,12 +78,12 @@ def run_solver(
         final, started = None, time.process_time()
         with suppress(BudgetSpent), closing(referee):
             final = referee.point(_solve(target, problem, referee, options, parallel, resumes))
-        return referee, final, max(time.process_time() - started - referee.clock.seconds, 0.0)
+        return referee, final, time.process_time() - started
 
     try:
-        referee, final, own_seconds = attempt(resumes=False)
+        referee, final, seconds = attempt(resumes=False)
     except PathLeft:  # so a new solver is handed the calls that the run has made
-        referee, final, own_seconds = attempt(resumes=True)
+        referee, final, seconds = attempt(resumes=True)
     history, note = referee.history, ""
     if final is None:
         final, note = history.best_observed, "Stopped at the budget; scored at its lowest call."
@@ -102,11 +102,12 @@ def run_solver(
         note = (
             f"{note} Resumed from {referee.resumed:,} calls that it would not repeat here.".strip()
         )
+    in_calls = min(referee.clock.seconds, seconds)  # which may be an estimate
     call_seconds = referee.evaluator.seconds
     return {
         "x_final": final[problem.space.positions(names)],
-        "method_seconds": own_seconds,
-        "call_seconds": referee.clock.seconds if np.isnan(call_seconds) else call_seconds,
+        "method_seconds": seconds - in_calls,
+        "call_seconds": in_calls if np.isnan(call_seconds) else call_seconds,
         "budget": budget,
         "evaluations_failed": history.calls_failed,
         "evaluations": referee.budget.used,

@@ -13,7 +13,7 @@ from surrogate_core.analysis.measures import FLOOR, GAP
 from surrogate_core.analysis.runtimes import runtimes_of
 from surrogate_core.analysis.scores import failures_last, gap_left, quantile
 from surrogate_core.analysis.testbeds import Testbed
-from surrogate_core.analysis.wording import counted
+from surrogate_core.analysis.wording import BEST_FOUND, counted
 from surrogate_core.core.arrays import Array
 from surrogate_core.report.charts.chart import (
     PANELS_IN_A_CHART,
@@ -43,7 +43,7 @@ def run_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
         yield from runtime_charts(testbed, runtimes_of(comparison, testbed.problems.index))
     if len(comparison.medians) > 1 and len(comparison.labels) > 1:
         yield from _rank_against_budget(comparison)
-    if comparison.with_errors:
+    if comparison.solvable:
         yield from _profiles(comparison)
     names = comparison.outside_testbeds[problems]
     by_call = [_convergence(comparison, pd.Series(names, names))] if names else []
@@ -80,15 +80,16 @@ def _rank_against_budget(comparison: Comparison) -> Iterator[Chart]:
 
 
 def _profiles(comparison: Comparison) -> Iterator[Chart]:
-    """Yield the data and performance profiles over the problems whose minimum is known."""
+    """Yield the data and performance profiles over the problems that a run can solve."""
     variables, started = ["calls_to_solve", "inputs", "budget", "status"], {}
     for label in comparison.labels:
         runs = comparison.contenders[label][variables].load()
         runs = runs.assign(status=runs.status.where(comparison.is_compared, "pending"))
-        started[label] = runs.sel(problem=comparison.with_errors)
-    left_out = " Problems with no known minimum are left out." * any(
-        not each.is_error for each in comparison.measures.values()
+        started[label] = runs.sel(problem=comparison.solvable)
+    left_out = " Problems with no known minimum are left out." * (
+        len(comparison.solvable) < len(comparison.medians)
     )
+    left_out += f" {BEST_FOUND}" * bool(comparison.against_best_found)
     data, performance = [], []
     for tau, written in TAUS.items():
         curves = {label: profiles.data_profile(runs, tau) for label, runs in started.items()}
