@@ -82,6 +82,11 @@ class Source(ABC):
         return {}
 
     @property
+    def modules(self) -> dict[str, str]:
+        """The path of each of the user's modules that runs call in their own process, by name."""
+        return {}
+
+    @property
     @abstractmethod
     def identity(self) -> bytes:
         """A digest of all that determines its values."""

@@ -30,6 +30,9 @@ class Code(Protocol):
     @property
     def libraries(self) -> dict[str, str]: ...
 
+    @property
+    def modules(self) -> dict[str, str]: ...
+
     def now(self) -> Self: ...
 
 
@@ -131,6 +134,10 @@ class SuiteFormula(Formula):
     @property
     def packages(self) -> dict[str, str]:
         return self.code.libraries
+
+    @property
+    def modules(self) -> dict[str, str]:
+        return self.code.modules
 
     @property
     def facts(self) -> dict[str, Any]:

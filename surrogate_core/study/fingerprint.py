@@ -70,12 +70,18 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprint(
-    *modules: str, folder: str = "", depends: Collection[str] = (), own: str = "", first: str = ""
+    *modules: str,
+    folder: str = "",
+    depends: Collection[str] = (),
+    own: str = "",
+    first: str = "",
+    ours: str = OURS,
 ) -> Fingerprint:
     """Return the fingerprint of some modules, from their import statements. No code is run.
 
     An installed package counts by its version, except the one named `own`. Modules are looked for
-    in the folder `first` before any other, as they are for a script that lies there.
+    in the folder `first` before any other, as they are for a script that lies there. Of our own
+    modules, only those under `ours` count.
     """
     found = Fingerprint(
         {},
@@ -87,6 +93,8 @@ def fingerprint(
     while waiting:
         name = waiting.pop()
         package = name.partition(".")[0]
+        if package == OURS and not name.startswith(ours):
+            continue
         spec = PathFinder.find_spec(package, [first]) if first else None
         if spec is None or not spec.has_location:  # a mere folder hides no installed package
             if package in sys.stdlib_module_names or package == "__main__":
@@ -104,6 +112,16 @@ def fingerprint(
                 waiting += imports - seen
                 seen |= imports
     return found
+
+
+def suite_fingerprint(module: str) -> Fingerprint:
+    """Return the fingerprint of what defines a suite's problems, and not of what computes them.
+
+    Two authors then have the same problems, whatever their Python, NumPy or surrogate-core.
+    """
+    code = fingerprint(module, ours=f"{OURS}.problems.suites")
+    libraries = {k: v for k, v in code.libraries.items() if k not in ("python", "numpy", "scipy")}
+    return code._replace(libraries=libraries)
 
 
 def script_modules(script: Path) -> dict[str, str]:

@@ -97,9 +97,9 @@ def test_the_variants_of_one_function_count_once():
 def test_only_a_suite_is_solved_against_the_best_value_found():
     finals = [[[0], [5]], [[50], [50.001]], [[20], [np.nan]]]
     section = ReportSection.of(runs(finals, kind="suite"))
-    assert column(section.tables[0], "Solved 1e-1") == {"A": "100%", "B": "67%"}
-    assert column(section.tables[0], "Solved 1e-5") == {"A": "100%", "B": "0%"}
-    assert "lowest value that any run found" in section.tables[0].caption
+    assert column(section.tables["standings"], "Solved 1e-1") == {"A": "100%", "B": "67%"}
+    assert column(section.tables["standings"], "Solved 1e-5") == {"A": "100%", "B": "0%"}
+    assert "lowest value that any run found" in section.tables["standings"].caption
     assert panels(section, "data-profiles")
     assert not Comparison(runs(finals)).solvable
     assert not Comparison(runs([[[0]], [[1]]], kind="suite")).solvable

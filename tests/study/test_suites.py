@@ -94,7 +94,7 @@ def test_keys_hold_the_version_of_the_suites_package(load, monkeypatch):
 
     study, real = load("bbob: {params: {function: 1}}"), fingerprint._version
     source = problems_of(study)["bbob_f001_i01_d02"].source
-    assert source.packages["cocoex"] == version("coco-experiment")
+    assert source.packages == {"cocoex": version("coco-experiment")}
     before = keys_of(study)
     monkeypatch.setattr(fingerprint, "_version", lambda name: real(name) + "1" * (name == "cocoex"))
     assert not before & keys_of(load("bbob: {params: {function: 1}}"))

@@ -91,6 +91,8 @@ def _named(plan: Plan) -> Iterator[tuple[str, str]]:
     """Yield the name and the path of each file that the study names, or that its code imports."""
     for simulator in plan.study.simulators:
         yield from ((name, simulator.paths[name]) for name in simulator.files)
+    for problem in (p for each in plan.study.experiments for p in each.problems.values()):
+        yield from problem.source.modules.items()
     for code in (block.origin.code for block in plan.work):
         yield from ((name, code.paths[name]) for name in code.data)
         yield from code.modules.items()

@@ -13,7 +13,7 @@ from surrogate_core.core.targets import module_of
 from surrogate_core.sources.suite import Member, SuiteFormula, members_of
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.settings_schema import SettingsEntry
-from surrogate_core.study.fingerprint import fingerprint
+from surrogate_core.study.fingerprint import suite_fingerprint
 from surrogate_core.study.registry import Suite
 from surrogate_core.study.resolving.targets import imported_function, require_extra
 from surrogate_core.study.resolving.variants import MOST_PROBLEMS, labelled, settings_of
@@ -25,7 +25,7 @@ def suite_problems(use: str, suite: Suite, entry: SettingsEntry, folder: str) ->
     """Return a suite's problems under every setting that an entry gives it, by label."""
     require_extra(use, suite.needs, suite.extra)
     build = imported_function(suite.target, folder)
-    code = fingerprint(module_of(suite.target), folder=folder)
+    code = suite_fingerprint(module_of(suite.target))
     defaults, selectors = _defaults(build, use, entry), set(getattr(build, "selectors", ()))
     found: list[tuple[str, dict[str, Any], Problem]] = []
     for swept in settings_of(entry):
