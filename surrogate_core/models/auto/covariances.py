@@ -16,7 +16,7 @@ def leading_covariances(model: AutoSurrogate, count: int) -> list[tuple[Covarian
     def covariance(process: GaussianProcess) -> Covariance:
         nugget = max(float(np.exp(process.hyper[NOISE])), LEAST_NUGGET)
         parts = process._mix, process.spec.kernel, nugget
-        return Covariance(lambda X: process._features_of(model._scaled(X)), *parts)
+        return Covariance(lambda X: process._features_of(model._predictor._scaled(X)), *parts)
 
     weighted = zip(model._ensemble.members, model._ensemble._weights, strict=True)
     found = [(m.model, weight) for m, weight in weighted if isinstance(m.model, GaussianProcess)]
