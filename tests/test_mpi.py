@@ -108,7 +108,7 @@ def factors(lab):
 
 
 def test_srun_spans_two_nodes_under_snakemake(mpi):
-    write_study(mpi, 'command: [srun, ./ranks, "{x}"], cores: 6')
+    write_study(mpi, 'command: [srun, --mpi=pmix, ./ranks, "{x}"], cores: 6')
     mpi.run(
         *mpi.SNAKEMAKE, "--profile", CLUSTER / "slurm", "--retries", 0, "--omit-from", "designs"
     )
