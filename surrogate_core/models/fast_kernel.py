@@ -13,6 +13,7 @@ from surrogate_core.models.portable import kernels
 from surrogate_core.models.portable.kernels import GAUSSIAN, MATERN32, MATERN52, Kernel
 
 TILE = 256  # points, whose features stay in the fastest cache
+UNSPLIT = 0.34  # `split_exp` leaves a smaller number as it is
 _SHARED = ("split_exp", "small_exp", "exp", "exponent", "prefactor", "on_a_line")
 
 for _name in (*_SHARED, "with_exponentials"):
@@ -45,10 +46,14 @@ def _radial(kind: int, centre: Array, points: Array, values: Array, rests: Array
 
 
 @njit(inline="always")
-def _mixed(kind: int, mix: Array, centre: Array, points: Array, space: Array) -> None:
+def _mixed(kind: int, mix: Array, centre: Array, points: Array, ends: Array, space: Array) -> None:
     values, rests, sizes = space[0], space[1], space[2]
     for k in range(len(centre)):
         share, here, row = mix[k], centre[k], points[k]
+        if kind == GAUSSIAN and max(here - ends[0, k], ends[1, k] - here) ** 2 < UNSPLIT:
+            for i in range(len(values)):
+                values[i] *= 1 - share + share * kernels.small_exp(-((row[i] - here) ** 2))
+            continue
         for i in range(len(values)):
             _split(kind, (row[i] - here) ** 2, i, sizes, rests)
         for i in range(len(values)):
@@ -79,6 +84,9 @@ def _fill(
             row, x, up, down = some[k], own[0, k], own[1, k], own[2, k]
             for i in range(len(row)):
                 x[i], up[i], down[i] = kernels.with_exponentials(kind, row[i])
+        ends = np.empty((2, len(some)))
+        for k in range(len(some) if len(mix) and not len(lines) else 0):
+            ends[0, k], ends[1, k] = some[k].min(), some[k].max()
         for j in range(centres.shape[1]):
             for i in range(len(values) if len(mix) else 0):
                 values[i] = 1.0
@@ -88,9 +96,9 @@ def _fill(
             elif len(lines):
                 _mixed_on_lines(MATERN32, mix, lines[:, :, j], own, values)
             elif len(mix) and kind == GAUSSIAN:
-                _mixed(GAUSSIAN, mix, centres[:, j], some, space)
+                _mixed(GAUSSIAN, mix, centres[:, j], some, ends, space)
             elif len(mix):
-                _mixed(kind, mix, centres[:, j], some, space)
+                _mixed(kind, mix, centres[:, j], some, ends, space)
             elif kind == GAUSSIAN:
                 _radial(GAUSSIAN, centres[:, j], some, values, rests)
             elif kind == MATERN52:

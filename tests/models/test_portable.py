@@ -32,11 +32,11 @@ def test_the_exponential_is_numpy_s_to_rounding():
 
 @pytest.mark.parametrize("kind", range(3))
 @pytest.mark.parametrize("is_mixed", [False, True])
-@pytest.mark.parametrize(("features", "reach"), [(1, 2), (4, 2), (5, 500)])
+@pytest.mark.parametrize(("features", "reach"), [(1, 2), (3, 0.1), (4, 2), (5, 500)])
 def test_compiled_kernels_equal_numpy_s_to_the_bit(kind, is_mixed, features, reach):
     rng = np.random.default_rng(0)
     centres, mix = reach * rng.random((features, 70)), rng.random(features * is_mixed)
-    near = centres.T[rng.integers(70, size=300)] + rng.normal(0, 0.5, (300, features))
+    near = centres.T[rng.integers(70, size=300)] + rng.normal(0, min(reach, 0.5), (300, features))
     points, weights = np.vstack([near, near[:5] * 1e4]), rng.normal(0, 1e9, 70)
     plain, fast = Kernel(kind, mix, centres), FastKernel(kind, mix, centres)
     np.testing.assert_array_equal(fast.correlations(points), plain.correlations(points))

@@ -26,10 +26,9 @@ LARGEST_EXPONENT = 350.0  # two such exponentials can still be multiplied
 
 def split_exp(x: Any) -> tuple[Any, Any]:
     """Return a power of 2, and the small rest for which exp(x) = power * exp(rest)."""
-    twos = x * (1 / LN2)
-    shifted = twos + ROUNDER
+    shifted = x * (1 / LN2) + ROUNDER
     power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
-    return power, (twos - (shifted - ROUNDER)) * LN2
+    return power, x - (shifted - ROUNDER) * LN2
 
 
 def small_exp(x: Any) -> Any:

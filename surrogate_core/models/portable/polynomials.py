@@ -67,8 +67,13 @@ class Polynomial:
         return in_blocks(lambda some: self.coefficients @ self._values(some), X, TABLE_ROWS)
 
     def _values(self, X: Array) -> Array:
-        terms = np.array(self.terms)
-        return term_values(legendre_table(X), terms[:, : max((terms > 0).sum(axis=1).max(), 1)])
+        """Return a row of values for each term. It is `term_values`, without the unused degrees."""
+        inputs, degrees = np.divmod(self.terms, DEGREES)
+        table = np.moveaxis(legvander(2 * X.T - 1, degrees.max()), 2, 0)
+        values = table[degrees[:, 0], inputs[:, 0]]
+        for term, place in np.argwhere(degrees[:, 1:]) + [0, 1]:
+            values[term] *= table[degrees[term, place], inputs[term, place]]
+        return values
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,8 @@ def logarithmic(u: Array, log_span: float) -> Array:
     if not log_span:
         return u
     rise, edge = np.expm1(log_span) * u, min(np.exp(log_span), 1.0) / 2 - 1
+    if rise.min(initial=0) >= edge:
+        return np.log1p(rise) / log_span
     return (np.log1p(np.maximum(rise, edge)) + np.minimum(rise - edge, 0) / (1 + edge)) / log_span
 
 
