@@ -52,7 +52,9 @@ def sensitivity_seconds(name: str) -> float:
     """For `auto`, where a run has not stored the indices."""
     X, y = design(name, 200)
     facts = ProblemFacts("function", [f"x{k}" for k in range(10)], bounds=[[0, 1]] * 10)
-    model = Surrogate(Recipe("auto", BUILT_IN["auto"].target, {}, "y", facts, X, y, 200, 0.0))
+    model = Surrogate(
+        Recipe("auto", BUILT_IN["auto"].target, {}, "y", facts, X, y, X[:0], 200, 0.0)
+    )
     return cpu_seconds(model.sensitivity)
 
 

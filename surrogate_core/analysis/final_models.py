@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import InputError, one_problem
+from surrogate_core.final_model.recipe import is_ours
 from surrogate_core.final_model.surrogate import Surrogate
 from surrogate_core.results.fitted_models import StoredModel, read_models
 from surrogate_core.results.folder import OutputFolder
@@ -69,7 +70,7 @@ class FinalModels:
                 f"points of '{problem}'. {stored.failure} Name another model, or mend the cause "
                 "and run the study with --retry-failed."
             )
-        folder = None if stored.recipe.is_ours else self._plugins()
+        folder = None if is_ours(stored.recipe.target) else self._plugins()
         return Surrogate(stored.recipe, stored.fit, stored.effects, folder)
 
     def known_points(self, experiment: str, problem: str) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ from surrogate_core.analysis.wording import counted, percentage, rounded, three_
 from surrogate_core.core.inputs import written
 from surrogate_core.core.limits import Limit
 from surrogate_core.core.space import Space
-from surrogate_core.final_model.sensitivity import COLUMNS
+from surrogate_core.final_model.recipe import COLUMNS
 from surrogate_core.results.fitted_models import Models, StoredModel
 from surrogate_core.sources.facts import ProblemFacts
 

@@ -32,6 +32,20 @@ class ModelSelector:
 
     def known_points(self, problem: str) -> tuple[Array, Array]:
         """Return every call of a simulator, all of a table, or else one seed's design."""
+        x, y = self._points(problem)
+        x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+        if self.experiment.problems[problem].rows:
+            return x, y
+        # Every seed of a classical design has the same calls.
+        kept = np.sort(np.unique(np.column_stack([x, y]), axis=0, return_index=True)[1])
+        return x[kept], y[kept]
+
+    def _failed_points(self, problem: str) -> Array:
+        x, y = self._points(problem)
+        return np.unique(x[np.isfinite(x).all(axis=1) & ~np.isfinite(y)], axis=0)
+
+    def _points(self, problem: str) -> tuple[Array, Array]:
+        """Return those points as they are stored, with the failed ones and the padding."""
         designs, facts = self._designs.sel(problem=problem), self.experiment.problems[problem]
         parts = [("x", "y"), ("x_test", "y_test")] if "x_test" in designs else [("x", "y")]
         if not facts.is_costly:
@@ -39,12 +53,7 @@ class ModelSelector:
             designs, parts = designs.isel(seed=first), parts[:1]
         x = np.vstack([designs[n].values.reshape(-1, designs.sizes["input"]) for n, _ in parts])
         y = np.concatenate([designs[name].values.ravel() for _, name in parts])
-        x, y = x[np.isfinite(y), : len(facts.inputs)], y[np.isfinite(y)]
-        if facts.rows:
-            return x, y
-        # Every seed of a classical design has the same calls.
-        kept = np.sort(np.unique(np.column_stack([x, y]), axis=0, return_index=True)[1])
-        return x[kept], y[kept]
+        return x[:, : len(facts.inputs)], y
 
     def recipe(self, problem: str, label: str | None = None) -> Recipe:
         """Return the model that leads on the problem, or the one named, with all the data."""
@@ -71,7 +80,7 @@ class ModelSelector:
             x, y = x[rows], y[rows]
         rmse = None if self._has_grown(problem, len(y)) else self._study_rmse(problem, scored)
         model, output = (label, method.target, _settings(group)), facts.output or problem
-        return Recipe(*model, output, facts, x, y, available, rmse)
+        return Recipe(*model, output, facts, x, y, self._failed_points(problem), available, rmse)
 
     def states_own_error(self, problem: str) -> bool:
         """Return whether the final model has more data than the study's, and a new RMSE."""

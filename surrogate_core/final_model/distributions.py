@@ -29,6 +29,8 @@ def draw(response: Response, inputs: Mapping[str, Any], unit: Array) -> Array:
         values = _quantiles(name, given, unit[:, column], bool(kind.choices))
         if kind.integer and isinstance(given, Real) and not float(given).is_integer():
             raise ValueError(f"{name} is an integer, so it cannot be {given}.")
+        if kind.log and not isinstance(given, Real) and (values <= 0).any():
+            raise ValueError(f"{name} is on a log scale, so truncate its distribution above 0.")
         rows[:, column] = response.named.inputs[column].numbers(
             np.rint(values) if kind.integer else values
         )

@@ -1,42 +1,36 @@
 """What the report shows of a final model: its indices, and the effects of the leading inputs."""
 
-from typing import Any, NamedTuple
+import time
+from typing import Any
 
 import numpy as np
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.final_model.recipe import COLUMNS, Effects
 from surrogate_core.final_model.response import Response, rms, sobol_points
+from surrogate_core.final_model.sensitivity import PREDICTIONS, sensitivity
 from surrogate_core.trials.uncertainty import Z_95
 
 MOST_INPUTS = 50  # the cost of the indices grows as the square of the inputs
+MOST_SECONDS = 300  # for the indices of a model that is not ours
 MOST_EFFECTS = 9
 STEPS = 25  # along an input
 # The numbers of points over which the other inputs are averaged.
 FOR_EFFECTS, FOR_BANDS, FOR_CONTOUR = 128, 8, 32
 
 
-class Effects(NamedTuple):
-    """A model's description, as plain data. Where there are caveats, it has nothing else."""
-
-    caveats: list[str]
-    indices: Array | None = None  # as in `Sensitivity`
-    # For each leading input: its column, and rows of its values, the effect, and half the band.
-    curves: list[tuple[int, Array]] | None = None
-    contour: Array | None = None  # (values of the second curve, values of the first)
-
-
 def describe(response: Response) -> Effects:
     """Return the indices, and the mean predictions along the inputs with the largest ones."""
-    from surrogate_core.final_model.sensitivity import COLUMNS, sensitivity
-
     if response.space.inputs > MOST_INPUTS:
         return Effects([f"With over {MOST_INPUTS} inputs, the indices are left to sensitivity()."])
+    others = response.space.from_unit_cube(sobol_points(FOR_EFFECTS, response.space.inputs))
+    if response.fit.tree is None and _is_too_slow(response, others):
+        return Effects(["The model predicts so slowly that the indices are left to sensitivity()."])
     indices, caveats = sensitivity(response, {})
     if caveats:
         return Effects(caveats)
     order = np.argsort(-indices[:, COLUMNS.index("total")], kind="stable").tolist()
     steps = {k: values for k in order if len(values := _steps(response, k)) > 1}
-    others = response.space.from_unit_cube(sobol_points(FOR_EFFECTS, response.space.inputs))
 
     def over(function: Any, columns: list[int], values: Array, count: int) -> Array:
         """Return the function at each of the columns' values, with each of `count` other rows."""
@@ -54,6 +48,12 @@ def describe(response: Response) -> Effects:
     grid = np.stack(np.meshgrid(*(steps[k] for k in pair)), axis=-1)
     contour = over(response.mean, pair, grid.reshape(-1, 2), FOR_CONTOUR).mean(axis=1)
     return Effects([], indices, curves, contour.reshape(grid.shape[:2]))
+
+
+def _is_too_slow(response: Response, rows: Array) -> bool:
+    started = time.process_time()
+    response.mean(rows)
+    return (time.process_time() - started) * PREDICTIONS / len(rows) > MOST_SECONDS
 
 
 def _steps(response: Response, column: int) -> Array:

@@ -1,6 +1,5 @@
-"""What a final model is fitted from, and the fit itself."""
+"""What a final model is fitted from, and what is kept of it. All of it is plain data."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,24 +7,29 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
-from surrogate_core.core.evaluation import Progress
-from surrogate_core.models.portable.trees import to_tree
 from surrogate_core.sources.facts import ProblemFacts
-from surrogate_core.trials.uncertainty import gives_deviation
 
-# Small data loses much accuracy with a fifth of its rows, and is cheap to fit. So it gets as many
-# folds as make this many rows in all.
-REFIT_ROWS = 2000
-ENOUGH_HELD_OUT = 300  # rows, after which a refitted model's cross-validation stops
+COLUMNS = ["first", "first_low", "first_high", "total", "total_low", "total_high"]  # of indices
+FAILURES_THAT_BOUND = 2  # one may be chance
 
 
 class FinalFit(NamedTuple):
-    """What is kept of a model's fit to all the data. It is all plain data."""
+    """What is kept of a model's fit to all the data."""
 
     rmse: float
     is_on_grid: bool
     gives_std: bool
     tree: dict[str, Any] | None  # of the portable model, if the estimator has one
+
+
+class Effects(NamedTuple):
+    """A model's description for the report. Where there are caveats, it has nothing else."""
+
+    caveats: list[str]
+    indices: Array | None = None  # a row for each input, under COLUMNS
+    # For each leading input: its column, and rows of its values, the effect, and half the band.
+    curves: list[tuple[int, Array]] | None = None
+    contour: Array | None = None  # (values of the second curve, values of the first)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,7 @@ class Recipe:
     facts: ProblemFacts
     x: Array
     y: Array
+    failed: Array  # the points of calls that gave no value
     available: int  # the number of known points, of which x may be a sample
     rmse: float | None  # the study's, or None if this has more data and needs one of its own
 
@@ -46,54 +51,23 @@ class Recipe:
     def identity(self) -> bytes:
         """A digest of all that decides the fit and its description."""
         problem = self.facts.space, self.facts.kind, bool(self.facts.test_points)
-        data = self.x.tobytes(), self.y.tobytes()
+        data = self.x.tobytes(), self.y.tobytes(), self.failed.tobytes()
         return digest(self.target, self.settings, problem, data, self.rmse)
 
     @property
-    def is_ours(self) -> bool:
-        """Whether fitting it runs none of the user's code."""
-        return _is_ours(self.target)
+    def covered(self) -> Array:
+        """The lowest and the highest value of each input that the data cover, as (2, d).
 
-    def estimator(self, rows: Any = slice(None)) -> Any:
-        """Return the scikit-learn regressor, fitted in the unit cube to all the rows or to some."""
-        from surrogate_core.trials.fit import fitted
-
-        X = self.facts.space.encode(self.x[rows])
-        return fitted(self.target, self.settings, 0, X, self.y[rows])
-
-    def fit(self, progress: Progress = lambda: None) -> tuple[FinalFit, Any]:
-        """Return the fit to all the data, and the estimator that it came from."""
-        from surrogate_core.models.levels import Grid
-        from surrogate_core.trials.fit import grid_allowance
-
-        estimator, space = self.estimator(), self.facts.space
-        progress()
-        # A user's subclass of one of ours may predict in some other way.
-        is_portable = _is_ours(type(estimator).__module__) and hasattr(estimator, "_portable")
-        tree = to_tree(estimator._portable()) if is_portable else None
-        grid, rmse = Grid.of(space.encode(self.x), space.is_discrete_encoded), self.rmse
-        if rmse is None:
-            rmse = self._cross_validated(lambda model: grid_allowance(grid, model), progress)
-        is_on_grid = grid.is_complete and not self.facts.test_points
-        return FinalFit(rmse, is_on_grid, gives_deviation(estimator), tree), estimator
-
-    def _cross_validated(self, allowance: Callable[[Any], float], progress: Progress) -> float:
-        """Return the RMSE on as many folds as settle it, with each fit's `allowance` added."""
-        from surrogate_core.sources.table.table import clusters_of
-
-        X, y, errors = self.facts.space.encode(self.x), self.y, np.empty(0)
-        clusters = clusters_of(X, None).astype(np.intp)
-        count = int(np.clip(REFIT_ROWS // len(y), 5, 30))
-        folds = np.random.default_rng(0).permutation(clusters.max() + 1)[clusters] % count
-        for held in (folds == fold for fold in np.unique(folds)):
-            progress()
-            model = self.estimator(~held)
-            misses = np.ravel(model.predict(X[held])) - y[held]
-            errors = np.append(errors, np.hypot(misses, allowance(model)))
-            if len(errors) >= ENOUGH_HELD_OUT:
-                break
-        return float(np.sqrt(np.mean(errors**2)))
+        A table covers its own range. Other data cover their bounds, except on a side where calls
+        have failed beyond the last one that worked.
+        """
+        ends = np.array([self.x.min(axis=0), self.x.max(axis=0)])
+        if self.facts.rows or not self.facts.bounds:
+            return ends
+        beyond = np.array([self.failed < ends[0], self.failed > ends[1]]).sum(axis=1)
+        return np.where(beyond >= FAILURES_THAT_BOUND, ends, np.transpose(self.facts.bounds))
 
 
-def _is_ours(module: str) -> bool:
-    return module.startswith("surrogate_core.")
+def is_ours(name: str) -> bool:
+    """Return whether a module or a target is in this package, and so is none of the user's code."""
+    return name.startswith("surrogate_core.")

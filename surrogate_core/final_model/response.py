@@ -27,24 +27,19 @@ class Response:
         recipe: Recipe,
         fit: FinalFit,
         estimator: Callable[[], Any],
-        progress: Progress = lambda: None,
+        progress: Progress | None = None,
     ) -> None:
         self.recipe, self.space, self.fit = recipe, recipe.facts.space, fit
         self._progress, self._is_compiled = progress, False
         model = from_tree(fit.tree) if fit.tree else _Estimator(estimator)
-        inputs = list(map(self._input, self.space.names))
+        inputs = list(map(self._input, self.space.names, recipe.covered.T))
         self.named = NamedModel(inputs, model, fit.gives_std, fit.rmse)
 
     def expect(self, points: int) -> None:
         """Switch to compiled kernels if so many points are worth it. No number changes."""
-        if (
-            self.fit.tree
-            and not self._is_compiled
-            and points * self.recipe.x.size > WORTH_COMPILING
-        ):
-            from surrogate_core.models.fast_kernel import FastKernel
-
-            model = from_tree(self.fit.tree, PARTS | {"Kernel": FastKernel})
+        is_large = points * self.recipe.x.size > WORTH_COMPILING
+        if is_large and self.fit.tree and not self._is_compiled:
+            model = from_tree(self.fit.tree, PARTS | {"Kernel": _fast_kernel})
             self.named, self._is_compiled = replace(self.named, model=model), True
 
     def mean(self, rows: Array) -> Array:
@@ -70,21 +65,21 @@ class Response:
 
     def _at(self, function: Callable[[Array], Array], rows: Array) -> Array:
         def block(some: Array) -> Array:
-            self._progress()
+            if self._progress:
+                self._progress()
             return function(some)
 
         if not np.isfinite(values := in_blocks(block, rows)).all():
             raise ValueError(f"'{self.recipe.label}' gave values that are not finite.")
         return values
 
-    def _input(self, name: str) -> Input | Category:
-        """Return an input. A table's data cover their own range, and other data their bounds."""
+    def _input(self, name: str, ends: Array) -> Input | Category:
+        """Return an input, whose data cover the range between two `ends`."""
         space, column = self.space, self.space.names.index(name)
         kind, x = space.type_of[name], self.recipe.x[:, column]
         if kind.choices:
             is_seen = np.isin(np.arange(len(kind.choices)), x)
             return Category(name, list(kind.choices), is_seen.tolist())
-        ends = (x.min(), x.max()) if self.recipe.facts.rows else (space.bounds or ())[column]
         offset, unit = (float(each[column]) for each in space.unit_cube_map)
         return Input(name, float(ends[0]), float(ends[1]), kind.log, offset, unit)
 
@@ -103,6 +98,12 @@ class _Estimator:
 
     def noise(self, X: Array) -> Array:
         return np.zeros(len(X))  # `std` includes it
+
+
+def _fast_kernel(**fields: Any) -> Any:
+    from surrogate_core.models.fast_kernel import FastKernel
+
+    return FastKernel(**fields)
 
 
 def sobol_points(count: int, dimensions: int) -> Array:

@@ -14,14 +14,15 @@ from scipy import stats
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.final_model.distributions import draw, share_outside
+from surrogate_core.final_model.recipe import COLUMNS
 from surrogate_core.final_model.response import PROBES, Response, rms, sobol_points
 
-COLUMNS = ["first", "first_low", "first_high", "total", "total_low", "total_high"]
 PREDICTIONS, FEWEST_POINTS = 2**16, 2**9
 BATCHES = 8  # consecutive parts of the Sobol sequence, whose scatter bounds the sampling error
 POOR = 0.5  # the ε at which an index of one half could be anything from 0.07 to 0.93
 DEPENDENT = 0.25  # the share of an input's variance that the others explain: a correlation of 0.5
 FALSE_ALARMS = 0.01
+MOST_UNCOVERED = 0.1  # of the bounds
 
 
 class Sensitivity(NamedTuple):
@@ -60,6 +61,11 @@ def sensitivity(response: Response, inputs: Mapping[str, Any]) -> Sensitivity:
     low, high = (_turned(indices + side * margins, side * turn) for side in (-1, 1))
     table = np.stack([indices, low, high], axis=1).reshape(len(COLUMNS), d).T
     caveats = [] if inputs.keys() == set(response.space.names) else list(_dependence(response))
+    if not inputs and (outside := response.named.outside_at(a).any(axis=1).mean()) > MOST_UNCOVERED:
+        caveats.append(
+            f"The data leave out {outside:.0%} of the bounds, as where calls fail, so indices over "
+            "the bounds are a guess. Give sensitivity() distributions within the data."
+        )
     if error / std > POOR:
         caveats.append(
             f"The model is too poor for the indices to mean anything: its error is "

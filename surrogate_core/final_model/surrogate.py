@@ -12,8 +12,7 @@ import numpy as np
 
 from surrogate_core.core.errors import InputError
 from surrogate_core.core.targets import look_beside
-from surrogate_core.final_model.effects import Effects
-from surrogate_core.final_model.recipe import FinalFit, Recipe
+from surrogate_core.final_model.recipe import COLUMNS, Effects, FinalFit, Recipe
 from surrogate_core.final_model.response import Response
 from surrogate_core.models.portable.named import NamedModel
 from surrogate_core.system.atomic import write_atomically
@@ -70,7 +69,9 @@ class Surrogate:
     ) -> None:
         self._recipe, self._effects, self._folder = recipe, effects, plugin_folder
         if fit is None:
-            fit, vars(self)["estimator"] = self._fitted(recipe.fit)
+            from surrogate_core.final_model.fitting import final_fit
+
+            fit, self.estimator = self._fitted(final_fit)
         self.label, self.settings, self.output = recipe.label, recipe.settings, recipe.output
         self.space, self.available = recipe.facts.space, recipe.available
         self.rmse, self.is_on_grid = fit.rmse, fit.is_on_grid
@@ -95,7 +96,9 @@ class Surrogate:
     @cached_property
     def estimator(self) -> Any:
         """The scikit-learn regressor, which works on the unit cube. It is fitted on first use."""
-        return self._fitted(self._recipe.estimator)
+        from surrogate_core.final_model.fitting import fitted_estimator
+
+        return self._fitted(fitted_estimator)
 
     def __repr__(self) -> str:
         rows = len(self._recipe.y)
@@ -137,8 +140,8 @@ class Surrogate:
     def is_outside(self, points: Any) -> Any:
         """Return, for each point, whether the data do not cover it.
 
-        A table covers the range of each of its columns, and a simulator's data cover its bounds.
-        A choice that the data lack is outside them.
+        A table covers the range of each of its columns, and a simulator's data cover its bounds
+        except where its calls have failed. A choice that the data lack is outside them.
         """
         return self._response.named.is_outside(points)
 
@@ -174,7 +177,7 @@ class Surrogate:
         """
         import pandas as pd
 
-        from surrogate_core.final_model.sensitivity import COLUMNS, sensitivity
+        from surrogate_core.final_model.sensitivity import sensitivity
 
         if not inputs and self._effects and self._effects.indices is not None:
             indices, caveats = self._effects.indices, list[str]()
@@ -245,14 +248,14 @@ class Surrogate:
                 f"ours. Name one of {PLAIN_MODELS}, if the study has one."
             )
 
-    def _fitted(self, fit: Callable[[], Fitted]) -> Fitted:
+    def _fitted(self, fit: Callable[[Recipe], Fitted]) -> Fitted:
         """Return the result of a fit in this process, made in the folder of any plug-in."""
         label, folder = self._recipe.label, self._folder
         if folder:
             look_beside(str(folder))
         try:
             with chdir(folder) if folder and folder.is_dir() else nullcontext():
-                return fit()
+                return fit(self._recipe)
         except ModuleNotFoundError as error:
             place = f", from {folder}" * bool(folder)
             raise InputError(f"'{label}' needs the module {error.name}{place}.") from None

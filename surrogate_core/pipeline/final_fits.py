@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 from surrogate_core.core.errors import InputError
 from surrogate_core.execution.scheduling.backlog import Shard, find_backlogs
 from surrogate_core.execution.scheduling.stage import ClusterOptions, Stage, Watcher
-from surrogate_core.final_model.effects import Effects
-from surrogate_core.final_model.recipe import FinalFit, Recipe
+from surrogate_core.final_model.recipe import Effects, FinalFit, Recipe
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.record import Status
 from surrogate_core.pipeline.pipeline import Pipeline

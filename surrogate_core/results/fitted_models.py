@@ -17,8 +17,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from surrogate_core.core.errors import InputError
-from surrogate_core.final_model.effects import Effects
-from surrogate_core.final_model.recipe import FinalFit, Recipe
+from surrogate_core.final_model.recipe import Effects, FinalFit, Recipe
 from surrogate_core.models.portable.trees import from_tree
 from surrogate_core.sources.facts import ProblemFacts
 from surrogate_core.system.atomic import write_atomically

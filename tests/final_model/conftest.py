@@ -3,6 +3,7 @@ import pytest
 
 from surrogate_core import Space, Surrogate
 from surrogate_core.designs.fixed import maximin_lhs
+from surrogate_core.final_model.fitting import final_fit
 from surrogate_core.final_model.recipe import Recipe
 from surrogate_core.sources.facts import ProblemFacts
 from surrogate_core.study.registry import BUILT_IN
@@ -18,20 +19,22 @@ def surrogate_of():
         facts = ProblemFacts(
             "table" if is_table else "function",
             list(bounds),
-            bounds=space.bounds,
+            bounds=np.transpose([x.min(0), x.max(0)]).tolist() if is_table else space.bounds,
             types=space.types,
             rows=len(x) * is_table,
         )
 
         def made(rmse):
             target = BUILT_IN[model].target
-            return Recipe(model, target, {}, output, facts, x, function(*x.T), len(x), rmse)
+            worked = np.isfinite(y := function(*x.T))
+            data = x[worked], y[worked], x[~worked], worked.sum()
+            return Recipe(model, target, {}, output, facts, *data, rmse)
 
         # Its error on a few new points, as a study with a test design would give it.
         test = space.from_unit_cube(rng.random((60, space.inputs)))
-        fit, estimator = made(0.0).fit()
+        fit, estimator = final_fit(made(0.0))
         rmse = float(
-            np.sqrt(np.mean((estimator.predict(space.encode(test)) - function(*test.T)) ** 2))
+            np.sqrt(np.nanmean((estimator.predict(space.encode(test)) - function(*test.T)) ** 2))
         )
         return Surrogate(made(rmse), fit._replace(rmse=rmse))
 

@@ -1,5 +1,7 @@
 """Propagated uncertainty against closed forms, and what it refuses."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -58,6 +60,19 @@ def test_a_simulator_s_data_cover_its_bounds_and_a_table_s_its_range(model, surr
     with pytest.warns(UserWarning, match="16% of the distribution lies outside the data"):
         found = model.propagate(INPUTS | {"c": stats.norm(1.8, 0.2)}, draws=4096)
     assert found.outside == pytest.approx(stats.norm.sf(1), abs=1e-3)
+
+
+def test_a_side_on_which_calls_fail_is_outside_the_data(surrogate_of):
+    model = surrogate_of(lambda a, b, c: np.where(a < 0.5, a + b, np.nan), BOUNDS, 30, "quadratic")
+    assert model.is_outside([[-1, 1, 2], [0.6, 0, 1]]).tolist() == [False, True]
+    with pytest.raises(ValueError, match="outside the data, chiefly in a"):
+        model.propagate(INPUTS | {"a": stats.norm(0.8, 0.05)})
+    with pytest.warns(UserWarning, match=r"leave out [23]\d% of the bounds"):
+        model.sensitivity()
+
+
+def test_a_model_can_be_sent_to_another_process(model):
+    assert pickle.loads(pickle.dumps(model)).predict([0, 0, 1]) == model.predict([0, 0, 1])
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,6 @@ def test_a_table_whose_inputs_depend_on_each_other_is_called_so(surrogate_of, th
     x = np.random.default_rng(1).random((60, 3))
     assert not surrogate_of(lambda a, b, c: a + b + c, CUBE, x).sensitivity().attrs["caveats"]
     x[:, 2] = third(*x.T)
-    with pytest.warns(UserWarning, match="too (correlated|poor)") as raised:
+    with pytest.warns(UserWarning) as raised:  # the model may be too poor off the rows, too
         surrogate_of(lambda a, b, c: a + b + c, CUBE, x).sensitivity()
     assert "too correlated" in str(raised[0].message)

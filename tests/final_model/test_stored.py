@@ -21,11 +21,13 @@ experiments:
     models: [kriging]
   theirs: {problems: {p: *p}, train: 15, models: {mine: {use: "mine:Plane"}}}
   dying: {problems: {p: *p}, train: 15, models: {fragile: {use: "mine:Fragile"}}}
+  cut: {problems: {g: {use: "lab:g", bounds: {a: [0, 1]}}}, train: 12, models: [kriging]}
 """
 LAB = """
 import os
 open(os.path.expandvars("$LOG/imports"), "a").close()
 def f(a, b, c): return 3 * a + b * b + (c == "v") / 5
+def g(a): return a if a < 0.6 else 1 / 0
 """
 MINE = """
 import os
@@ -65,8 +67,10 @@ def test_the_answer_and_the_figures_say_what_matters(original):
     assert "Its fit to all 30 points failed" in output
     with pytest.raises(InputError, match=r"'fragile' could not be fitted .* exited with code 7"):
         results.best_model("dying")
+    assert results.best_model("cut").is_outside([[0], [0.7]]).tolist() == [False, True]
+    assert "sensitivity" not in results.figures("cut")
     for experiment in ("ours", "theirs"):
-        assert results.figures(experiment)[:3] == ["sensitivity", "effects", "contour"]
+        assert results.figures(experiment)[:3] == ["sensitivity", "contour", "effects"]
     line = results.figure("effects", "ours").data[1]
     assert line.y == pytest.approx(3 * np.array(line.x) + 1 / 3 + 0.1, abs=0.01)
     contour, data = results.figure("contour", "ours").data

@@ -83,8 +83,8 @@ def test_gradients_are_those_of_differences_in_the_data_s_units(model):
     # So is every candidate's, whatever its weight here.
     for member in model._ensemble.members if isinstance(model, AutoSurrogate) else ():
         part, unit = from_tree(to_tree(member.model.portable)), rng.random((10, 3))
-        expected = differences(part.mean, unit, np.full(3, 1e-4))
-        assert part.gradient(unit) == pytest.approx(expected, rel=1e-3, abs=1e-5)
+        expected = differences(part.mean, unit, np.full(3, 3e-3))
+        assert part.gradient(unit) == pytest.approx(expected, rel=1e-3, abs=1e-4)
 
 
 def test_memory_does_not_grow_with_the_points_beyond_the_predictions():

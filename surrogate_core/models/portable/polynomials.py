@@ -69,9 +69,9 @@ class Polynomial:
     def _values(self, X: Array) -> Array:
         """Return a row of values for each term. It is `term_values`, without the unused degrees."""
         inputs, degrees = np.divmod(self.terms, DEGREES)
-        table = np.moveaxis(legvander(2 * X.T - 1, degrees.max()), 2, 0)
-        values = table[degrees[:, 0], inputs[:, 0]]
-        for term, place in np.argwhere(degrees[:, 1:]) + [0, 1]:
+        table = np.moveaxis(np.asarray(legvander(2 * X.T - 1, degrees.max()), float), 2, 0)
+        values: Array = table[degrees[:, 0], inputs[:, 0]]
+        for term, place in np.argwhere(degrees * (np.arange(degrees.shape[1]) > 0)):
             values[term] *= table[degrees[term, place], inputs[term, place]]
         return values
 

@@ -1,6 +1,6 @@
 """A portable model as a tree of dicts, lists, numbers, texts and arrays, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from surrogate_core.models.portable.processes import KernelSum, Process
 from surrogate_core.models.portable.support_vectors import SupportVectors
 
 # A tree can name only these classes. Their names and fields are part of the stored format.
-PARTS: dict[str, type] = {
+PARTS: dict[str, Callable[..., Any]] = {
     part.__name__: part
     for part in (
         *(Kernel, KernelSum, Process, Polynomial, Monomials, SupportVectors),
@@ -38,7 +38,7 @@ def to_tree(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def from_tree(tree: Any, parts: Mapping[str, type] = PARTS) -> Any:
+def from_tree(tree: Any, parts: Mapping[str, Callable[..., Any]] = PARTS) -> Any:
     """Return the part that a tree describes."""
     if isinstance(tree, dict):
         given = {name: from_tree(each, parts) for name, each in tree.items() if name != PART}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from surrogate_core.results.fitted_models import Models
 
 MOST_MODELS, MOST_UNFOLDED = 20, 2
 MOST_ROWS, MOST_POINTS = 20, 500  # inputs in the chart of indices, and data on a contour
+STRIPE = (-0.499, 0.499)
 ROW_OFFSET = 0.16  # between an input's two indices
 
 
@@ -28,7 +30,7 @@ def model_charts(models: Models) -> Iterator[Chart]:
             _effects(problem, recipe, effects.curves),
         ]
         if effects.contour is not None:
-            charts.append(_contour(problem, recipe, effects.curves[:2], effects.contour))
+            charts.insert(1, _contour(problem, recipe, effects.curves[:2], effects.contour))
         for chart in charts:
             name = chart.name + f"-{problem}" * (len(models) > 1)
             yield chart._replace(name=name, is_extra=number >= MOST_UNFOLDED, has_legend=False)
@@ -41,8 +43,8 @@ def _indices(problem: str, recipe: Recipe, indices: Array) -> Chart:
         rows, gaps = np.arange(len(order)) + shift, np.full(len(order), np.nan)
         ends = np.column_stack([values[order, 1:], gaps]).ravel()
         series.append(Series(None, "line", ends, np.repeat(rows, 3)))
-        style = "dot" if note == "total" else "points"
-        series.append(Series(recipe.label, style, values[order, 0], rows, note=note))  # type: ignore[arg-type]
+        style: Any = "dot" if note == "total" else "points"
+        series.append(Series(recipe.label, style, values[order, 0], rows, note=note))
     names = [recipe.facts.inputs[k] for k in order]
     across = Axis(f"Share of the variance of {recipe.output}", limits=(-0.02, 1.02), is_share=True)
     down = Axis("", limits=(len(order) - 0.5, -0.5), names=names)
@@ -61,14 +63,15 @@ def _effects(problem: str, recipe: Recipe, curves: list[tuple[int, Array]]) -> C
     high = max((effect + band).max() for _, (_, effect, band) in curves)
     margin = 0.05 * (high - low)
     up = Axis(recipe.output, limits=(float(low - margin), float(high + margin)))
-    for column, (x, effect, band) in curves:
-        line = Series(
-            recipe.label,
-            "marked line" if space.is_discrete[column] else "line",
-            x,
-            effect,
-            (effect - band, effect + band),
-        )
+    for column, curve in curves:
+        if space.is_category[column]:  # a short level line for each choice
+            curve = np.repeat(curve, 3, axis=1) + np.outer(
+                [1, 0, 0], [-0.3, 0.3, 0] * curve.shape[1]
+            )
+            curve[1:, 2::3] = np.nan
+        x, effect, band = curve
+        style: Any = "marked line" if space.type_of[space.names[column]].integer else "line"
+        line = Series(recipe.label, style, x, effect, (effect - band, effect + band))
         panels.append(Panel("", _axis(space, column), up, [line]))
     caption = (
         "The mean prediction at each value of one input, over all values of the others, on one "
@@ -81,6 +84,11 @@ def _effects(problem: str, recipe: Recipe, curves: list[tuple[int, Array]]) -> C
 def _contour(problem: str, recipe: Recipe, pair: list[tuple[int, Array]], values: Array) -> Chart:
     space, rows = recipe.facts.space, recipe.x[thinned(len(recipe.x), MOST_POINTS)]
     (across, (x, _, _)), (up, (y, _, _)) = pair
+    # There is nothing between two choices, so each gets a stripe of its own.
+    if space.is_category[across]:
+        x, values = np.add.outer(x, STRIPE).ravel(), np.repeat(values, 2, axis=1)
+    if space.is_category[up]:
+        y, values = np.add.outer(y, STRIPE).ravel(), np.repeat(values, 2, axis=0)
     data = Series(None, "points", rows[:, across], rows[:, up])
     panel = Panel("", _axis(space, across), _axis(space, up), [data], contour=Contour(x, y, values))
     caption = (
