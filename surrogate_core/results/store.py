@@ -43,9 +43,9 @@ def is_current(store: Path, stamp: str) -> bool:
 
 def stored_stamp(store: Path) -> str | None:
     """Return the digest of what a store was made from, or None. Refuse one we cannot read."""
-    if not store.exists():
-        return None
     attributes = read_json(store / ".zattrs")
+    if attributes is None and not store.exists():  # also between the two renames that replace it
+        return None
     if attributes is None and any(
         CHECKSUM.encode() in p.read_bytes() for p in store.rglob(".zarray")
     ):

@@ -10,6 +10,7 @@ from pathlib import Path
 from surrogate_core.core.file_attributes import SECOND_NS, is_rounded
 
 DRIFT_SECONDS = 10.0  # after so long, a clock is read again
+UNCERTAIN_NS = 2 * SECOND_NS  # both a file's time and our reading of its clock may be rounded
 _TICK_NS = 20_000_000  # a file's times lag its clock by up to this
 
 # By device: our monotonic time in nanoseconds, and then the time of a new file.
@@ -19,7 +20,7 @@ _readings: dict[int, tuple[int, int]] = {}
 def may_be_since(time_ns: int, folder: Path, moment_ns: int) -> bool:
     """Return whether the time of a file in `folder` may be later than a `time.monotonic_ns()`.
 
-    With whole seconds, a time up to two seconds before that moment may be.
+    With whole seconds, a time up to UNCERTAIN_NS before that moment may be.
     """
     ours, theirs = _reading(folder)
     latest = time_ns + (SECOND_NS if is_rounded(time_ns) else _TICK_NS)
@@ -37,7 +38,8 @@ def _reading(folder: Path) -> tuple[int, int]:
     with suppress(OSError):
         last = _readings.get(device := folder.stat().st_dev)
         if not last or now - last[0] > DRIFT_SECONDS * SECOND_NS:
-            with tempfile.TemporaryFile(dir=folder, prefix=".") as new:
+            with tempfile.TemporaryFile(dir=folder, prefix=".", buffering=0) as new:
+                new.write(b"0")  # contents may be stamped by another server than names are
                 stamped = os.fstat(new.fileno()).st_ctime_ns
                 _readings[device] = time.monotonic_ns(), stamped
     return _readings.get(device) or (now, time.time_ns())

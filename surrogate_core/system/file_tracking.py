@@ -22,7 +22,8 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from surrogate_core.core.digests import ABSENT, Signature, file_digest, signature, syntax_tree
-from surrogate_core.system.clocks import may_be_since
+from surrogate_core.core.file_attributes import SECOND_NS, is_rounded
+from surrogate_core.system.clocks import UNCERTAIN_NS, may_be_since
 
 # Formats whose usual libraries open files in native code, which raises no audit event.
 NATIVE_FORMAT = re.compile(
@@ -76,7 +77,8 @@ class FileListener:
 
     def __init__(self, report: Callable[[FileEvent], None], *own_folders: str) -> None:
         self._report, self._process = report, os.getpid()
-        self._ignored = _library_folders(own_folders)
+        self._own_folders, self._ignored = own_folders, _library_folders(own_folders)
+        self._created = self._since = time.monotonic_ns()
         self._seen: set[tuple[Access, str]] | None = None
         self.read_source = self._has_spawned = False
         sys.addaudithook(self._audit)
@@ -111,9 +113,18 @@ class FileListener:
         self.read_source |= path.endswith(".py")
         if (seen := self._seen) is not None and (access, path) not in seen:
             seen.add((access, path))
-            self._has_spawned |= access is Access.spawn
+            if access is Access.spawn and not self._has_spawned:
+                self._has_spawned = True
+                self._let_earlier_edits_age()
             found = signature(path)
             self._report(FileEvent(access, path, found, self._is_fresh(path, found)))
+
+    def _let_earlier_edits_age(self) -> None:
+        """Wait until no edit from before this process can pass for a program's output."""
+        with suppress(OSError):
+            if any(is_rounded(Path(each).stat().st_ctime_ns) for each in self._own_folders):
+                self._since = max(self._since, self._created + UNCERTAIN_NS)
+                time.sleep(max(self._since - time.monotonic_ns(), 0) / SECOND_NS)
 
     def _is_fresh(self, path: str, found: Signature | None) -> bool:
         if not (found and self._has_spawned):

@@ -11,6 +11,7 @@ to remove an expired lease cannot harm a later one. It has expired in either of 
 import math
 import mmap
 import os
+import signal
 import socket
 import threading
 import time
@@ -164,7 +165,8 @@ class _Holdings:
 
     def release(self, lease: Lease) -> None:
         self._leases.discard(lease)
-        lease.remove()
+        if lease.process == os.getpid():  # and not a fork's parent
+            lease.remove()
 
     @contextmanager
     def releasing_for_child(self) -> Iterator[None]:
@@ -182,6 +184,7 @@ class _Holdings:
                     lease.remove()
 
     def _keep_renewing(self, pause: float) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # they are for others
         while True:
             time.sleep(pause)
             with self._changing:

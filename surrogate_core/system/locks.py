@@ -6,6 +6,7 @@ once, at least one sees the other. So this needs no `flock`, which may be missin
 node, but only that a listing made after a write to the folder comes from the file server.
 """
 
+import os
 import random
 import threading
 import time
@@ -40,6 +41,7 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
+os.register_at_fork(after_in_child=lambda: setattr(_thread, "leases", []))
 
 
 @contextmanager

@@ -41,7 +41,6 @@ def test_a_file_that_is_read_after_a_program_ran_is_still_an_input(rig):
     data = rig.root / "k.txt"
     rig.function(f"os.system('true')\nreturn a * float(Path('{data}').read_text())")
     data.write_text("2")
-    time.sleep(0.05 if data.stat().st_ctime_ns % 10**9 else 2)
     assert rig.values(1) == [2]
     data.write_text("3")
     assert not list(Ledger(rig.begin().source.simulator).valid_calls())

@@ -13,6 +13,8 @@ from itertools import count
 from pathlib import Path
 
 from surrogate_core.core.file_attributes import refresh
+from surrogate_core.sources.simulator.call import Call
+from surrogate_core.sources.simulator.ledger import WORTH_SYNCING
 from surrogate_core.sources.simulator.simulator import Simulator
 
 # Calls that worked, and calls that failed, each stay unpacked up to both of these limits.
@@ -23,7 +25,8 @@ class CallFolders:
     """Gives one process's calls their folders, and then keeps, packs or removes them."""
 
     def __init__(self, simulator: Simulator) -> None:
-        self._keep, self._root = simulator.keep, simulator.out / "calls" / simulator.key[:8]
+        self._keep, self._out = simulator.keep, simulator.out
+        self._root = simulator.out / "calls" / simulator.key[:8]
         self._archive = self._root / f"{uuid.uuid4().hex[:12]}.tar"
         self._end = 0  # of the archive's last whole folder
 
@@ -43,10 +46,14 @@ class CallFolders:
         )
         return self._archive / folder.name if is_packed else folder
 
-    def put_away(self, folder: Path, place: Path | None, progress: Callable[[], None]) -> None:
+    def put_away(self, call: Call, folder: Path, progress: Callable[[], None]) -> None:
         """Bring a recorded call's files to their place, and remove those of earlier attempts."""
+        place = self._out / call.folder if call.folder else None
         if place not in (None, folder):
-            self._pack(folder, progress)
+            try:
+                self._pack(folder, progress, sync=call.seconds > WORTH_SYNCING)
+            except PermissionError:  # a file that cannot be read must not be lost
+                place = folder
         for attempt in self._attempts(folder.name.partition(".")[0]):
             if attempt != place:
                 shutil.rmtree(attempt, ignore_errors=True)
@@ -57,7 +64,7 @@ class CallFolders:
         yield self._root / name
         yield from (self._root / f"{name}.{number}" for number in count(2))
 
-    def _pack(self, folder: Path, progress: Callable[[], None]) -> None:
+    def _pack(self, folder: Path, progress: Callable[[], None], sync: bool) -> None:
         """Append a folder to the archive. Tarfile's own way would read all of that first."""
 
         def reporting(member: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -73,6 +80,8 @@ class CallFolders:
                 archive.add(folder, folder.name, filter=reporting)
                 end = stream.tell()
             stream.truncate()
+            if sync:
+                os.fsync(stream.fileno())
         self._end = end
 
 

@@ -232,7 +232,7 @@ class Caller:
                 data.add(data.portable(self._simulator.paths[edited[0]]), CHANGED)
             self._ledger.add(call := data.record_in(call))
             self._ledger.refresh()
-            self._put_away(call, folder)
+            self._session.folders.put_away(call, folder, self._progress)
             if edited:
                 self._session.program.end()
             _refuse_edits(edited)
@@ -253,7 +253,7 @@ class Caller:
         def repeat(number: int) -> Call:
             name = f"check-{self._simulator.run}-{number}"
             call, folder = self._make(earlier.x, earlier.repeat, name, Counter())
-            self._put_away(call, folder)
+            self._session.folders.put_away(call, folder, self._progress)
             return call
 
         return spot_check.spot_check(self._ledger, earlier, repeat)
@@ -276,10 +276,6 @@ class Caller:
         whose = simulator.run, simulator.history.stream
         call = Call(x, repeat, outputs, error, limit, {}, kept, seconds, time.time(), 0, *whose)
         return call, folder
-
-    def _put_away(self, call: Call, folder: Path) -> None:
-        place = self._simulator.out / call.folder if call.folder else None
-        self._session.folders.put_away(folder, place, self._progress)
 
     def _attempt(
         self, x: dict[str, Value], folder: Path, variables: Variables | None, is_last: bool = False
