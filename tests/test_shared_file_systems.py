@@ -18,6 +18,19 @@ def refuse(*_):
     raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
 fcntl.flock = fcntl.lockf = refuse
 """
+READER = """
+from pathlib import Path
+from surrogate_core.system.append_only import unread_parts
+from surrogate_core.system.atomic import read_json
+def read(how, name):
+    for text in ("1", "123"):
+        Path("/run/cluster/export", name).write_text(text)  # on the server, as another node would
+        print(how(Path(name)))
+        Path(name).stat()
+read(lambda path: path.stat().st_size, "plain")
+read(read_json, "a.json")
+read(lambda path: [stream.read() for _, stream in unread_parts(Path(), ".lines", {})], "a.lines")
+"""
 
 
 @pytest.fixture
@@ -133,6 +146,12 @@ def test_a_second_run_takes_over_from_a_node_that_is_cut_off_and_comes_back(node
     above(nodes, "hold-node1").unlink()
     assert (first.wait(300), second.wait(300)) == (0, 0), first.output() + second.output()
     assert_paid_once(nodes, lost={0}, spot_checks=1)  # the first run's, of the second's calls
+
+
+def test_readers_see_what_the_node_s_cache_hides(slurm):
+    with slurm.on("node1"):
+        seen = slurm.run(sys.executable, "-c", READER).split()
+    assert seen == ["1", "1", "1", "123", "[b'1']", "[b'123']"]
 
 
 @pytest.mark.slow
