@@ -129,8 +129,11 @@ class FileListener:
     def _is_fresh(self, path: str, found: Signature | None) -> bool:
         if not (found and self._has_spawned):
             return False
+        folder = Path(path).resolve().parent
+        if not (os.access(folder, os.W_OK) or os.access(path, os.W_OK)):
+            return False  # no program of ours can have written it, and its clock cannot be read
         with untracked():
-            return may_be_since(found.changed_ns, Path(path).resolve().parent, self._since)
+            return may_be_since(found.changed_ns, folder, self._since)
 
 
 class FileTracker:
