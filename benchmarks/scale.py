@@ -1,43 +1,51 @@
-"""How time and memory grow with the number of trials.
+"""How the time and memory of resuming a study grow with its number of trials.
 
-    python benchmarks/scale.py [stay|Mean] [SEEDS]
+    python benchmarks/scale.py [TRIALS...]
 
-The study sweeps a trivial solver (stay) or model (Mean) over SEEDS seeds, 100 by default.
-"Resume" adds one setting to the finished study, and so plans, reads the journal, runs a few
-trials, collects and reports.
+The study sweeps a trivial solver over 100 seeds. Its journal is filled with copies of one real
+trial's record, which spares running them all. "Resume" adds one setting, and so plans, reads the
+journal, runs 100 trials, collects and reports. "Rerun" then finds nothing to do.
 """
 
-import shutil
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from timing import surrogate, write_study
+from timing import surrogate, write_sweep
 
-SIZES = (10_000, 100_000, 1_000_000)
-STEPS = ("plan", "run", "rerun", "collect and report", "resume")
+from surrogate_core.execution.isolation.runner import run_task
+from surrogate_core.journal.file import JournalWriter
+from surrogate_core.journal.record import Dependencies, Record, Status
+from surrogate_core.pipeline.pipeline import Pipeline
+
+SIZES, SEEDS = (10_000, 100_000, 1_000_000), 100
 
 
-def main(scratch: Path, plugin: str = "stay", seeds: str = "100") -> None:
-    print(f"| Trials | {' | '.join(STEPS)} | Largest process |\n|{'---|' * (len(STEPS) + 2)}")
-    for trials in SIZES:
-        levels = trials // int(seeds)
-        folder = write_study(scratch / "study", plugin, int(seeds), levels)
-        costs = [surrogate(folder, command) for command in ("plan", "run", "run")]
-        shutil.rmtree(folder / "results" / "study" / "results.zarr")
-        costs.append(surrogate(folder, "report"))
-        costs.append(surrogate(write_study(folder, plugin, int(seeds), levels + 1), "run"))
-        times = " | ".join(f"{cost.seconds:.1f} s" for cost in costs)
-        print(f"| {trials:,} | {times} | {max(c.peak for c in costs) / 1e9:.2f} GB |", flush=True)
-        shutil.rmtree(folder)
+def fill_journal(folder: Path) -> None:
+    pipeline = Pipeline(folder / "study.yaml", folder / "results" / "study")
+    (block,) = pipeline.plan.work
+    result = run_task(block.origin, next(block.tasks([0])), {}, lambda: None)
+    record, code = Record.of(Status.ok, 1e-4, **result, warnings=""), Dependencies(block.origin, {})
+    with (writer := JournalWriter(pipeline.journal.folder)).opened():
+        for index in range(len(block)):
+            writer.append(block.key(index), record, code)
 
-    folder = write_study(scratch / "study", plugin, 1_000_000, 1_000_000)
-    print(f"A study of 10¹² trials is refused in {surrogate(folder, 'run', 2).seconds:.1f} s.")
-    lines = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}' if n else '0'] * 10)}]" for n in range(12)]
-    (folder / "study.yaml").write_text("\n".join(lines))
-    print(f"An alias bomb is refused in {surrogate(folder, 'run', 2).seconds:.1f} s.")
+
+def main(sizes: tuple[int, ...] = SIZES) -> None:
+    print("| Trials | Resume | Its CPU time | Rerun | Largest process |\n" + "|---" * 5 + "|")
+    for trials in sizes:
+        with TemporaryDirectory() as scratch:
+            folder = write_sweep(Path(scratch), "stay", SEEDS, trials // SEEDS)
+            with ProcessPoolExecutor(1) as apart:  # a process can load only one study's plug-ins
+                apart.submit(fill_journal, folder).result()
+            write_sweep(folder, "stay", SEEDS, trials // SEEDS + 1)
+            resume = surrogate(folder, "run")
+            assert f"{SEEDS}/{SEEDS} tasks" in (folder / "output.log").read_text()
+            rerun = surrogate(folder, "run")
+        times = " | ".join(f"{each:.1f} s" for each in (resume.seconds, resume.cpu, rerun.seconds))
+        print(f"| {trials:,} | {times} | {resume.peak / 1e9:.2f} GB |", flush=True)
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as temporary:
-        main(Path(temporary), *sys.argv[1:])
+    main(tuple(map(int, sys.argv[1:])) or SIZES)

@@ -68,6 +68,14 @@ def test_snakemake_with_shards_gives_the_numbers_of_run(finished, copy_example, 
     assert "Nothing to be done" in snakemake(*CONFIG, "shards=3", cwd=folder)
 
 
+@pytest.mark.slow
+def test_a_dask_cluster_gives_the_numbers_of_threads(finished, copy_example, surrogate):
+    folder = copy_example()
+    surrogate("run", "study.yaml", "--workers", 2, "--dashboard", cwd=folder, expect=3)
+    assert_same_numbers(folder, finished[0])
+    assert sorted(fits(folder)) == sorted(fits(finished[0]))
+
+
 @pytest.mark.quick
 def test_a_second_run_by_either_route_does_no_work(resumed, surrogate, snakemake):
     before = modified(resumed)

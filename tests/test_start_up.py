@@ -44,10 +44,12 @@ def small_study(tmp_path_factory):
 
 def test_a_small_study_starts_no_cluster_and_leaves_the_models_to_its_runners(small_study):
     assert small_study[1] >= STORE
-    assert not small_study[1] & {"numba", "surrogate_core.execution.cluster.local"}
+    assert not small_study[1] & (FITTING | CLUSTER)
 
 
-@pytest.mark.parametrize("command", ["check", "run"])
+@pytest.mark.parametrize(
+    "command", ["check study.yaml", "run study.yaml", "predict study.yaml t.csv"]
+)
 def test_a_command_with_nothing_to_compute_imports_no_slow_library(small_study, command):
-    modules = imported_by(small_study[0], command, "study.yaml")
+    modules = imported_by(small_study[0], *command.split())
     assert not modules & (FITTING | STORE | REPORT | CLUSTER)

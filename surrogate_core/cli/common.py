@@ -4,7 +4,7 @@ import select
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Annotated
@@ -96,7 +96,8 @@ def open_pipeline(
 
         if (chosen := CallOptions(*options)).keep_calls and chosen.discard_calls:
             raise InputError("Give --keep-calls or --discard-calls, not both.")
-        yield Pipeline(study, out, chosen, joins)
+        with closing(Pipeline(study, out, chosen, joins)) as pipeline:
+            yield pipeline
 
 
 def announce(pipeline: "Pipeline", say: Callable[[str], None] = print) -> None:

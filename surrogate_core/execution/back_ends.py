@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from surrogate_core.core.errors import GO_ON, RunError
 from surrogate_core.core.targets import load
 from surrogate_core.execution import allocation
-from surrogate_core.execution.isolation.fork_server import own_code
+from surrogate_core.execution.isolation.fork_server import ForkServer, own_code
 from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.execution.scheduling.stage import BackEnd, ClusterOptions, Stage, Watcher
 from surrogate_core.execution.scheduling.threads import ThreadBackEnd
@@ -26,14 +26,15 @@ def compute(
     stages: list[Stage],
     options: ClusterOptions,
     watcher: Watcher,
-    meanwhile: Callable[[], None],
+    server: ForkServer,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> None:
     """Run the stages in turn, and raise RunError if tasks had to be left pending.
 
-    `meanwhile` is called if the driver would otherwise wait for its fork server's imports.
+    `server` is the driver's own. `meanwhile` is called if the driver would wait for its imports.
     """
     backlogs = [backlog for stage in stages for backlog in stage.backlogs]
-    with _back_end(plan, journal, backlogs, options, watcher) as back_end:
+    with _back_end(plan, journal, backlogs, options, watcher, server) as back_end:
         if isinstance(back_end, ThreadBackEnd):
             back_end.prepare(each.block.origin for each in backlogs)
             meanwhile()
@@ -47,7 +48,12 @@ def compute(
 
 @contextmanager
 def _back_end(
-    plan: Plan, journal: Journal, backlogs: list[Backlog], options: ClusterOptions, watcher: Watcher
+    plan: Plan,
+    journal: Journal,
+    backlogs: list[Backlog],
+    options: ClusterOptions,
+    watcher: Watcher,
+    server: ForkServer,
 ) -> Iterator[BackEnd]:
     workers = allocation.worker_count(options.workers, plan.study.memory)
     wanted = sum(each.total * each.width for each in backlogs)
@@ -59,7 +65,7 @@ def _back_end(
     asks_for_dask = may_be_watched or options.jobqueue is not None
     if not asks_for_dask and (workers == 1 or (is_small and not delegates)):
         pool = allocation.pool(workers, options.most_workers)
-        with closing(ThreadBackEnd(plan.study.folder, journal, pool)) as threads:
+        with closing(ThreadBackEnd(plan.study.folder, journal, pool, server)) as threads:
             yield threads
         return
 

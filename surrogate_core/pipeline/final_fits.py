@@ -62,7 +62,7 @@ def store(pipeline: Pipeline, study: "StoredStudy", watcher: Watcher, workers: i
         most = -(-sum(each.total for each in backlogs) // FITS_FOR_A_WORKER)
         where = ClusterOptions(workers, most_workers=most)
         stage = Stage("Models", backlogs, policy.limits)
-        compute(pipeline.plan, journal, [stage], where, watcher, meanwhile=lambda: None)
+        compute(pipeline.plan, journal, [stage], where, watcher, pipeline.fork_server)
 
     facts = {name: study.experiments[name].problems for name in experiments}
     contents = FittedModels(study.stamp, facts, {name: {} for name in experiments})

@@ -10,6 +10,7 @@ from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import InputError
 from surrogate_core.execution.calls.forecast import CallAccount, account_of
 from surrogate_core.execution.calls.ledgers import CallOptions, Ledgers
+from surrogate_core.execution.isolation.fork_server import ForkServer
 from surrogate_core.execution.scheduling.backlog import Shard
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.status_counts import StatusCounts, count_statuses
@@ -40,6 +41,11 @@ class Pipeline:
         self.plan = make_plan(self.ledgers.study)
         self.journal = Journal(self.folder.journal, self.plan.study.folder)
         self.options, self.run = options, run
+        # One for the trials and the final fits, which need the same libraries.
+        self.fork_server = ForkServer(self.plan.study.folder)
+
+    def close(self) -> None:
+        self.fork_server.end()
 
     def begin(self) -> None:
         """Carry out what the options say about earlier calls, before anything makes new ones."""

@@ -145,7 +145,8 @@ def compute(
             detail = CallProgress(pipeline.ledgers).text
             stages = [stage._replace(detail=detail) for stage in stages]
         try:
-            run_stages(pipeline.plan, pipeline.journal, stages, where, watch, meanwhile)
+            server = pipeline.fork_server
+            run_stages(pipeline.plan, pipeline.journal, stages, where, watch, server, meanwhile)
         finally:
             ended_run = pipeline.run if shard == EVERYTHING else None
             remove_idle_workspaces(pipeline.folder.root, ended_run)

@@ -28,6 +28,18 @@ def test_latin_hypercubes_have_one_point_per_slice(name):
     assert (np.arange(13) == np.sort(np.floor(13 * design(name)), axis=0).T).all()
 
 
+@pytest.mark.parametrize(
+    ("points", "inputs"), [(1, 1), (2, 3), (13, 3), (300, 1), (2000, 2), (500, 5)]
+)
+def test_hypercubes_are_those_of_scipy_to_the_last_bit(points, inputs):
+    """Ledgers hold calls at these points."""
+    ours, theirs = np.random.default_rng(2), np.random.default_rng(2)
+    first, *others = (qmc.LatinHypercube(inputs, rng=theirs).random(points) for _ in range(21))
+    np.testing.assert_array_equal(DESIGNS["lhs"](points, inputs, ours), first)
+    best = max(others, key=lambda each: pdist(each).min(initial=np.inf))
+    np.testing.assert_array_equal(DESIGNS["maximin_lhs"](points, inputs, ours), best)
+
+
 def test_maximin_is_the_best_of_twenty():
     rng = np.random.default_rng(0)
     gaps = [pdist(DESIGNS["lhs"](13, 3, rng)).min() for _ in range(20)]

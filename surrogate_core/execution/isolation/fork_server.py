@@ -19,6 +19,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
+from subprocess import Popen
 
 from surrogate_core.core.targets import load, look_beside
 from surrogate_core.execution.isolation.runner import Runner
@@ -40,38 +41,41 @@ _LOADED_LATE = {
 
 
 class ForkServer:
-    """A handle on a fork server, which is started again if it dies. Threads may share it.
+    """A handle on a fork server, which is started whenever one is needed. Threads may share it.
 
     It is a plain subprocess: Dask's workers are daemons, which multiprocessing allows no children.
     """
 
-    def __init__(self, study_folder: str, pool: processes.ResourcePool | None) -> None:
+    def __init__(self, study_folder: str) -> None:
         self._study_folder, self._asking = study_folder, threading.Lock()
-        self._variables = ONE_THREAD | FIXED_HASHES | (pool.as_environment() if pool else {})
-        self._start()
+        self._process: Popen[bytes] | None = None
 
     def prepare(self, origin: Origin) -> None:
         """Have the server load what a block's runners will need, without waiting for it."""
-        self._ask(origin, [])
+        self._ask(origin, {}, [])
 
-    def start_runner(self, origin: Origin) -> tuple[Connection, socket.socket]:
+    def start_runner(
+        self, origin: Origin, pool: processes.ResourcePool | None
+    ) -> tuple[Connection, socket.socket]:
         """Fork a runner, and return the connection to it and its lifeline."""
         (ours, theirs), (lifeline, kept) = Pipe(), socket.socketpair()
         with theirs, kept:
-            self._ask(origin, [theirs.fileno(), kept.fileno()])
+            variables = pool.as_environment() if pool else {}
+            self._ask(origin, variables, [theirs.fileno(), kept.fileno()])
         return ours, lifeline
 
     def end(self) -> None:
-        self._control.close()
-        self._process.kill()
-        self._process.wait()
+        if self._process:
+            self._control.close()
+            self._process.kill()
+            self._process.wait()
 
-    def _ask(self, origin: Origin, descriptors: list[int]) -> None:
+    def _ask(self, origin: Origin, variables: dict[str, str], descriptors: list[int]) -> None:
         with self._asking, suppress(ConnectionError):  # the supervisor then finds its runner dead
-            if self._process.poll() is not None:
+            if not self._process or self._process.poll() is not None:
                 self.end()
                 self._start()
-            request = pickle.dumps(origin)
+            request = pickle.dumps((origin, variables))
             socket.send_fds(self._control, [len(request).to_bytes(_LENGTH_BYTES)], descriptors)
             self._control.sendall(request)
 
@@ -80,7 +84,7 @@ class ForkServer:
         with theirs:
             command = processes.module_command(__name__, theirs.fileno(), self._study_folder)
             self._process = processes.start_process(
-                command, env=os.environ | self._variables, pass_fds=[theirs.fileno()]
+                command, env=os.environ | ONE_THREAD | FIXED_HASHES, pass_fds=[theirs.fileno()]
             )
 
 
@@ -102,8 +106,10 @@ def serve(control: socket.socket, study_folder: str) -> None:
     look_beside(study_folder)
     while (request := socket.recv_fds(control, _LENGTH_BYTES, 2))[0]:
         length, descriptors = int.from_bytes(request[0]), request[1]
+        origin, variables = pickle.loads(control.recv(length, socket.MSG_WAITALL))
+        os.environ.update(variables)
         with lasting_objects():
-            _load(pickle.loads(control.recv(length, socket.MSG_WAITALL)))
+            _load(origin)
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
         if descriptors:

@@ -53,8 +53,10 @@ OnCheck = Callable[[int], None]
 class _RunnerProcess:
     """A worker's handle on one runner."""
 
-    def __init__(self, server: ForkServer, origin: Origin, study_folder: str) -> None:
-        self.connection, self._lifeline = server.start_runner(origin)
+    def __init__(
+        self, server: ForkServer, origin: Origin, study_folder: str, pool: ResourcePool | None
+    ) -> None:
+        self.connection, self._lifeline = server.start_runner(origin, pool)
         self.files = DependencyTracker(origin, study_folder)
         self.tree: ProcessTree | None = None  # known once it has started
         self.has_served = False
@@ -94,7 +96,7 @@ class TrialSupervisor:
         self, study_folder: str, pool: ResourcePool | None = None, server: ForkServer | None = None
     ) -> None:
         self._study_folder, self._owns_server = study_folder, server is None
-        self._server = server or ForkServer(study_folder, pool)
+        self._server, self._given_pool = server or ForkServer(study_folder), pool
         self._runners: dict[tuple[str | None, bytes], _RunnerProcess] = {}  # latest used last
         self._pool = pool or ResourcePool.inherited() or allocation.pool(allocation.cores())
         self._all_workers = ProcessTree(self._pool.owner)
@@ -143,7 +145,7 @@ class TrialSupervisor:
             runner.end()
         if len(self._runners) >= MOST_RUNNERS:
             self._runners.pop(next(iter(self._runners))).end()
-        return _RunnerProcess(self._server, origin, self._study_folder)
+        return _RunnerProcess(self._server, origin, self._study_folder, self._given_pool)
 
     def _run_in(
         self, runner: _RunnerProcess, request: Request, on_check: OnCheck, calls: Delegation | None

@@ -61,8 +61,10 @@ class ThreadWorker:
 class ThreadBackEnd:
     """Keeps one batch on each thread. The threads share one fork server, and need no Dask."""
 
-    def __init__(self, study_folder: str, journal: Journal, pool: ResourcePool) -> None:
-        self._journal, self._server = journal, ForkServer(study_folder, pool)
+    def __init__(
+        self, study_folder: str, journal: Journal, pool: ResourcePool, server: ForkServer
+    ) -> None:
+        self._journal, self._server = journal, server
         self._workers = [
             ThreadWorker(TrialSupervisor(study_folder, pool, self._server), journal.folder)
             for _ in range(pool.workers)
@@ -95,7 +97,6 @@ class ThreadBackEnd:
             worker.halt()
         for worker in self._workers:
             worker.close()
-        self._server.end()
 
     def _start_batch(self, worker: ThreadWorker, backlog: Backlog, stage: Stage) -> None:
         batch = Batch(backlog, backlog.take_batch(len(self._workers)))
