@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -15,8 +16,10 @@ def as_text(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
-def write_csv(parts: Iterable[pd.DataFrame], columns: list[str], path: Path) -> None:
+def write_csv(parts: Iterable["pd.DataFrame"], columns: list[str], path: Path) -> None:
     """Write the parts one under another, so that the whole table is never in memory."""
+    import pandas as pd  # slow to import, and `predict` needs only `as_text`
+
     with path.open("w", encoding="utf-8", newline="") as stream:
         pd.DataFrame(columns=list(map(as_text, columns))).to_csv(stream, index=False)
         for part in parts:
