@@ -89,7 +89,9 @@ def benchopt(scratch: str) -> None:
             (folder / f"{name}.py").write_text(text)
         return measure(folder, "benchopt", "run", ".", "--no-plot", "-j", WORKERS).seconds
 
-    print(f"One more benchopt trial: {marginal(seconds_for, 100, 1100) / dask_task():.1f} Dask tasks")
+    print(
+        f"One more benchopt trial: {marginal(seconds_for, 100, 1100) / dask_task():.1f} Dask tasks"
+    )
 
 
 def new_study(scratch: str, seeds: int, *experiments: dict[str, Any]) -> Path:
