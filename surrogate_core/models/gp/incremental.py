@@ -24,9 +24,13 @@ SPECS = (
     Spec(GAUSSIAN, warped=True, skewed=True),
     Spec(GAUSSIAN, anova=True),
 )
+# Modes that a descent from a Matérn fit seldom reaches, with each one's log θ, log noise and mix:
+# a polynomial, a polynomial with few interactions, and a sum of wavy terms.
+FAR_STARTS = ((SPECS[1], -1.5, -26, 2), (SPECS[3], -0.5, -26, -3), (SPECS[3], 3.0, -9, -6))
 PARAMETER_COST = 0.4  # in log likelihood, which a further hyperparameter must gain
-REFIT_SHARE, CHOICE_SHARE = 0.12, 0.3  # of rows that are new, before a refit or a choice of spec
-REFIT_EVALUATIONS, CHOICE_EVALUATIONS = 8, 16
+REFIT_SHARE, CHOICE_SHARE = 0.1, 0.12  # of rows that are new, before a refit or a choice of spec
+REFIT_EVALUATIONS, CHOICE_EVALUATIONS = 8, 40
+FEW_ROWS = 40  # beyond which a choice of spec is rarer and shorter, to bound its cost
 SURPRISE = 2.5  # standard deviations, by which a new row must be missed to force a refit
 MOST_SKEW = 9.0
 
@@ -124,8 +128,10 @@ class IncrementalProcess:
     def _fitted(self, last: Mode | None, columns: Array, v: Array) -> Mode:
         """Return the last mode after a short descent or, when that is due, the best of any spec."""
         d, n = columns.shape
+        thrift = np.clip(n / FEW_ROWS, 1, 3)
+        longest = int(CHOICE_EVALUATIONS / thrift)
 
-        def descend(spec: Spec, start: Array, evaluations: int = CHOICE_EVALUATIONS) -> Mode:
+        def descend(spec: Spec, start: Array, evaluations: int = longest) -> Mode:
             steps, *prior = _prior(spec, d)
             steps, data = (
                 steps * min(STEP_ROWS / n, 1) ** 0.5,
@@ -136,7 +142,7 @@ class IncrementalProcess:
             return Mode(spec, hyper, loss + PARAMETER_COST * np.count_nonzero(steps))
 
         self._since_fit = 0
-        if last and self._since_choice < CHOICE_SHARE * n:
+        if last and self._since_choice < CHOICE_SHARE * thrift * n:
             return descend(last.spec, last.hyper, REFIT_EVALUATIONS)
         self._since_choice = 0
         modes = [descend(SPECS[0], SPECS[0].start(np.full(d, np.log(6 / d)), -9))]
@@ -147,6 +153,8 @@ class IncrementalProcess:
                 start = spec.start(np.clip(best.hyper[:d], -8, 5), max(best.hyper[NOISE], -18), -1)
                 start[SKEW] = best.hyper[SKEW] * spec.skewed
                 modes.append(descend(spec, start))
+        for spec, log_theta, log_noise, mix in FAR_STARTS if n > 2 * d else ():
+            modes.append(descend(spec, spec.start(np.full(d, log_theta), log_noise, mix)))
         return min(modes, key=lambda mode: mode.loss)
 
 

@@ -37,15 +37,17 @@ def most_promising(
     seeds: Array,
     rng: Generator,
     exclusions: Sequence[Exclusion] = (),
+    margin: float = 0.0,
 ) -> tuple[Array, float] | None:
     """Return the new point of the models' region that should gain most on a call, and how much.
 
     The gain is in the objective's units. It is infinite while no feasible call is known. A small
     evolution from `seeds` finds the point, since that suits integers and categories too.
+    Only what it gains beyond `margin`, a share of the transformed objective's range, counts.
     """
     history, cube, (low, high) = surrogates.history, surrogates.history.cube, surrogates.corners
     surrogates.expect_pending()
-    objective, best = surrogates.models[0], _value_to_beat(surrogates, incumbent)
+    objective, best = surrogates.models[0], _value_to_beat(surrogates, incumbent) - margin
     limits = list(zip(surrogates.models[1:], surrogates.levels[1:], strict=True))
 
     def scored(U: Array) -> Array:

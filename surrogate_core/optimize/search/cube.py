@@ -16,6 +16,8 @@ from surrogate_core.core.polyhedron import Polyhedron
 from surrogate_core.core.space import Space
 
 CHOICE_DISTANCE = 0.3  # between two choices of a category, where a whole side is 1
+STEP_REACH = 8  # in radii, the longest step of a discrete input that a region holds
+COARSE = 10  # the most steps of an integer that is coarse
 INSIDE = 1e-9  # the tolerance of a known constraint after rounding
 MOST_LISTED = 100_000  # points of a finite space that are gone through to find an untried one
 
@@ -49,6 +51,9 @@ class Cube:
         self.is_real = ~space.is_discrete[self._free]
         self.is_integer = ~self.is_real & ~self.is_category
         self._steps = (high - low)[self._free]
+        # Each value of a coarse input poses a problem of its own in the real inputs.
+        is_coarse = self.is_category | (self.is_integer & (self._steps <= COARSE))
+        self.is_coarse = is_coarse & self.is_real.any()
 
     def points(self, U: Array, is_rounded: bool = True) -> Array:
         """Return the space's points for points of the cube."""
@@ -115,14 +120,26 @@ class Cube:
         return apart.max(axis=-1, initial=0.0)
 
     def box(self, centre: Array, radius: float) -> Array:
-        """Return a region's two corners. It holds the next integers, and every choice."""
-        low, high = centre - radius, centre + radius
-        if not self.is_real.all():
-            x, step = self.points(centre), self._typed.is_discrete
-            low = np.minimum(low, self.unit(np.maximum(x - step, self._floor)))
-            high = np.maximum(high, self.unit(np.minimum(x + step, self._ceiling)))
-        corners = np.clip([low, high], self.lower, self.upper)
-        return np.where(self.is_category, [[0.0], [1.0]], corners)
+        """Return a region's two corners.
+
+        It holds the next integers and every choice, until it is much smaller than their steps.
+        Those inputs are then held still, so that the models can resolve the real ones.
+        """
+        corners = np.clip([centre - radius, centre + radius], self.lower, self.upper)
+        if self.is_real.all():
+            return corners
+        low, high = self.next_values(centre)
+        steps = np.where(self.is_category, CHOICE_DISTANCE, np.maximum(centre - low, high - centre))
+        is_held = ~self.is_real & (steps > STEP_REACH * radius) & self.is_real.any()
+        return np.where(
+            is_held, centre, [np.minimum(corners[0], low), np.maximum(corners[1], high)]
+        )
+
+    def next_values(self, u: Array) -> Array:
+        """Return the corners of the least box around u with the next integers and every choice."""
+        x, step = self.points(u), self._typed.is_discrete
+        corners = self.unit(np.clip([x - step, x + step], self._floor, self._ceiling))
+        return np.where(self.is_category, [[0.0], [1.0]], np.where(self.is_real, u, corners))
 
     def neighbours(self, u: Array) -> Array:
         """Return the points that differ from u by one step of an integer, or in one choice."""

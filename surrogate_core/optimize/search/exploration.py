@@ -18,6 +18,8 @@ SCALES = ((1.0, 0.01), (0.25, 0.04), (0.08, 0.013))
 BASIN = 0.1  # the radius around a known minimum that a step over the whole space keeps out of
 SAME_MINIMUM = 0.03
 WORTHWHILE = 1e-4  # a gain, as a share of the objective's scale
+PROMISING, HOPELESS = 0.01, 0.003  # the gains expected of a step at a finer scale, and at the first
+BOLD_MARGIN = 0.1  # of the objective's range, by which a bold step means to beat the best call
 STARTS = 4  # from which the global models are solved, in one step
 
 
@@ -27,6 +29,7 @@ class Explorer:
     def __init__(self, history: Observations, rng: Generator) -> None:
         self._history, self._cube, self._rng = history, history.cube, rng
         self.minima: list[int] = []  # the rows at which local searches ended
+        self._yields = cycle([True, False])  # whether a hopeless step gives its turn away
         self._surrogates = [Surrogates(history) for _ in SCALES]
         self._scales, self._hops = cycle([0, 1, 0, 2]), set[bytes]()
 
@@ -53,23 +56,39 @@ class Explorer:
         return self._surrogates[scale]
 
     def propose(self, local: LocalSearch | None) -> Proposal | None:
-        """Return the most promising point away from the minima, and from a converging search."""
+        """Return the most promising point away from the minima, and from a converging search.
+
+        Where the models promise next to nothing, their best point is just beside a known minimum.
+        The step then leaves its turn to the local search, or boldly looks for a large gain.
+        """
         history = self._history
         if self.is_settled and (hop := self._hop()):
             return hop
         scale = next(self._scales)
         if not self.is_settled and (not local or 3 * local.radius > SCALES[scale][0]):
             scale = 0  # the local search still covers the finer scale
-        radius = SCALES[scale][1] if scale else BASIN
+        found = self._most_promising(scale, local) if scale else None
+        if found and found[1] > PROMISING * history.scale:
+            return Proposal(found[0])
+        found = self._most_promising(0, local)
+        if found and found[1] < HOPELESS * history.scale:
+            if next(self._yields) and local:
+                return None
+            found = self._most_promising(0, local, BOLD_MARGIN)
+        if found and self.is_settled and history.has_limits:
+            return self._leap(self._surrogates[0], found[0]) or Proposal(found[0])
+        return found and Proposal(found[0])
+
+    def _most_promising(
+        self, scale: int, local: LocalSearch | None, margin: float = 0.0
+    ) -> tuple[Array, float] | None:
+        history, radius = self._history, SCALES[scale][1] if scale else BASIN
         exclusions = [(history.points[row], radius) for row in self.minima[-30:]]
         if local and local.radius < TRUSTED_RADIUS:
             exclusions.append((history.points[local.centre], radius / 2))
         surrogates = self.surrogates(scale)
         seeds = history.points[surrogates.rows[: 1 if scale else max(5, len(surrogates.rows) // 8)]]
-        found = most_promising(surrogates, history.best, seeds, self._rng, exclusions)
-        if found and not scale and self.is_settled and history.has_limits:
-            return self._leap(surrogates, found[0]) or Proposal(found[0])
-        return found and Proposal(found[0])
+        return most_promising(surrogates, history.best, seeds, self._rng, exclusions, margin)
 
     def _hop(self) -> Proposal | None:
         """Return the models' best design with one integer or choice of the best call changed."""

@@ -33,7 +33,7 @@ class LocalSearch:
     def __init__(self, history: Observations, row: int, radius: float, rng: Generator) -> None:
         self._history, self._cube, self._rng = history, history.cube, rng
         self.centre = self.best = row
-        self.radius, self.misses = radius, 0
+        self.radius, self.misses, self.calls = radius, 0, 0
         self._error = 0.0  # by which the models missed the objective at its last call
         self.surrogates, self._steps = Surrogates(history), list[Array]()
         self._subproblem: Subproblem | None = None
@@ -81,7 +81,7 @@ class LocalSearch:
     def refit(self) -> None:
         """Fit the models around the centre and, under noise, let them judge the calls there."""
         history = self._history
-        self.surrogates.update(self._nearby(), self._cube.box(self._point, self.radius))
+        self.surrogates.update(self._nearby(), self._region())
         if not history.is_noisy:
             return
         rows, model = self.surrogates.rows, self.surrogates.models[0]
@@ -99,6 +99,7 @@ class LocalSearch:
         """Move and resize the region after one of its calls, and return the objective's gain."""
         history = self._history
         self.withdraw(proposal)
+        self.calls += 1
         if self._subproblem and not history.has_failed[row]:
             self._error = abs(self._subproblem.objective(history.points[row]) - history.values[row])
         length = float(self._cube.distances(history.points[row], self._point))
@@ -130,6 +131,16 @@ class LocalSearch:
     def _point(self) -> Array:
         return self._history.points[self.centre]
 
+    def _region(self) -> Array:
+        """Return the region's corners.
+
+        A search that lags holds its coarse inputs still. It would otherwise leap back to the best
+        call's values, and its own would never be judged at their best.
+        """
+        corners = self._cube.box(self._point, self.radius)
+        is_lagging = self.best != self._history.best
+        return np.where(self._cube.is_coarse & is_lagging, self._point, corners)
+
     def _merit(self, row: int) -> float:
         assert self._subproblem
         outputs = self._history.outputs[row]
@@ -156,6 +167,15 @@ class LocalSearch:
         """Return the calls in reach of the region, or more if a quadratic would need them."""
         history, n = self._history, self._cube.size
         distances = history.distances(self._point)
+        # A step of a discrete input may be longer than the radius, and still be in the region.
+        low, high = self._region()
+        is_in_reach = (
+            ~self._cube.is_real & (history.points >= low - 1e-9) & (history.points <= high + 1e-9)
+        )
+        stepped = self._cube.distances(
+            np.where(is_in_reach, self._point, history.points), self._point
+        )
+        distances = np.minimum(distances, np.maximum(stepped, self.radius))
         rows = np.argsort(distances, kind="stable")
         valued = rows[~history.has_failed[rows]]
         least = (n + 1) * (n + 2) // 2 + 2 * n + 4

@@ -17,7 +17,9 @@ from surrogate_core.optimize.search.history import Observations
 from surrogate_core.optimize.search.local import LocalSearch, Proposal
 from surrogate_core.optimize.search.restarts import RESTART_RADIUS, Restarts
 
-DESIGN_PER_INPUT = 2
+DESIGN_PER_INPUT, DESIGN_PER_INPUT_NOISY = 1.2, 2.0  # the first design's size, over n + 1
+EXTRA_TURNS = 0.5  # the share of global turns that go to local steps while calls are pending
+LONGEST_WAIT = 3  # global steps before the next local search, after some that found nothing new
 CATCHING_UP = 0.1  # the share of its lag that a search must gain in a call, to keep its turn
 PROBE_RADIUS, PROBE_NOISE, PROBE_STEP = 0.03, 0.01, 1e-7  # when noise is tested for, and how near
 SAME_POINT = 1e-4  # the rounding by which a result may differ from the point that was suggested
@@ -48,11 +50,14 @@ class GlobalSearch:
         known = FeasibleSet.of(space.inputs, space.bounds, constraints, projection)
         self._cube = cube = Cube(space, known, self._start)
         # The first design fills whole rounds of calls.
-        self._design_size = math.ceil(DESIGN_PER_INPUT * (cube.size + 1) / parallel) * parallel
+        least = (DESIGN_PER_INPUT_NOISY if noisy else DESIGN_PER_INPUT) * (cube.size + 1)
+        self._design_size = math.ceil(least / parallel) * parallel
         self._history = history = Observations(cube, limits, noisy, self._design_size)
         design = maximin_lhs(self._design_size, max(cube.size, 1), self._rng)[:, : cube.size]
         self._design = iter([cube.unit(self._start), *cube.spread(design)[1:]])
-        self._explorer, self._is_local_turn = Explorer(history, self._rng), True
+        self._explorer = Explorer(history, self._rng)
+        self._global_turns = 0  # that come before the next local step
+        self._fruitless = 0  # local searches in a row that found no new basin
         self._restarts = Restarts(history, self._explorer, self._rng)
         self._proposals: dict[bytes, Proposal] = {}
         self._points: list[Array] = []  # each row of the history, exactly as it was called
@@ -132,10 +137,10 @@ class GlobalSearch:
         if self._cube.size and len(history.order) > min(self._cube.size + 1, self._design_size / 3):
             if probe := self._probe_for_noise():
                 yield probe
-            # The two kinds take turns. While calls are pending, local steps get further turns.
             steps = [self._local_step, lambda: self._explorer.propose(self._local)]
-            is_local = self._is_local_turn or bool(history.pending and self._rng.random() < 0.5)
-            self._is_local_turn = not is_local
+            is_extra = bool(history.pending) and self._rng.random() < EXTRA_TURNS
+            is_local = is_extra or not self._global_turns
+            self._global_turns = max(self._global_turns, 1) if is_local else self._global_turns - 1
             yield from filter(None, (step() for step in steps[:: 1 if is_local else -1]))
         if self._cube.size and (taken := [*history.points, *history.waiting]):
             some = self._cube.spread(self._rng.random((20, self._cube.size)))
@@ -150,12 +155,14 @@ class GlobalSearch:
         elif local and proposal and proposal.search is local:
             gain = local.observe(row, proposal)
             lag = history.values[local.best] - history.values[history.best]
-            self._is_local_turn |= gain > max(WORTHWHILE * history.scale, CATCHING_UP * lag)
+            if gain > max(WORTHWHILE * history.scale, CATCHING_UP * lag):
+                self._global_turns = 0
         elif proposal and proposal is self._restarts.funnel:
             self._restarts.funnel_row = None if history.has_failed[row] else row
         if local and len(history.order) and history.best == row != local.best:
             local.move_to(row)
-            self._is_local_turn = True
+        if len(history.order) and history.best == row and not (proposal and proposal.search):
+            self._global_turns = 0
 
     def _probe_for_noise(self) -> Proposal | None:
         """Return a call right beside the centre, once, if the local models suspect noise.
@@ -189,6 +196,9 @@ class GlobalSearch:
                 proposal = local.propose(restarts.tolerance * history.scale, is_known)
                 if proposal or local.is_waiting:
                     return proposal
-            restarts.finish(local)
-            self._local = None
+            is_fruitful, self._local = restarts.finish(local), None
+            if local.calls:
+                self._fruitless = 0 if is_fruitful else self._fruitless + 1
+                self._global_turns = min(self._fruitless, LONGEST_WAIT)
+                return None
         return None

@@ -10,7 +10,8 @@ from surrogate_core.optimize.search.surrogates import Surrogates
 
 FIRST_RADIUS, RESTART_RADIUS, FUNNEL_RADIUS = 0.2, 0.1, 0.04
 FIRST_TOLERANCE, LAST_TOLERANCE = 3e-6, 1e-11  # shares of the objective's scale
-POLISH_AFTER, POLISH_AFTER_NOISY = 6, 2  # times n + 1 calls that found nothing better
+POLISH_AFTER, POLISH_AFTER_NOISY = 1, 2  # times n + 1 calls that found nothing better
+FUNNEL_WAIT = 1.6  # the growth in calls after which a bowl is fitted again without a new basin
 HILL = 0.02  # a share of an output's range, which parts two basins
 
 
@@ -20,17 +21,25 @@ class Restarts:
     def __init__(self, history: Observations, explorer: Explorer, rng: Generator) -> None:
         self._history, self._cube, self._explorer, self._rng = history, history.cube, explorer, rng
         self.tolerance, self._settled_at = FIRST_TOLERANCE, 0
+        self._funnel_due = 0.0  # the number of calls from which a bowl is fitted again
+        self._polish_after = POLISH_AFTER
+        self._remote: list[int] = []  # the starts that were chosen by distance alone
         self._considered: set[int] = set()
         self.funnel: Proposal | None = None  # the latest one
         self.funnel_row: int | None = None  # its result, until a search has started there
 
-    def finish(self, local: LocalSearch) -> None:
-        """Note where a search has ended."""
-        history, is_best = self._history, local.best == self._history.best
-        if is_best or not self._explorer.is_known(history.points[local.best]):
-            self._explorer.minima.append(local.best)
+    def finish(self, local: LocalSearch) -> bool:
+        """Note where a search has ended, and return whether that is in a new basin."""
+        history, explorer, is_best = self._history, self._explorer, local.best == self._history.best
+        is_known = explorer.is_known(history.points[local.best])
+        is_new = not (is_known or self._drains(explorer.surrogates(), local.best))
+        if is_new:
+            self._funnel_due = 0.0
+        if is_best or not is_known:
+            explorer.minima.append(local.best)
         if is_best:
             self._settled_at = len(history)
+        return is_new
 
     def next_search(self) -> LocalSearch | None:
         """Return a search from the best call that lies in no known minimum's basin."""
@@ -41,8 +50,8 @@ class Restarts:
         waited = (len(history) - self._settled_at) / (self._cube.size + 1)
         if history.is_noisy and waited > POLISH_AFTER_NOISY:
             return LocalSearch(history, history.best, RESTART_RADIUS, rng)
-        if waited > POLISH_AFTER and self.tolerance > LAST_TOLERANCE:
-            self.tolerance /= 100
+        if waited > self._polish_after and self.tolerance > LAST_TOLERANCE:
+            self.tolerance, self._polish_after = self.tolerance / 100, 3 * self._polish_after
             return LocalSearch(history, history.best, TRUSTED_RADIUS, rng)
         if (start := self.funnel_row) is not None:
             self.funnel_row = None
@@ -52,9 +61,13 @@ class Restarts:
         surrogates = self._explorer.surrogates()
         for row in [row for row in rows if row not in self._considered][:30]:
             self._considered.add(row)
-            if not any(self._slides(surrogates, row, minimum) for minimum in minima[-20:]):
+            if not self._drains(surrogates, row):
                 return LocalSearch(history, row, RESTART_RADIUS, rng)
-        remote = [row for row in rows if distances[row] > 3 * BASIN]  # the models may be wrong
+        # The models may be wrong, so the next start is just far from where searches have been.
+        for row in self._remote:
+            distances = np.minimum(distances, history.distances(history.points[row]))
+        remote = [row for row in rows if distances[row] > 3 * BASIN][:1]
+        self._remote += remote
         return LocalSearch(history, remote[0], 1.5 * RESTART_RADIUS, rng) if remote else None
 
     def next_funnel(self) -> Proposal | None:
@@ -64,6 +77,8 @@ class Restarts:
         """
         history, cube, explorer = self._history, self._cube, self._explorer
         if self.funnel_row is not None or history.has_limits or not explorer.is_settled:
+            return None
+        if len(history) < self._funnel_due:
             return None
         rows = history.thinned(history.order, SAME_MINIMUM, 2 * MOST_ROWS)
         U, u = history.points[rows], history.points[history.best].copy()
@@ -76,13 +91,17 @@ class Restarts:
         u, last = cube.rounded(u), self.funnel
         if explorer.is_known(u) or (last and cube.distances(u, last.point) < SAME_MINIMUM):
             return None
-        self.funnel = Proposal(u)
+        self.funnel, self._funnel_due = Proposal(u), FUNNEL_WAIT * len(history)
         return self.funnel
+
+    def _drains(self, surrogates: Surrogates, row: int) -> bool:
+        """Return whether a call lies in the basin of one of the latest minima."""
+        return any(self._slides(surrogates, row, each) for each in self._explorer.minima[-20:])
 
     def _slides(self, surrogates: Surrogates, row: int, minimum: int) -> bool:
         """Return whether the models see no hill and no limit between a call and a minimum."""
         here, there = self._history.points[[row, minimum]]
-        if (here != there)[self._cube.is_category].any():
+        if (here != there)[self._cube.is_category | self._cube.is_coarse].any():
             return False
         means = surrogates.means(np.linspace(here, there, 12))
         if (means[1:].max(axis=1) > np.maximum(means[1:, 0], surrogates.levels[1:]) + HILL).any():

@@ -121,7 +121,8 @@ class Subproblem:
     def _rounded(self, u: Array) -> Array:
         """Return the best of some roundings of u, with its real inputs solved for again."""
         cube, rng, history = self._cube, self._rng, self._surrogates.history
-        reach = np.ptp(cube.box(cube.rounded(u), 0.0), axis=0) / 2 * cube.is_integer
+        reach = np.ptp(cube.next_values(cube.rounded(u)), axis=0) / 2 * cube.is_integer
+        reach *= self._width > 0
         if cube.is_real.any():
             U = cube.rounded(u + reach * rng.uniform(-0.5, 0.5, (ROUNDINGS // 10, cube.size)))
         else:
@@ -147,13 +148,14 @@ class Subproblem:
         free, values = self._cube.is_real, self.values(u[None])[1:, 0]
         if values.max() > 100 * ACTIVE or not free.any():
             return np.full(len(values), 10.0)
-        slopes, place = self._slopes(u, free), ((u - self._low) / self._width)[free]
+        slopes, place = self._slopes(u, free), (u - self._low)[free] / self._width[free]
         walls = np.diag(1.0 * (place > 1 - ACTIVE) - (place < ACTIVE))
         normals = np.vstack([slopes[1:] * (values > -10 * ACTIVE)[:, None], walls])
         return np.minimum(nnls(normals.T, -slopes[0], maxiter=10_000)[0][: len(values)], PENALTY)
 
     def _descend(self, start: Array, free: NDArray[np.bool_], margins: Array | None) -> Array:
         """Run SLSQP, with the largest excess as one more variable so that a solution exists."""
+        free = free & (self._width > 0)
         if not free.any():
             return start
         low, width = self._low[free], self._width[free]
