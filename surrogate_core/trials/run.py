@@ -29,6 +29,7 @@ from surrogate_core.core.method import (
 from surrogate_core.core.problem import Problem
 from surrogate_core.core.streams import seed_method
 from surrogate_core.core.targets import load
+from surrogate_core.optimize.baselines.blackbox import Blackbox
 from surrogate_core.optimize.generators import GeneratorAdapter
 from surrogate_core.problems.noise import Noise
 from surrogate_core.trials.referee import Referee
@@ -150,15 +151,13 @@ def _solve(
     if is_generator_class(solver):
         adapter = GeneratorAdapter(solver, interface, problem, space, start, options)
         return referee.drive(adapter, parallel, resumes)
-    further = {
-        "space": space,
-        "limits": len(problem.limits),
-        "parallel": parallel,
-        "calls": referee,
-    }
     # Any other function may have settings with these names.
     if is_optimizer_class(solver) or interface.supports & {"space", "limits"}:
+        limits, is_noisy = len(problem.limits), options.get("noisy", False)
+        further = {"space": space, "limits": limits, "parallel": parallel}
         options |= {name: each for name, each in further.items() if name in interface.defaults}
+        if "blackbox" in interface.defaults:
+            options["blackbox"] = Blackbox(referee, space, limits, parallel, is_noisy)
     bounds, sets = space.bounds and list(space.bounds), space.constraints
     if not is_optimizer_class(solver):
         sets += (NonlinearConstraint(referee.excess, -np.inf, 0),) if problem.limits else ()

@@ -53,6 +53,24 @@ def test_many_active_limits_are_met_from_inside(name, parallel):
     assert gap_left(name, 110, parallel) < 1e-3
 
 
+def test_a_converging_search_does_not_keep_trying_the_next_integer():
+    def cone(x):  # whose tip takes many small steps to find
+        return math.hypot(x[0] - 0.7, x[1] + 0.4) + 0.02 * abs(x[2] - 3)
+
+    search, points = searched(cone, SQUARE | {"k": {"range": (1, 5), "integer": True}}, 70)
+    assert cone(search.recommend()) < 2e-3
+    is_at_tip = np.abs(points[:, :2] - [0.7, -0.4]).max(axis=1) < 0.01
+    assert (points[is_at_tip, 2] != 3).sum() <= 4
+
+
+@pytest.mark.slow
+def test_the_deeper_of_two_wells_is_found_along_each_input():
+    tilts = np.array([0.3, -0.4, 0.5, -0.25])
+    bounds = dict.fromkeys("abcd", (-2, 2))
+    search, _ = searched(lambda x: np.sum((x * x - 1) ** 2 + tilts * x), bounds, 90)
+    assert search.recommend() == pytest.approx(-np.sign(tilts), abs=0.07)
+
+
 def test_a_seed_decides_the_points():
     first, again, other = (searched(bowl, SQUARE, 12, seed=seed)[1] for seed in (1, 1, 2))
     assert np.array_equal(first, again)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
-from scipy.stats import qmc
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.budget import BudgetSpent
@@ -17,7 +16,7 @@ Solver = TypeVar("Solver")
 
 
 def takes_design_problems(most_in_flight: int = sys.maxsize) -> Callable[[Solver], Solver]:
-    """Return a decorator that declares the abilities of a solver that works on a `Blackbox`."""
+    """Return a decorator that declares the abilities of a solver that takes a `blackbox`."""
 
     def declared(solver: Solver) -> Solver:
         vars(solver).update(supports={"space", "limits", "noisy"}, most_in_flight=most_in_flight)
@@ -34,8 +33,9 @@ class Blackbox:
     """
 
     def __init__(self, calls: Calls, space: Space, limits: int, parallel: int, noisy: bool) -> None:
-        self._calls, self._space, self._parallel, self._noisy = calls, space, parallel, noisy
-        self._ends, self._outputs = np.array(space.bounds).T, 1 + limits
+        self._calls, self._space, self._noisy = calls, space, noisy
+        self.limits, self.parallel = limits, parallel  # their number, and the calls in flight
+        self._ends = np.array(space.bounds).T
         self._is_free = self._ends[0] < self._ends[1]
         self.lower, self.upper = self._coordinates(self._ends)
         self.is_discrete = space.is_discrete[self._is_free]
@@ -52,7 +52,7 @@ class Blackbox:
 
     def __call__(self, rows: Array) -> Array:
         """Return the outputs at some rows, which are NaN if a call fails or the run has ended."""
-        outputs = np.full((len(rows), self._outputs), np.nan)
+        outputs = np.full((len(rows), 1 + self.limits), np.nan)
         if self._stop is None:
             try:
                 for row, each in enumerate(self._evaluate([self._point(z) for z in rows])):
@@ -80,6 +80,8 @@ class Blackbox:
 
         The first design begins with the start. A search that makes no new call is the last.
         """
+        from scipy.stats import qmc  # which takes long to import, and most runs do not need
+
         before = None
         while self.calls_left not in (0, before) and len(self.lower):
             x = self._space.from_unit_cube(qmc.LatinHypercube(len(start), rng=rng).random(size))
@@ -109,7 +111,7 @@ class Blackbox:
         known = {} if self._noisy else self._known
         new = list({x.tobytes(): x for x in points if x.tobytes() not in known}.values())
         while new:
-            if not (count := min(self._parallel, self.calls_left)):
+            if not (count := min(self.parallel, self.calls_left)):
                 raise BudgetSpent
             batch, new = new[:count], new[count:]
             for x, id in [(x, self._calls.submit(x)) for x in batch]:

@@ -10,8 +10,6 @@ from scipy.optimize import OptimizeResult
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import SettingError
-from surrogate_core.core.optimizer import Calls
-from surrogate_core.core.space import Space
 from surrogate_core.optimize.baselines.blackbox import Blackbox, takes_design_problems
 
 # egobox accepts a point this far beyond its bound, so it aims as far inside each limit.
@@ -28,11 +26,7 @@ def egobox(
     fun: Callable[[Array], float],
     x0: Array,
     *,
-    calls: Calls,
-    space: Space,
-    limits: int,
-    parallel: int,
-    noisy: bool,
+    blackbox: Blackbox,
     seed: int,
     trego: bool = True,
     **_: Any,
@@ -42,27 +36,28 @@ def egobox(
     Its `suggest` takes no TREGO steps, so it makes the calls itself, in batches of `parallel`.
     """
     os.environ.setdefault("EGOBOX_LOG", "off")  # it logs the end of every run as an error
-    box, rng = Blackbox(calls, space, limits, parallel, noisy), np.random.default_rng(seed)
-    size = -(-2 * (len(box.lower) + 1) // parallel) * parallel
+    rng = np.random.default_rng(seed)
+    ends = blackbox.lower, blackbox.upper
+    size = -(-2 * (len(blackbox.lower) + 1) // blackbox.parallel) * blackbox.parallel
 
     def search(design: Array) -> None:
         # With a category, egobox crashes on any design but its own.
-        initial = {"n_doe": size} if box.is_category.any() else {"x_doe": design}
+        initial = {"n_doe": size} if blackbox.is_category.any() else {"x_doe": design}
         library.Egor(
-            list(map(_input, box.lower, box.upper, box.is_discrete, box.is_category)),
-            cstr_specs=[library.CstrSpec.leq(-TOLERANCE, tol=TOLERANCE)] * limits or None,
-            qei_config=library.QEiConfig(batch=parallel),
+            list(map(_input, *ends, blackbox.is_discrete, blackbox.is_category)),
+            cstr_specs=[library.CstrSpec.leq(-TOLERANCE, tol=TOLERANCE)] * blackbox.limits or None,
+            qei_config=library.QEiConfig(batch=blackbox.parallel),
             trego=trego,
             failsafe_strategy=library.FailsafeStrategy.IMPUTATION,  # VIABILITY crashes TREGO
             **initial,
         ).minimize(
-            box.or_raise,
-            max_iters=box.calls_left,
+            blackbox.or_raise,
+            max_iters=blackbox.calls_left,
             seed=int(rng.integers(2**31)),
             stop_on_error=True,
         )
 
-    return OptimizeResult(x=box.restart(search, x0, size, rng))
+    return OptimizeResult(x=blackbox.restart(search, x0, size, rng))
 
 
 def _input(low: float, high: float, is_discrete: bool, is_category: bool) -> Any:

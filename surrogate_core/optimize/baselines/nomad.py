@@ -8,8 +8,6 @@ import PyNomad
 from scipy.optimize import OptimizeResult
 
 from surrogate_core.core.arrays import Array
-from surrogate_core.core.optimizer import Calls
-from surrogate_core.core.space import Space
 from surrogate_core.optimize.baselines.blackbox import Blackbox, takes_design_problems
 
 SEEDS = 1000  # NOMAD's start-up time grows with the value of its seed
@@ -20,11 +18,7 @@ def nomad(
     fun: Callable[[Array], float],
     x0: Array,
     *,
-    calls: Calls,
-    space: Space,
-    limits: int,
-    parallel: int,
-    noisy: bool,
+    blackbox: Blackbox,
     seed: int,
     **_: Any,
 ) -> OptimizeResult:
@@ -32,39 +26,40 @@ def nomad(
 
     Limits get the progressive barrier. Categories are integers, as this interface has no others.
     """
-    box, rng = Blackbox(calls, space, limits, parallel, noisy), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     # NOMAD crashes on a lone integer, which is therefore real here and rounded for its calls.
-    types = np.where(box.is_discrete & (len(box.lower) > 1), "I", "R")
+    types = np.where(blackbox.is_discrete & (len(blackbox.lower) > 1), "I", "R")
 
     def evaluate(points: list[Any]) -> list[bool]:
-        found = box(np.array([[p.get_coord(k) for k in range(p.size())] for p in points]))
+        found = blackbox(np.array([[p.get_coord(k) for k in range(p.size())] for p in points]))
         for point, outputs in zip(points, found, strict=True):
             point.setBBO(_text(outputs).encode())
         return np.isfinite(found[:, 0]).tolist()
 
     def callback(asked: Any) -> Any:
-        if parallel == 1:
+        if blackbox.parallel == 1:
             return evaluate([asked])[0]
         return evaluate([asked.get_x(k) for k in range(asked.size())])
 
     def search(design: Array) -> None:
-        if not len(starts := design[np.isfinite(box(design)[:, 0])]) or not box.calls_left:
+        starts = design[np.isfinite(blackbox(design)[:, 0])]
+        if not len(starts) or not blackbox.calls_left:
             return
         parameters = [
-            f"DIMENSION {len(box.lower)}",
+            f"DIMENSION {len(blackbox.lower)}",
             f"BB_INPUT_TYPE ( {' '.join(types)} )",
-            "BB_OUTPUT_TYPE OBJ" + " PB" * limits,
-            f"BB_MAX_BLOCK_SIZE {parallel}",
-            f"MAX_BB_EVAL {len(starts) + box.calls_left}",
+            "BB_OUTPUT_TYPE OBJ" + " PB" * blackbox.limits,
+            f"BB_MAX_BLOCK_SIZE {blackbox.parallel}",
+            f"MAX_BB_EVAL {len(starts) + blackbox.calls_left}",
             f"SEED {rng.integers(1, SEEDS)}",
             "DISPLAY_DEGREE 0",
             *(f"X0 {k} ( {_text(z)} )" for k, z in enumerate(starts)),
         ]
         # NOMAD skips seeding if its last run in this process had the same seed.
         PyNomad.setSeed(0)
-        PyNomad.optimize(callback, [], box.lower.tolist(), box.upper.tolist(), parameters)
+        PyNomad.optimize(callback, [], blackbox.lower.tolist(), blackbox.upper.tolist(), parameters)
 
-    return OptimizeResult(x=box.restart(search, x0, 2 * (len(box.lower) + 1), rng))
+    return OptimizeResult(x=blackbox.restart(search, x0, 2 * (len(blackbox.lower) + 1), rng))
 
 
 def _text(numbers: Array) -> str:

@@ -33,7 +33,7 @@ from surrogate_core.study.study import ConfiguredMethod
 MISSPELT = 0.8  # the likeness to a named setting from which another name is taken for a slip
 # What scipy.optimize.minimize passes to every custom method, after the function and the start.
 _MINIMIZE_ARGUMENTS = ("args", "jac", "hess", "hessp", "bounds", "constraints", "callback")
-_OFFERED = ("space", "limits", "parallel", "calls")  # to a solver that names them
+_OFFERED = ("space", "limits", "parallel", "blackbox")  # to a solver that names them
 _STATED = ("vocs", "bounds", "output", "goal", "constraints")  # to a generator that names them
 
 
