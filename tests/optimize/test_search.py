@@ -55,10 +55,10 @@ def test_many_active_limits_are_met_from_inside(name, parallel):
 
 def test_a_converging_search_does_not_keep_trying_the_next_integer():
     def cone(x):  # whose tip takes many small steps to find
-        return math.hypot(x[0] - 0.7, x[1] + 0.4) + 0.02 * abs(x[2] - 3)
+        return math.hypot(x[0] - 0.7, x[1] + 0.4) + 0.2 * abs(x[2] - 3)
 
     search, points = searched(cone, SQUARE | {"k": {"range": (1, 5), "integer": True}}, 70)
-    assert cone(search.recommend()) < 2e-3
+    assert cone(search.recommend()) < 5e-4
     is_at_tip = np.abs(points[:, :2] - [0.7, -0.4]).max(axis=1) < 0.01
     assert (points[is_at_tip, 2] != 3).sum() <= 4
 
