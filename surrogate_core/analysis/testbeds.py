@@ -17,6 +17,10 @@ class Testbed(NamedTuple):
     name: str  # empty if the experiment has only one
     problems: pd.DataFrame  # their coordinates by label, and the `title` that instances share
 
+    @property
+    def suite(self) -> str:
+        return self.problems["suite"].iloc[0]
+
     def by(self, *columns: str) -> Iterator[tuple[tuple[Any, ...], list[str]]]:
         """Yield each combination of values in these columns, with the labels of its problems."""
         for key, rows in self.problems.groupby(list(columns), sort=False):

@@ -109,7 +109,7 @@ def write_coco(experiment: StoredExperiment, journal: Journal, folder: Path) -> 
 
 
 def _coco_testbeds(experiment: StoredExperiment) -> list[Testbed]:
-    return [each for each in testbeds_of(experiment) if each.problems["suite"].iloc[0] in SUITES]
+    return [each for each in testbeds_of(experiment) if each.suite in SUITES]
 
 
 def _solvers(experiment: StoredExperiment) -> Iterator[tuple[str, xr.Dataset]]:

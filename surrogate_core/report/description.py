@@ -183,7 +183,7 @@ def _runs(comparison: Comparison) -> Iterator[str]:
 def _testbed(testbed: Testbed) -> str:
     """Return a sentence on a testbed's functions, dimensions and instances."""
     problems = testbed.problems
-    suite, instances = problems["suite"].iloc[0], problems["instance"].nunique()
+    suite, instances = testbed.suite, problems["instance"].nunique()
     return (
         f"The suite {suite} gives {counted(problems['title'].nunique(), 'function')} in dimension "
         f"{listed([*map(str, problems['dimension'].unique())], most=10)}"

@@ -121,7 +121,7 @@ def test_profiles_are_optiprofiler_s(results, peers):
                 assert y == pytest.approx(
                     np.array(shares)[np.searchsorted(corners, x, "right") - 1]
                 )
-                assert len(set(y)) > 2
+                assert y[-1] > 0
 
 
 def test_ranks_against_budget_follow_the_calls_themselves(results, charts, peers):

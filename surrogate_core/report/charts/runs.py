@@ -56,11 +56,9 @@ def run_charts(comparison: Comparison, problems: slice) -> Iterator[Chart]:
 def _rank_against_budget(comparison: Comparison) -> Iterator[Chart]:
     """Yield the chart of mean ranks over all the problems, and over those of each dimension."""
     medians, shown = dict(medians_by_budget(comparison, MOST_SEEDS)), {"": comparison.medians.index}
-    if (
-        len(comparison.testbeds) == 1
-        and len(sizes := dict(comparison.testbeds[0].by("dimension"))) > 1
-    ):
-        shown = {"All problems": shown[""]} | {counted(d, "dimension"): sizes[d,] for (d,) in sizes}
+    if len(comparison.testbeds) == 1 and not comparison.outside_testbeds:
+        sizes = {counted(d, "dimension"): p for (d,), p in comparison.testbeds[0].by("dimension")}
+        shown = {"All problems": shown[""]} | sizes if len(sizes) > 1 else shown
     is_relative = comparison.experiment.budget_units != "calls"
     budgets, panels = np.array(list(medians)), []
     x_axis = Axis("Calls / (inputs + 1)" if is_relative else "Calls", is_log=True)

@@ -35,7 +35,8 @@ def runtime_charts(testbed: Testbed, runtimes: dict[str, Runtimes]) -> Iterator[
     charts = [overview, *_by_group(testbed, runtimes)]
     if len(panels) > 1:
         charts += _expected_running_times(testbed, runtimes)
-    return (chart.of_testbed(testbed.name) for chart in charts)
+    suite = f" The functions are those of {testbed.suite}."
+    return (each._replace(caption=each.caption + suite).of_testbed(testbed.name) for each in charts)
 
 
 def _distribution(

@@ -121,7 +121,7 @@ def _scale(axes: Any, name: str, axis: Axis) -> None:
         )
         # Values that share many leading digits keep Matplotlib's own labels, with an offset.
         if axis.is_share:
-            side.set_major_formatter(PercentFormatter(1))
+            side.set_major_formatter(PercentFormatter(1, decimals=0))
         elif is_log or not 0 < high - low < 1e-4 * abs(high):
             side.set_major_formatter(FuncFormatter(_tick))
     if axis.limits:
