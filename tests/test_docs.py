@@ -8,20 +8,12 @@ from pathlib import Path
 
 import make_api
 import pytest
+from page_examples import examples, run_examples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(\w+)(.*?)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-ONLY_SHOWN = (
-    "console",
-    "text",
-    "pycon",
-)  # the last are run from the docstrings that they come from
-
-
-def examples(page):
-    blocks = BLOCK.findall(page.read_text())
-    return [each for each in blocks if each[0] not in ONLY_SHOWN and each[1] != " skip"]
+WITH_EXAMPLES = [page for page in PAGES if examples(page)]
+WITH_EXAMPLES.remove(ROOT / "docs" / "using-a-model.md")  # test_ignition.py runs and checks these
 
 
 def docstring_examples():
@@ -32,16 +24,9 @@ def docstring_examples():
                 yield pytest.param(text, id=label, marks=[pytest.mark.slow] * ("results/" in text))
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(page, lab):
-    shutil.copytree(ROOT / "studies", lab.folder / "studies")
-    for language, note, code in examples(page):
-        if "--try" in code and not shutil.which("ngspice"):
-            continue
-        if title := re.search(r'title="(.+)"', note):
-            (lab.folder / title[1]).write_text(code)
-        else:
-            lab.run(*{"sh": ("bash", "-e"), "python": (sys.executable,)}[language], "-c", code)
+    run_examples(page, lab.folder, lab.run)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
