@@ -16,7 +16,7 @@ class Outcome(NamedTuple):
     """The ends of one problem's adaptive designs, for each seed that has one."""
 
     points: Array
-    errors: Array  # the last estimates of the NRMSE; NaN where no batch has tested the model
+    errors: Array  # the last estimates of the NRMSE; NaN where there is none
     inherited: int  # the most points that one of them took over from earlier designs
     goal: float | None
 
@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
     def sentences(self) -> Iterator[str]:
         """Yield what a reader must know of these designs."""
         seeds, size = len(self.points), f"{_span(self.points, '{:,.0f}'.format)} points"
-        state = f"with {size}, too few have tested the model to estimate its error"
+        state = f"with {size}, the error of auto cannot be estimated yet"
         if len(known := self.errors[~np.isnan(self.errors)]):
             state = f"with {size}, the NRMSE of auto is estimated at {_span(known, _percent)}"
         if not self.goal:

@@ -27,6 +27,7 @@ NEAR_A_LIMIT = 1e-4  # of the limit
 MOST_OUTPUTS = 20
 MOST_INPUTS = 3
 LOW_COVERAGE = 0.85
+FOLDS_OVERSTATE = "Folds tend to overstate the error of an adaptive design, which has no spare points."
 
 
 class Finding(NamedTuple):
@@ -152,7 +153,8 @@ def _chosen_models(
         ]
         notes += ["It predicts no better than the output's mean would."] * bool(nrmse >= 1)
         notes += _fit_caveats(fit, facts)
-        notes += sampled[problem].sentences() if problem in sampled else []
+        if problem in sampled:
+            notes += [FOLDS_OVERSTATE] * (not facts.test_points) + [*sampled[problem].sentences()]
         if stored := models.get(problem):
             notes += _about_final_fit(stored)
         elif selector.states_own_error(problem):

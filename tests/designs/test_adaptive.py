@@ -88,6 +88,13 @@ def test_it_keeps_out_of_a_region_where_calls_fail_and_counts_no_error_there():
     assert nrmse(wave, design["x"][~has_failed], SQUARE[SQUARE.sum(axis=1) < 1]) < 0.03
 
 
+def test_a_fixed_input_and_calls_that_mostly_fail_leave_a_sound_design():
+    problem = Formula.on_box(np.sum, 0, [(0, 1), (2, 2), (0, 1)]).problem
+    design = design_of(problem, 32, until=0.01, failures=0.8)
+    assert len(np.unique(design["x"], axis=0)) == 32 and (design["x"][:, 1] == 2).all()
+    assert np.isnan(design["estimated_nrmse"]).all()  # too few calls have tested the model
+
+
 def test_weights_turn_a_mean_over_crowded_points_into_one_over_the_space():
     X = np.random.default_rng(0).random((60, 2)) ** [3, 1]
     y = X[:, 0] + np.sin(3 * X[:, 1]) / 10

@@ -30,8 +30,8 @@ SIMULATOR = """\
     own=$(grep -n -x "$1 $2" "$FOLDER/paid.log" | cut -d: -f1 | tail -n 1)
     while [ -e "$FOLDER/hold" ] && [ $own -gt 16 ] &&
         { [ $own -gt 24 ] || [ $(count) -lt $((own + own % 2)) ]; }; do sleep 0.05; done
-    awk "BEGIN { if ($1 > 0.9) exit 1; print \\"kink =\\", sqrt(($1 - log($2) / 5) ^ 2)
-                 print \\"plane =\\", $1 + log($2) }"
+    awk -v a=$1 -v b=$2 'BEGIN { if (a > 0.9) exit 1
+        print "kink=" sqrt((a - log(b) / 5) ^ 2), "plane=" a + log(b) }'
 """
 
 
@@ -42,7 +42,8 @@ def test_snakemake_makes_a_batch_at_once_and_a_killed_run_goes_on_from_its_calls
     lab.env["FOLDER"] = str(lab.folder)
     lab.hold()
     run = lab.start(*lab.SNAKEMAKE, "--cores", 2)
-    lab.wait_until(lambda: len(lab.lines("paid.log")) == 26, seconds=300)
+    lab.wait_until(lambda: len(lab.lines("paid.log")) == 26 or run.poll(), seconds=300)
+    assert run.poll() is None, run.output()
     os.killpg(run.pid, signal.SIGKILL)
     lab.close()
     lab.release()

@@ -33,7 +33,7 @@ class OutputModel:
     def __init__(self, X: Array, y: Array, cloud: Array) -> None:
         self._X, self._y, self._cloud, self._worked = X, y, cloud, np.isfinite(y)
         self.chances = _chances_to_work(X, self._worked, cloud)
-        self.works = self.chances >= 0.5  # the part of the cloud in which errors count
+        self.works = self.chances >= self.chances.max() / 2  # where in the cloud errors count
         self.model: AutoSurrogate | None = None
         if can_be_modelled(y):
             self.model = AutoSurrogate().fit(X[self._worked], y[self._worked])
