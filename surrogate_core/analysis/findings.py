@@ -27,7 +27,7 @@ NEAR_A_LIMIT = 1e-4  # of the limit
 MOST_OUTPUTS = 20
 MOST_INPUTS = 3
 LOW_COVERAGE = 0.85
-FOLDS_OVERSTATE = "Folds tend to overstate the error of an adaptive design, which has no spare points."
+FOLDS_OVERSTATE = "On an adaptive design, folds tend to overstate the error."
 
 
 class Finding(NamedTuple):
