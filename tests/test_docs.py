@@ -3,7 +3,6 @@
 import doctest
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import make_api

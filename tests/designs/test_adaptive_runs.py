@@ -49,7 +49,9 @@ def test_snakemake_makes_a_batch_at_once_and_a_killed_run_goes_on_from_its_calls
     lab.release()
 
     said = " ".join(lab.run(*lab.RUN, "--workers", 1).split())
-    assert "up to 13 calls to come" in said and "The goal of 0.1% was NOT met: with 36 points" in said
+    assert (
+        "up to 13 calls to come" in said and "The goal of 0.1% was NOT met: with 36 points" in said
+    )
     paid = lab.lines("paid.log")
     assert len(set(paid)) == 36 and len(paid) == 36 + 2 + 1  # those in flight, and a spot check
     designs = open_results(lab.folder / "results/study").tree["e/designs"].to_dataset().squeeze()
