@@ -127,6 +127,13 @@ def test_mpirun_in_a_script_spans_two_nodes_of_the_dask_job(mpi):
     assert factors(mpi) == {2: 4}
 
 
+def test_srun_on_the_login_node_queues_a_job_larger_than_that_node(mpi):
+    write_study(mpi, 'command: [srun, ./ranks, "{x}"], cores: 8')
+    mpi.run(*mpi.RUN, "--workers", 1)
+    assert take_ranks(mpi) == [{"node1": 4, "node2": 4}] * 4
+    assert factors(mpi) == {8: 4}
+
+
 def test_calls_take_the_job_s_nodes_side_by_side_and_end_with_the_run(mpi):
     write_study(mpi, 'command: [srun, ./ranks, "{x}"], cores: 2', bounds="[2, 3]")
     # The job stays after the run, so it is not Slurm that ends the ranks.

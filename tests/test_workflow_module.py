@@ -6,6 +6,7 @@ import zipfile
 import pandas as pd
 import pytest
 
+SMALL_FIT = "    train: 6\n    models: [quadratic]\nseeds: 1\n"
 OWN_SNAKEFILE = """
 from surrogate_core.workflow import RULES
 module wing:
@@ -31,12 +32,6 @@ def test_its_rules_feed_two_studies_and_follow_their_results(root, lab):
     assert set(first.index) == {"kriging", "shrunk", "svr_trust_region", "nelder_mead"}
     assert "Nothing to be done" in run()[0]
 
-    lab.run("snakemake", "--report", "all.zip")
-    with zipfile.ZipFile(lab.folder / "all.zip") as archive:
-        packed = {archive.read(name) for name in archive.namelist()}
-    for study in ("models", "solvers"):
-        assert (lab.folder / "results" / study / "report.html").read_bytes() in packed
-
     output, fed = run("--config", "prior=500")
     assert "solvers_shard" not in output
     assert list(first.index[fed != first]) == ["shrunk"]
@@ -54,7 +49,9 @@ def test_another_python_for_our_rules_is_refused(metered, directive, method):
     assert f"The rule wing_simulate cannot use `{directive}:`" in said
 
 
-def test_an_environment_module_reaches_the_simulator(metered, needs):
+def test_a_module_reaches_the_simulator_and_snakemake_s_report_holds_ours(metered, needs):
+    study = metered.folder / "study.yaml"
+    study.write_text(study.read_text().partition("    train:")[0] + SMALL_FIT)
     (modules := metered.folder.with_name("modules")).mkdir()
     (modules / "cfd").write_text("#%Module\nsetenv CFD_VERSION 12\n")
     metered.env["MODULEPATH"] = str(modules)
@@ -64,5 +61,10 @@ def test_an_environment_module_reaches_the_simulator(metered, needs):
     )
     (metered.folder / "Snakefile").write_text(OWN_SNAKEFILE.format(directive='envmodules: "cfd"'))
     run = f'eval "$({needs("modulecmd")} bash autoinit)"; snakemake --cores 1 --sdm env-modules'
-    metered.run("bash", "-c", f"{run} --omit-from wing_designs")
+    metered.run("bash", "-c", run)
     assert set(metered.lines("versions.log")) == {"12"}
+
+    metered.run("snakemake", "--report", "all.zip")
+    with zipfile.ZipFile(metered.folder / "all.zip") as archive:
+        packed = {archive.read(name) for name in archive.namelist()}
+    assert (metered.folder / "results/study/report.html").read_bytes() in packed

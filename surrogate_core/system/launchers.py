@@ -42,6 +42,11 @@ def unbound(variables: Mapping[str, str]) -> dict[str, str]:
     return _UNBOUND | dict(variables)
 
 
+def as_new_job(variables: Mapping[str, str], ranks: int, threads: int) -> dict[str, str]:
+    """Return the variables with which `srun`, outside any job, asks the queue for these ranks."""
+    return {**variables, "SLURM_NTASKS": str(ranks), "SRUN_CPUS_PER_TASK": str(threads)}
+
+
 @contextmanager
 def on_nodes(
     variables: Mapping[str, str], launcher: str | None, nodes: Sequence[str]

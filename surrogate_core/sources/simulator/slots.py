@@ -1,5 +1,6 @@
 """The locks that a call waits for: the call itself, shared files, licences, cores and memory."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -10,7 +11,7 @@ from surrogate_core.core.errors import CannotCall
 from surrogate_core.sources.simulator.placement import Placement
 from surrogate_core.sources.simulator.simulator import Simulator, Variables
 from surrogate_core.system.batch_job import whole_job
-from surrogate_core.system.launchers import unbound
+from surrogate_core.system.launchers import as_new_job, unbound
 from surrogate_core.system.leases import this_machine
 from surrogate_core.system.locks import locked
 from surrogate_core.system.own_files import LOCKS
@@ -50,36 +51,50 @@ def resources(simulator: Simulator, progress: Callable[[], None]) -> Iterator[Va
 
     For an MPI call, give the variables that tell its launcher where to run.
     """
-    pool, host = ResourcePool.inherited(), this_machine()
+    pool, job = ResourcePool.inherited(), whole_job() if simulator.ranks else None
     with ExitStack() as held:
         if simulator.max_parallel:  # by program, since a licence covers all its input files
             name = f"licences-{digest(simulator.program).hex()}"
             held.enter_context(_slot(simulator, name, progress, range(simulator.max_parallel)))
         variables = None
-        if job := simulator.ranks and whole_job():
+        if job:
             places = Placement(simulator, job)
             lock = _slot(simulator, f"cores-job-{job.name}", progress, places.starts, places.length)
             variables = held.enter_context(places.environment(held.enter_context(lock)))
+        elif simulator.ranks and simulator.launcher == "srun" and shutil.which("srun"):
+            # Outside a job, `srun` queues one of its own, which takes nothing from this machine.
+            pool, variables = (
+                None,
+                as_new_job(simulator.environment(), simulator.ranks, simulator.threads or 1),
+            )
         elif simulator.ranks or simulator.launcher:
             variables = unbound(simulator.environment())
         if pool and (simulator.cores or simulator.ranks or simulator.memory):
-            cores, memory = 1 if job else simulator.cores or 1, simulator.memory or 0
-            first = pool.owner * _ROOM_FOR_A_POOL
-            if cores > pool.cores or memory > pool.size:
-                raise CannotCall(
-                    f"A call of '{simulator.label}' needs cores: {cores}"
-                    + (f" and memory: {size_text(memory)}" if memory else "")
-                    + f", but this allocation has {pool.cores} and {size_text(pool.size)}."
-                )
-            wanted = {
-                "cores": (0 if job else min(simulator.cores_used, pool.cores), pool.cores),
-                "memory": (memory // _MEGABYTE, pool.size // _MEGABYTE),
-            }
-            for kind, (need, size) in wanted.items():
-                if need:
-                    starts = range(first, first + size - need + 1, need)
-                    held.enter_context(_slot(simulator, f"{kind}-{host}", progress, starts, need))
+            for lock in _share_of(pool, simulator, progress, has_cores=job is not None):
+                held.enter_context(lock)
         yield variables
+
+
+def _share_of(
+    pool: ResourcePool, simulator: Simulator, progress: Callable[[], None], has_cores: bool
+) -> Iterator[Lock]:
+    """Yield the locks on a call's memory on this machine, and on its cores if it has none yet."""
+    cores, memory = simulator.cores or 1, simulator.memory or 0
+    if (cores > pool.cores and not has_cores) or memory > pool.size:
+        raise CannotCall(
+            f"A call of '{simulator.label}' needs cores: {cores}"
+            + (f" and memory: {size_text(memory)}" if memory else "")
+            + f", but this allocation has {pool.cores} and {size_text(pool.size)}."
+        )
+    wanted = {
+        "cores": (0 if has_cores else min(simulator.cores_used, pool.cores), pool.cores),
+        "memory": (memory // _MEGABYTE, pool.size // _MEGABYTE),
+    }
+    first = pool.owner * _ROOM_FOR_A_POOL
+    for kind, (need, size) in wanted.items():
+        if need:
+            starts = range(first, first + size - need + 1, need)
+            yield _slot(simulator, f"{kind}-{this_machine()}", progress, starts, need)
 
 
 def _slot(
