@@ -3,6 +3,7 @@
 from surrogate_core.workflow.config import WorkflowConfig, refuse_other_pythons
 
 settings = WorkflowConfig(config)
+CORES = workflow.resource_settings.cores or 1  # `snakemake --report` needs no --cores
 PLAN = "{plan,[0-9a-f-]+}"
 SHARD = "{shard,[0-9]+}-of-{shards,[0-9]+}"
 
@@ -14,7 +15,7 @@ def command(step):
 
 def simulator_threads(wildcards):
     # On a cluster, `cores` counts those of all jobs. Each job then gets just what one task needs.
-    cores = 1 if workflow.non_local_exec else workflow.cores
+    cores = 1 if workflow.non_local_exec else CORES
     return settings.simulator_threads(wildcards.plan, wildcards.stage, cores)
 
 
@@ -63,7 +64,7 @@ rule designs:
         touch(settings.receipt(PLAN, "designs")),
     params:
         command=command("compute"),
-    threads: settings.threads(workflow.cores)
+    threads: settings.threads(CORES)
     shell:
         "exec {params.command} --plan {wildcards.plan} --threads {threads}"
 
@@ -75,7 +76,7 @@ rule shard:
         touch(settings.receipt(PLAN, "shard-" + SHARD)),
     params:
         command=command("compute"),
-    threads: settings.threads(workflow.cores, settings.shards)
+    threads: settings.threads(CORES, settings.shards)
     shell:
         "exec {params.command} --plan {wildcards.plan} --threads {threads}"
         " --shard {wildcards.shard} --shards {wildcards.shards}"
