@@ -9,12 +9,14 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
+from surrogate_core.journal.record import Dependencies
 from surrogate_core.pipeline.sharing.conditions import Conditions
-from surrogate_core.pipeline.sharing.merged_plan import HostExperiment
+from surrogate_core.pipeline.sharing.merged_plan import MERGED, HostExperiment
 from surrogate_core.results.view import StoredExperiment
 
 ROUNDING = 1e-6  # by which two machines' values at one point may differ, relative to their size
 Place = tuple[int, ...]  # the positions of a problem, a seed and a training size
+_NO_DATA = Dependencies(MERGED, {})
 
 
 class Misfit(NamedTuple):
@@ -28,7 +30,7 @@ class Match(NamedTuple):
     """A case of ours that has the same conditions as one of theirs."""
 
     case: int  # its index in our blocks
-    data: dict[str, str]  # the digests of our data files that its simulator reads
+    dependencies: Dependencies  # on our data files that its simulator reads
 
 
 class Matcher:
@@ -72,7 +74,7 @@ class Matcher:
 
     def _place(
         self, label: str, conditions: Conditions, data: dict[str, str]
-    ) -> tuple[int, int, dict[str, str]] | Misfit:
+    ) -> tuple[int, int, Dependencies] | Misfit:
         """Return the positions of our problem and size that have these conditions, and its data."""
         if not (candidates := self._by_problem.get(conditions["problem"])):
             if label in self._labels:
@@ -85,14 +87,14 @@ class Matcher:
         if conditions.get("warm_start"):
             return Misfit(0.5, "a warm start gave them other earlier calls")
         if not (ledger := self.host.ledgers.get(self._labels[row])):
-            return row, size, {}
+            return row, size, _NO_DATA
         # A file outside the study's folder has another path here, so contents are compared too.
         digests = set((known := ledger.data_of_valid_calls()).values())
         further = {name: was for name, was in data.items() if was not in digests}
         for name, was in further.items():
             if ledger.digest_now(name) != was:
                 return Misfit(0.4, f"their simulator read another {name.rpartition('/')[2]}")
-        return row, size, known | further
+        return row, size, Dependencies(MERGED, known | further)
 
     def _other_values(self, row: int, size: int, theirs: dict[int, list[Array]]) -> Misfit | None:
         """Return a misfit if their values differ from ours at any of these seeds."""

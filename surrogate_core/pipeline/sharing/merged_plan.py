@@ -80,8 +80,8 @@ class HostExperiment:
         own = next(iter(self.part.trials.values()))
         settings = Product(lambda *_: {}, *method.sweep.values())
         prefixes = ["", "cv_"] if self.kind == "model" and len(settings) > 1 else [""]
-        places = {"places": self._places, "seeds": tuple(self.experiment.seeds)}
-        block = MergedBlock(MERGED, own.cases, settings, **places)  # type: ignore[arg-type]
+        seeds = tuple(self.experiment.seeds)
+        block = MergedBlock(MERGED, own.cases, settings, places=self._places, seeds=seeds)
         return {name: replace(block, prefix=digest(stamp, method, name)) for name in prefixes}
 
     @cached_property
@@ -130,9 +130,8 @@ class MergedPlan:
             if method.kind != host.kind or host.has_own(method):
                 continue
             blocks = host.blocks(merge.stamp, method)
-            if not (
-                count := np.sum(self._journal.find(blocks[""].keys)["status"] != Status.pending)
-            ):
+            statuses = self._journal.find(blocks[""].keys)["status"]
+            if not (count := np.sum(statuses != Status.pending)):
                 continue
             # Some file systems take two labels that differ in case for one folder.
             is_taken = method.label.casefold() in map(str.casefold, methods)

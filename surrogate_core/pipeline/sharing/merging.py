@@ -17,7 +17,7 @@ from surrogate_core.journal.record import Dependencies
 from surrogate_core.pipeline import publishing
 from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.pipeline.sharing.matching import Match, Matcher, Misfit, Place
-from surrogate_core.pipeline.sharing.merged_plan import MERGED, HostExperiment
+from surrogate_core.pipeline.sharing.merged_plan import HostExperiment
 from surrogate_core.pipeline.sharing.stored_trials import MethodTrials, RecordId, StoredTrials
 from surrogate_core.results.merges import Merge, MergedMethod, Provenance, merge_file
 from surrogate_core.results.view import StoredExperiment
@@ -38,7 +38,7 @@ class _Copy(NamedTuple):
     """A record of theirs, and the place that it is to have here."""
 
     key: bytes
-    data: dict[str, str]  # the files that it depends on here
+    dependencies: Dependencies
     source: str  # their experiment and label, or nothing for a validation
 
 
@@ -66,7 +66,7 @@ def merge(
 
 
 def _new_merge(pipeline: Pipeline, theirs: StoredTrials, given: str | None) -> Merge:
-    """Return the record of a merge that has no methods yet. It may replace only its own kind."""
+    """Return the record of a merge that has no methods yet. It replaces no other author's."""
     name, study = given or theirs.folder.root.name, theirs.study
     if (place := os.path.relpath(theirs.folder.root, pipeline.folder.root.resolve())) == ".":
         raise InputError(f"{theirs.folder.root} is this study's own output folder.")
@@ -94,11 +94,8 @@ class _Transfer:
     """The records to copy, which are gathered first, so that their journal is read only once."""
 
     def __init__(self, pipeline: Pipeline, theirs: StoredTrials) -> None:
-        self._journal, self._theirs, ours = (
-            pipeline.folder.journal,
-            theirs,
-            StoredTrials(pipeline.folder.root),
-        )
+        self._journal, self._theirs = pipeline.folder.journal, theirs
+        ours = StoredTrials(pipeline.folder.root)
         stored = ours.study.experiments
         self._matchers = [
             Matcher(HostExperiment(pipeline, part), ours.known_values(stored[part.experiment.name]))
@@ -110,10 +107,8 @@ class _Transfer:
 
     def add(self, experiment: StoredExperiment, labels: Sequence[str]) -> None:
         """Find a place for each trial of these methods, or the reason why it has none."""
-        kind, values = (
-            "model" if experiment.is_fit else "solver",
-            self._theirs.known_values(experiment),
-        )
+        kind = "model" if experiment.is_fit else "solver"
+        values = self._theirs.known_values(experiment)
         matchers = (each for each in self._matchers if each.host.kind == kind)
         matches = {each.host: dict(each.matches(experiment, values)) for each in matchers}
         for their in self._theirs.methods(experiment):
@@ -147,24 +142,18 @@ class _Transfer:
             for place, id in their.ids(prefix):
                 if isinstance(match := matches[place[:3]], Match):
                     key = block.key(match.case * len(block.variations) + place[3])
-                    self._copies[id].append(_Copy(key, match.data, "" if prefix else source))
+                    self._copies[id].append(_Copy(key, match.dependencies, "" if prefix else source))
         if blocks and their.method not in self.methods:
             self.methods.append(their.method)
         fitting = _OWN if is_own else Misfit(0, "")
         return {p: fitting if isinstance(m, Match) else m for p, m in matches.items()}
 
     def carry_out(self) -> dict[str, Outcome]:
-        taken, writer, known = (
-            Counter[str](),
-            JournalWriter(self._journal),
-            dict[int, Dependencies](),
-        )
+        taken, writer = Counter[str](), JournalWriter(self._journal)
         with writer.opened() if self._copies else nullcontext():
             for record_id, record in self._theirs.records():
-                for key, data, _ in (copies := self._copies.pop(record_id, [])):
-                    writer.append(
-                        key, record, known.setdefault(id(data), Dependencies(MERGED, data))
-                    )
+                for copy in (copies := self._copies.pop(record_id, [])):
+                    writer.append(copy.key, record, copy.dependencies)
                 taken.update({copy.source for copy in copies})
         for copies in self._copies.values():
             for source in {copy.source for copy in copies} - {""}:
