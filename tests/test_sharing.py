@@ -16,6 +16,7 @@ from numcodecs import Pickle
 from surrogate_core import InputError, open_results
 from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.pipeline.sharing.merging import merge
+from surrogate_core.pipeline.sharing.study_files import Choice, StudyFiles
 
 pytestmark = pytest.mark.slow
 
@@ -264,6 +265,17 @@ def test_an_archive_gives_the_same_report_elsewhere_and_nothing_private(
     assert (out / "report.html").read_bytes() == files["study/lab/results/s/report.html"]
     here, there = (open_results(each).to_dataframe() for each in (merged.out, out))
     assert here.drop(columns="message").equals(there.drop(columns="message"))
+
+
+def test_an_included_folder_brings_no_private_file(merged, write, tmp_path):
+    lab = shutil.copytree(merged.ours.parent, tmp_path / "me").resolve() / "lab"
+    (lab / "notes.txt").write_text("-----BEGIN EC PRIVATE KEY-----")
+    plan = Pipeline(lab / "s.yaml", lab / "results" / "s").plan
+    files = StudyFiles(plan, [], Choice(include=[lab]))
+    assert lab / "diary.txt" in files.packed
+    assert {lab / ".env", lab / "notes.txt"} <= files.left_out.keys()
+    assert not [path for path in files.packed if "results" in path.relative_to(lab.parent).parts]
+    assert lab / ".env" in StudyFiles(plan, [], Choice(include=[lab / ".env"])).packed
 
 
 def test_an_archive_that_would_not_work_is_not_written(merged, surrogate, tmp_path):

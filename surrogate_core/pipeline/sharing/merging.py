@@ -142,7 +142,9 @@ class _Transfer:
             for place, id in their.ids(prefix):
                 if isinstance(match := matches[place[:3]], Match):
                     key = block.key(match.case * len(block.variations) + place[3])
-                    self._copies[id].append(_Copy(key, match.dependencies, "" if prefix else source))
+                    self._copies[id].append(
+                        _Copy(key, match.dependencies, "" if prefix else source)
+                    )
         if blocks and their.method not in self.methods:
             self.methods.append(their.method)
         fitting = _OWN if is_own else Misfit(0, "")

@@ -35,9 +35,11 @@ class StudyFiles:
         # These are part of the trials' keys, but lie where another machine has its own.
         self.needed = sorted(name for name, path in names if not self._is_portable(name, path))
         named = {_absolute(Path(path)) for name, path in names if self._is_portable(name, path)}
-        included = {file for each in choice.include for file in _files_in(each)}
+        named |= {file for each in choice.include for file in _files_in(each)}
+        # Only a file that is itself named is packed whatever it looks like.
+        included = {file for each in choice.include if each.is_file() for file in _files_in(each)}
         excluded = {file for each in choice.exclude for file in _files_in(each)}
-        found = {_absolute(folder / name) for name in read} | named | included
+        found = {_absolute(folder / name) for name in read} | named
         found -= {_absolute(Path(path)) for name, path in names if name in self.needed}
 
         self.packed, self.left_out = {folder / plan.study.path.name}, dict[Path, str]()
