@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
 CALLS_PER_INPUT = 100
@@ -10,7 +11,8 @@ Function = Callable[[Any], float]
 
 
 def _solve(method: str, fun: Function, x0: Any) -> Any:
-    return minimize(fun, x0, method=method, options={"maxfev": CALLS_PER_INPUT * len(x0)}).x
+    x = minimize(fun, x0, method=method, options={"maxfev": CALLS_PER_INPUT * len(x0)}).x
+    return x if np.isfinite(x).all() else x0
 
 
 def cobyqa(fun: Function, x0: Any) -> Any:

@@ -52,7 +52,8 @@ def resolve_problem(
         posed = _posed(Problem(Space(tuple(entry.bounds)), source), entry, context.folder)
         posed = replace(posed, derived=_derived(entry, posed.space))
         for name, output in zip(labels_of(label, entry), entry.output or [None], strict=True):
-            about = swept | {"function": name}
+            about = {key + "_" * (key == "function"): value for key, value in swept.items()}
+            about["function"] = name
             problems[labelled(name, swept)] = replace(posed, output=output, coordinates=about)
     return problems
 
