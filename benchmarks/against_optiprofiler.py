@@ -19,6 +19,8 @@ from timing import WORKERS, measure, surrogate
 
 SOLVERS = ["cobyqa", "nelder_mead", "powell"]
 THEIRS = """
+import os
+os.environ["PATH"] = ""  # or it sets its labels with any LaTeX that it finds, which is slow
 import optiprofiler, scipy_solvers
 if __name__ == "__main__":
     optiprofiler.benchmark([getattr(scipy_solvers, name) for name in {solvers}], **{options})

@@ -39,6 +39,9 @@ for folder in sys.argv[1:]:
     for name in results.attrs["experiments"]:
         ranking = results.ranking(name)
         runs = {solver: results[f"{name}/{solver}"].to_dataset() for solver in ranking.order}
+        is_done = xr.concat([r.status != "pending" for r in runs.values()], "solver")
+        finished = is_done.all(["solver", "seed"]).values  # all, unless the study was cut short
+        runs = {solver: each.isel(problem=finished) for solver, each in runs.items()}
         table = pd.DataFrame({solver: shares(each) for solver, each in runs.items()})
         table.loc["mean rank"] = ranking.mean_ranks
         table.loc["failed"] = {solver: int((r.status != "ok").sum()) for solver, r in runs.items()}
