@@ -7,6 +7,7 @@ experiments:
     budget: {gradients: 50}
     solvers: [svr_trust_region, cobyqa, bobyqa, cobyla, nelder_mead]
   linear:
-    problems: {cutest: {params: {max_inputs: 8, types: linear}}}
+    problems:  # less those with over 200 constraints, on which COBYQA is very slow
+      cutest: {params: {max_inputs: 8, types: linear, exclude: [EXPFITC, OET1, OET3, PT, SIPOW1, SIPOW2M, SIPOW2, SIPOW3, SIPOW4]}}
     budget: {gradients: 50}
     solvers: [svr_trust_region, cobyqa, cobyla]

@@ -33,7 +33,8 @@ def test_values_are_those_of_s2mpj_to_the_last_bit():
             np.testing.assert_equal(ours.inequalities(x), np.append(theirs.cub(x), equalities))
 
 
-def test_cobyqa_finds_the_optima_of_hock_and_schittkowski(write):
+@pytest.mark.parametrize("solver", ["cobyqa", "cobyla"])
+def test_peers_find_the_optima_of_hock_and_schittkowski(write, solver):
     # A half-open box, a linear equality, a fixed input, and nonlinear constraints of both kinds.
     optima = {"HS4": 8 / 3, "HS28": 0, "HS35MOD": 0.25, "HS71": 17.0140173, "ARWHEAD_100": None}
     entry = f"{{cutest: {{params: {{names: {list(optima)}}}}}}}"
@@ -41,7 +42,7 @@ def test_cobyqa_finds_the_optima_of_hock_and_schittkowski(write):
     *problems, sized = study.experiments[0].problems.items()
     assert (sized[1].space.inputs, sized[1].coordinates["function"]) == (100, "ARWHEAD")
     for name, problem in problems:
-        result = run_solver(problem, 0, BUILT_IN["cobyqa"].target, {}, {}, 80, lambda: None)
+        result = run_solver(problem, 0, BUILT_IN[solver].target, {}, {}, 120, lambda: None)
         assert result["f_final"] == pytest.approx(optima[name], abs=1e-4)
         assert np.isnan(problem.minimum)
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.optimize import LinearConstraint, NonlinearConstraint, minimize
+from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint, minimize
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.baselines.driver import Descent, Function, custom_method
@@ -32,9 +32,20 @@ def cobyla(fun: Function, descent: Descent) -> None:
         "rhobeg": descent.radius,
         "tol": descent.final_radius,
     }
-    start, scales = descent.start, descent.feasible.scales
-    sets = [_in_units_of(scales, each) for each in descent.constraints]
-    minimize(fun, start, method="COBYLA", bounds=descent.box, constraints=sets, options=options)
+    # SciPy drops fixed inputs from the problem but not from its constraints, so it gets none.
+    free, scales = descent.free, descent.feasible.scales
+    sets = [_on_free_inputs(descent, _in_units_of(scales, each)) for each in descent.constraints]
+    given = {"bounds": Bounds(descent.box.lb[free], descent.box.ub[free]), "constraints": sets}
+    start = descent.start[free]
+    minimize(lambda z: fun(descent.filled(z)), start, method="COBYLA", **given, options=options)
+
+
+def _on_free_inputs(descent: Descent, constraint: Any) -> Any:
+    lowest, highest, free = constraint.lb, constraint.ub, descent.free
+    if isinstance(constraint, LinearConstraint):
+        fixed = constraint.A[:, ~free] @ descent.start[~free]
+        return LinearConstraint(constraint.A[:, free], lowest - fixed, highest - fixed)
+    return NonlinearConstraint(lambda z: constraint.fun(descent.filled(z)), lowest, highest)
 
 
 def _in_units_of(scales: Array, constraint: Any) -> Any:
