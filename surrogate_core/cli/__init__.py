@@ -18,7 +18,6 @@ from surrogate_core.system.posix import require_posix
 
 app = typer.Typer(
     help="Compare surrogate models and derivative-free optimisers on equal terms.",
-    callback=collect_seldom,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -28,6 +27,7 @@ app = typer.Typer(
 @app.callback()
 def _before_any_command(context: typer.Context) -> None:
     require_posix()
+    collect_seldom()
     # If the reader has gone, as `head` does, Typer ends quietly. Python's own last flush does not.
     context.call_on_close(sys.stdout.flush)
 
