@@ -21,9 +21,10 @@ experiments:
 
 def imported_by(folder, *arguments):
     program = """
-import sys
+import gc, sys
 from surrogate_core.cli import app
 assert not app(sys.argv[1:], standalone_mode=False)
+assert gc.get_threshold()[0] > 10_000, "the collector runs at its default pace"
 print("\\n", *sys.modules)
 """
     command = [sys.executable, "-c", program, *arguments]
