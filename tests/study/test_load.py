@@ -147,7 +147,7 @@ def test_files_as_people_save_them_mean_the_same(write, saved):
         ("relative: 0.01", "relativ: 0.01", 17, "Did you mean 'relative'?"),
         ("relative: 0.01", "relative: 1%", 17, "must be a number"),
         ("relative: 0.01", "failures: 5", 17, "less than or equal to 1"),
-        ("- cobyqa", "- cobyla", 20, "Did you mean 'cobyqa'?"),
+        ("- cobyqa", "- cobyqua", 20, "Did you mean 'cobyqa'?"),
         ("- cobyqa", "- cobyqa: {params: {raduis: 1}}", 20, "Did you mean 'radius'?"),
         ("model: linear", "modle: linear", 21, "Did you mean 'model'?"),
         ("model: linear", "maxfev: 5", 21, "budget"),
