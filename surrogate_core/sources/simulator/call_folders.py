@@ -8,10 +8,11 @@ import os
 import shutil
 import tarfile
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
+from surrogate_core.core.evaluation import Progress
 from surrogate_core.core.file_attributes import refresh
 from surrogate_core.sources.simulator.call import Call
 from surrogate_core.sources.simulator.ledger import WORTH_SYNCING
@@ -46,7 +47,7 @@ class CallFolders:
         )
         return self._archive / folder.name if is_packed else folder
 
-    def put_away(self, call: Call, folder: Path, progress: Callable[[], None]) -> None:
+    def put_away(self, call: Call, folder: Path, progress: Progress) -> None:
         """Bring a recorded call's files to their place, and remove those of earlier attempts."""
         place = self._out / call.folder if call.folder else None
         if place not in (None, folder):
@@ -64,7 +65,7 @@ class CallFolders:
         yield self._root / name
         yield from (self._root / f"{name}.{number}" for number in count(2))
 
-    def _pack(self, folder: Path, progress: Callable[[], None], sync: bool) -> None:
+    def _pack(self, folder: Path, progress: Progress, sync: bool) -> None:
         """Append a folder to the archive. Tarfile's own way would read all of that first."""
 
         def reporting(member: tarfile.TarInfo) -> tarfile.TarInfo:

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import CannotCall
-from surrogate_core.core.evaluation import Workers
+from surrogate_core.core.evaluation import Progress, Workers
 from surrogate_core.core.inputs import Value
 from surrogate_core.core.space import Space
 from surrogate_core.sources.simulator import slots, spot_check
@@ -59,7 +59,7 @@ class _Session:
         self,
         x: dict[str, Value],
         folder: Path,
-        progress: Callable[[], None],
+        progress: Progress,
         variables: Variables | None,
     ) -> CallResult:
         """Run the program, or raise LockLost if others have taken its locks or its workspace."""
@@ -107,7 +107,7 @@ class Caller:
     """
 
     def __init__(
-        self, simulator: Simulator, outputs: Sequence[str | None], progress: Callable[[], None]
+        self, simulator: Simulator, outputs: Sequence[str | None], progress: Progress
     ) -> None:
         self._simulator, self._outputs, self._progress = simulator, outputs, progress
         with _one_thread_at_a_time, untracked():
@@ -303,7 +303,7 @@ class DelegatingCaller(Caller):
         self,
         simulator: Simulator,
         outputs: Sequence[str | None],
-        progress: Callable[[], None],
+        progress: Progress,
         workers: Workers,
     ) -> None:
         super().__init__(simulator, outputs, progress)

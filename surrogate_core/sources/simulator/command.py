@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 from surrogate_core.core.digests import signature
 from surrogate_core.core.errors import CannotCall
+from surrogate_core.core.evaluation import Progress
 from surrogate_core.core.inputs import Value
 from surrogate_core.sources.simulator.file_use import DataFiles
 from surrogate_core.sources.simulator.simulator import UNNAMED, CallResult, Simulator, Variables
@@ -62,7 +63,7 @@ class Command:
         self,
         x: dict[str, Value],
         folder: Path,
-        progress: Callable[[], None],
+        progress: Progress,
         variables: Variables | None = None,
     ) -> CallResult:
         simulator = self._simulator
@@ -142,7 +143,7 @@ def _run(
     arguments: list[str],
     variables: Variables,
     folder: Path,
-    progress: Callable[[], None],
+    progress: Progress,
 ) -> CallResult:
     """Run the command and read its outputs. Raise ProcessFailure if something else ended it."""
     printed, errors = folder / "stdout.txt", folder / "stderr.txt"

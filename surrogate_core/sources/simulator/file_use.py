@@ -2,12 +2,12 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
 from surrogate_core.core.digests import Signature, signature
+from surrogate_core.core.evaluation import Progress
 from surrogate_core.core.file_attributes import SECOND_NS, is_rounded, refresh
 from surrogate_core.sources.simulator import slots
 from surrogate_core.sources.simulator.call import Call
@@ -77,7 +77,7 @@ class FunctionFiles:
     The process reports each use of a file beforehand, and waits until its workspace is ready.
     """
 
-    def __init__(self, simulator: Simulator, progress: Callable[[], None]) -> None:
+    def __init__(self, simulator: Simulator, progress: Progress) -> None:
         self._simulator, self.workspace = simulator, Workspace(simulator, progress)
         self.data = DataFiles(simulator, self.workspace)
         sources = [Path(path) for path in simulator.paths.values() if path.endswith(".py")]
@@ -115,7 +115,7 @@ class FunctionFiles:
                 found.add(str(path))
         return sorted(found)
 
-    def prepare_for(self, event: FileEvent, progress: Callable[[], None]) -> None:
+    def prepare_for(self, event: FileEvent, progress: Progress) -> None:
         """Prepare for what the function is about to do."""
         path, workspace = Path(event.path), self.workspace
         if event.access in _CHANGING and workspace.holds(path):
@@ -168,7 +168,7 @@ class FunctionFiles:
         stale, self._has_spawned, self._stale = self._stale, False, ""
         return stale and f"It read {stale} as an earlier call left it: its program wrote no result."
 
-    def _take_turns_at(self, path: Path, progress: Callable[[], None]) -> None:
+    def _take_turns_at(self, path: Path, progress: Progress) -> None:
         """Lock a path outside the workspace until the call ends, since all calls share it."""
         if (path := path.resolve()) not in self._locked and len(self._locked) < MOST_LOCKS:
             turn = slots.shared_file(self._simulator, path, progress, bool(self._locked))

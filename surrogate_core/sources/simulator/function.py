@@ -8,6 +8,7 @@ from contextlib import suppress
 from multiprocessing.connection import Pipe
 from pathlib import Path
 
+from surrogate_core.core.evaluation import Progress
 from surrogate_core.core.inputs import Value
 from surrogate_core.sources.simulator.file_use import DataFiles, FunctionFiles
 from surrogate_core.sources.simulator.simulator import CallResult, Simulator, Variables
@@ -20,9 +21,7 @@ IMPORT_SECONDS = 120.0  # on top of the first call's time
 class _Host(ChildProcess):
     """One process that runs `function_host`, with its workspace."""
 
-    def __init__(
-        self, simulator: Simulator, progress: Callable[[], None], variables: Variables
-    ) -> None:
+    def __init__(self, simulator: Simulator, progress: Progress, variables: Variables) -> None:
         self.files, self._limits = FunctionFiles(simulator, progress), simulator.limits
         self._connection, theirs = Pipe()
         with theirs:
@@ -35,7 +34,7 @@ class _Host(ChildProcess):
             self._connection.send((*function, simulator.study_folder, self.files.native_data()))
 
     def ask(
-        self, x: dict[str, Value], variables: Variables, progress: Callable[[], None], grace: float
+        self, x: dict[str, Value], variables: Variables, progress: Progress, grace: float
     ) -> tuple[dict[str, float], str]:
         """Return the function's outputs and its traceback, or raise ProcessFailure."""
 
@@ -75,7 +74,7 @@ class FunctionProcess:
         self,
         x: dict[str, Value],
         folder: Path,
-        progress: Callable[[], None],
+        progress: Progress,
         variables: Variables | None = None,
     ) -> CallResult:
         if self._host and self._host.has_ended_within(0):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from surrogate_core.core.digests import digest
 from surrogate_core.core.errors import CannotCall
+from surrogate_core.core.evaluation import Progress
 from surrogate_core.sources.simulator.placement import Placement
 from surrogate_core.sources.simulator.simulator import Simulator, Variables
 from surrogate_core.system.batch_job import whole_job
@@ -21,19 +22,17 @@ _MEGABYTE, _ROOM_FOR_A_POOL = 10**6, 2**32
 Lock = AbstractContextManager[int]
 
 
-def claim(simulator: Simulator, call: bytes, progress: Callable[[], None]) -> Lock:
+def claim(simulator: Simulator, call: bytes, progress: Progress) -> Lock:
     """Return the lock on one call, which keeps two trials from both paying for it."""
     return _slot(simulator, "calls", progress, [int.from_bytes(call[:7])])
 
 
-def spot_checking(simulator: Simulator, progress: Callable[[], None]) -> Lock:
+def spot_checking(simulator: Simulator, progress: Progress) -> Lock:
     """Return the lock on the simulator's spot check, which one worker makes for all."""
     return _slot(simulator, f"check-{simulator.key}", progress, [0])
 
 
-def shared_file(
-    simulator: Simulator, path: Path, progress: Callable[[], None], holds_others: bool
-) -> Lock:
+def shared_file(simulator: Simulator, path: Path, progress: Progress, holds_others: bool) -> Lock:
     """Return the lock that a call holds to write a file, by its real path, that all can reach."""
     deadline = time.monotonic() + simulator.timeout
 
@@ -46,7 +45,7 @@ def shared_file(
 
 
 @contextmanager
-def resources(simulator: Simulator, progress: Callable[[], None]) -> Iterator[Variables | None]:
+def resources(simulator: Simulator, progress: Progress) -> Iterator[Variables | None]:
     """Hold one call's licence, cores and memory. The fixed order rules out a deadlock.
 
     For an MPI call, give the variables that tell its launcher where to run.
@@ -76,7 +75,7 @@ def resources(simulator: Simulator, progress: Callable[[], None]) -> Iterator[Va
 
 
 def _share_of(
-    pool: ResourcePool, simulator: Simulator, progress: Callable[[], None], has_cores: bool
+    pool: ResourcePool, simulator: Simulator, progress: Progress, has_cores: bool
 ) -> Iterator[Lock]:
     """Yield the locks on a call's memory on this machine, and on its cores if it has none yet."""
     cores, memory = simulator.cores or 1, simulator.memory or 0

@@ -10,13 +10,14 @@ import os
 import shutil
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from surrogate_core.core.digests import digest
+from surrogate_core.core.evaluation import Progress
 from surrogate_core.core.file_attributes import Settling, names_in, refresh
 from surrogate_core.sources.simulator.simulator import Simulator
 from surrogate_core.system.leases import Lease, leases_in, own_leases
@@ -33,7 +34,7 @@ _COPIES = "copies"
 class Workspace:
     """One worker's mirror of the user's files. Its `folder` stands for the study's folder."""
 
-    def __init__(self, simulator: Simulator, progress: Callable[[], None]) -> None:
+    def __init__(self, simulator: Simulator, progress: Progress) -> None:
         study, self._out = Path(simulator.study_folder), simulator.out.resolve()
         name = f"{simulator.key[:8]}-{uuid.uuid4().hex[:12]}-{simulator.run}"
         self._root = self._out / SCRATCH / "work" / name
