@@ -103,6 +103,18 @@ def test_predict_refuses_a_missing_study_a_corrected_table_and_a_wild_input(meta
     assert "t.csv has changed" in predicted("steel/study.yaml", cwd=metals, expect=2)
 
 
+def test_predict_refuses_a_model_of_a_formula_that_has_been_edited(tmp_path):
+    (tmp_path / "lab.py").write_text("def f(a, b): return {'y': a + b}")
+    (tmp_path / "points.csv").write_text("a,b\n1,0\n")
+    problem = "{use: 'lab:f', bounds: {a: [0, 1], b: [0, 1]}, derived: {d: 2 * y}, output: d}"
+    text = f"experiments: {{e: {{problems: {{p: {problem}}}, train: 10, models: [quadratic]}}}}"
+    (study := tmp_path / "s.yaml").write_text(f"seeds: 1\n{text}")
+    command("run", "s.yaml", "--workers", 1, cwd=tmp_path)
+    assert "\n1,0,2," in command("predict", "s.yaml", "points.csv", cwd=tmp_path)
+    study.write_text(study.read_text().replace("2 * y", "3 * y"))
+    assert "'p' has changed" in command("predict", "s.yaml", "points.csv", cwd=tmp_path, expect=2)
+
+
 def test_a_table_past_a_model_s_limit_is_refused_or_sampled(metals, monkeypatch):
     monkeypatch.setitem(registry.BUILT_IN, "rbf", registry.BUILT_IN["rbf"]._replace(most_rows=20))
     monkeypatch.setattr(model_selection, "SAMPLE_ROWS", 10)

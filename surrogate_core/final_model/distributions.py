@@ -10,6 +10,7 @@ import numpy as np
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import suggest
 from surrogate_core.final_model.response import Response
+from surrogate_core.models.portable.blocks import in_blocks
 
 MOST_OUTSIDE = 0.5  # the share of the draws that may lie outside the data
 NOTABLE_OUTSIDE = 0.01
@@ -27,34 +28,38 @@ def draw(response: Response, inputs: Mapping[str, Any], unit: Array) -> Array:
     for name, given in inputs.items():
         column, kind = space.names.index(name), space.type_of[name]
         values = _quantiles(name, given, unit[:, column], bool(kind.choices))
-        if kind.integer and isinstance(given, Real) and not float(given).is_integer():
-            raise ValueError(f"{name} is an integer, so it cannot be {given}.")
-        if kind.log and not isinstance(given, Real) and (values <= 0).any():
+        each = response.named.inputs[column]
+        # A fixed whole number counts as an integer, but rounding would hide that it was not varied.
+        is_integer = kind.integer and each.lowest < each.highest
+        if is_integer and isinstance(given, Real | Mapping):
+            for value in (x for x in np.unique(each.numbers(values)) if not x.is_integer()):
+                raise ValueError(f"{name} is an integer, so it cannot be {value:g}.")
+        if kind.log and not isinstance(given, Real | Mapping) and (values <= 0).any():
             raise ValueError(f"{name} is on a log scale, so truncate its distribution above 0.")
-        rows[:, column] = response.named.inputs[column].numbers(
-            np.rint(values) if kind.integer else values
-        )
+        rows[:, column] = each.numbers(np.rint(each.numbers(values)) if is_integer else values)
     return rows
 
 
 def share_outside(response: Response, rows: Array) -> float:
     """Return the share of the rows that lie outside the data. Refuse most, and warn of some."""
-    is_outside = response.named.outside_at(rows)
-    if (share := float(is_outside.any(axis=1).mean())) <= NOTABLE_OUTSIDE:
+    named = response.named
+    if (share := float(in_blocks(named.is_outside_at, rows).mean())) <= NOTABLE_OUTSIDE:
         return share
-    worst = response.named.inputs[is_outside.sum(axis=0).argmax()]
-    span = (
-        f", whose data go from {worst.lowest:g} to {worst.highest:g}" if _is_number(worst) else ""
-    )
-    text = f"{share:.0%} of the distribution lies outside the data, chiefly in {worst.name}{span}."
+    if (is_beyond := named.outside_at(rows)).any(axis=1).mean() >= share / 2:
+        place = _place(named.inputs[is_beyond.sum(axis=0).argmax()])
+    else:
+        place = " or ".join(region.place for region in named.empty_regions)
+    text = f"{share:.0%} of the distribution lies outside the data, chiefly {place}."
     if share > MOST_OUTSIDE:
         raise ValueError(f"{text} The model knows nothing there. Run a study that covers it.")
     warnings.warn(f"{text} The model's error there is only a guess.", stacklevel=4)
     return share
 
 
-def _is_number(each: Any) -> bool:
-    return not hasattr(each, "choices")
+def _place(each: Any) -> str:
+    if hasattr(each, "choices"):
+        return f"in {each.name}"
+    return f"in {each.name}, whose data go from {each.lowest:g} to {each.highest:g}"
 
 
 def _quantiles(name: str, given: Any, levels: Array, is_category: bool) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.evaluation import Progress
+from surrogate_core.final_model.coverage import empty_regions
 from surrogate_core.final_model.recipe import FinalFit, Recipe, is_ours
 from surrogate_core.models.levels import Grid
 from surrogate_core.models.portable.trees import to_tree
@@ -35,7 +36,8 @@ def final_fit(recipe: Recipe, progress: Progress = lambda: None) -> tuple[FinalF
     grid = Grid.of(X := space.encode(recipe.x), space.is_discrete_encoded)
     rmse = _cross_validated_rmse(recipe, X, grid, progress) if recipe.rmse is None else recipe.rmse
     is_on_grid = grid.is_complete and not recipe.facts.test_points
-    return FinalFit(rmse, is_on_grid, gives_deviation(estimator), tree), estimator
+    regions = to_tree(empty_regions(recipe))
+    return FinalFit(rmse, is_on_grid, gives_deviation(estimator), tree, regions), estimator
 
 
 def _cross_validated_rmse(recipe: Recipe, X: Array, grid: Grid, progress: Progress) -> float:

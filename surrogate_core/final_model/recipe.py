@@ -20,6 +20,7 @@ class FinalFit(NamedTuple):
     is_on_grid: bool
     gives_std: bool
     tree: dict[str, Any] | None  # of the portable model, if the estimator has one
+    empty_regions: list[dict[str, Any]] | None = None  # a tree for each
 
 
 class Effects(NamedTuple):

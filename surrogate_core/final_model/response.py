@@ -33,7 +33,8 @@ class Response:
         self._progress, self._is_compiled = progress, False
         model = from_tree(fit.tree) if fit.tree else _Estimator(estimator)
         inputs = list(map(self._input, self.space.names, recipe.covered.T))
-        self.named = NamedModel(inputs, model, fit.gives_std, fit.rmse)
+        regions = from_tree(fit.empty_regions or [])
+        self.named = NamedModel(inputs, model, fit.gives_std, fit.rmse, regions)
 
     def expect(self, points: int) -> None:
         """Switch to compiled kernels if so many points are worth it. No number changes."""
@@ -81,7 +82,7 @@ class Response:
             is_seen = np.isin(np.arange(len(kind.choices)), x)
             return Category(name, list(kind.choices), is_seen.tolist())
         offset, unit = (float(each[column]) for each in space.unit_cube_map)
-        return Input(name, float(ends[0]), float(ends[1]), kind.log, offset, unit)
+        return Input(name, float(ends[0]), float(ends[1]), kind.log, offset, unit, kind.integer)
 
 
 @dataclass

@@ -61,7 +61,8 @@ def sensitivity(response: Response, inputs: Mapping[str, Any]) -> Sensitivity:
     low, high = (_turned(indices + side * margins, side * turn) for side in (-1, 1))
     table = np.stack([indices, low, high], axis=1).reshape(len(COLUMNS), d).T
     caveats = [] if inputs.keys() == set(response.space.names) else list(_dependence(response))
-    if not inputs and (outside := response.named.outside_at(a).any(axis=1).mean()) > MOST_UNCOVERED:
+    outside = 0 if inputs or caveats else response.named.is_outside_at(a).mean()
+    if outside > MOST_UNCOVERED:
         caveats.append(
             f"The data leave out {outside:.0%} of the bounds, as where calls fail, so indices over "
             "the bounds are a guess. Give sensitivity() distributions within the data."

@@ -140,8 +140,9 @@ class Surrogate:
     def is_outside(self, points: Any) -> Any:
         """Return, for each point, whether the data do not cover it.
 
-        A table covers the range of each of its columns, and a simulator's data cover its bounds
-        except where its calls have failed. A choice that the data lack is outside them.
+        A table covers the range of each of its columns, except the corners that strongly correlated
+        columns leave empty. A simulator's data cover its bounds, except where its calls fail. A
+        choice that the data lack is outside them, and so is a fraction for an integer.
         """
         return self._response.named.is_outside(points)
 

@@ -90,4 +90,6 @@ class StudyNow:
 def _differs(now: Problem, facts: ProblemFacts, known: Callable[[], tuple[Array, Array]]) -> bool:
     if (now.output, sorted(now.space.names)) != (facts.output, sorted(facts.inputs)):
         return True
+    if now.derived != tuple(map(tuple, facts.derived or ())):
+        return True
     return now.source.has_changed(facts, known)

@@ -129,5 +129,6 @@ def _model(entry: dict[str, Any], facts: ProblemFacts) -> StoredModel:
     recipe = Recipe(facts=facts, **entry["recipe"])
     if "failure" in entry:
         return StoredModel(recipe, failure=entry["failure"])
-    from_tree(entry["fit"]["tree"])  # refuses an unknown part now, and not at the first prediction
-    return StoredModel(recipe, FinalFit(**entry["fit"]), Effects(**entry["effects"]))
+    fit = FinalFit(**entry["fit"])
+    from_tree([fit.tree, fit.empty_regions])  # refuses an unknown part now, and not on first use
+    return StoredModel(recipe, fit, Effects(**entry["effects"]))

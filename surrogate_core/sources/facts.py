@@ -30,6 +30,7 @@ class ProblemFacts:
     types: list[list[Any]] | None = None  # for each input, the fields of `InputType`
     goal: str = "min"
     output_limits: list[list[Any]] | None = None  # for each, the fields of `Limit`
+    derived: list[list[str]] | None = None  # for each derived output, its name and its formula
     coordinates: dict[str, Any] = field(default_factory=dict)  # see `Problem.coordinates`
 
     @property
@@ -70,7 +71,7 @@ def facts_of(problem: Problem) -> dict[str, Any]:
     goal = "max" if problem.sign < 0 else None
     optional: dict[str, Any]
     optional = {"types": problem.space.types, "goal": goal, "output_limits": problem.limits}
-    optional["coordinates"] = problem.coordinates
+    optional |= {"derived": problem.derived, "coordinates": problem.coordinates}
     return (
         {name: each for name, each in optional.items() if each}
         | {

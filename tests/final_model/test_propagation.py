@@ -1,6 +1,7 @@
 """Propagated uncertainty against closed forms, and what it refuses."""
 
 import pickle
+import runpy
 
 import numpy as np
 import pytest
@@ -69,6 +70,49 @@ def test_a_side_on_which_calls_fail_is_outside_the_data(surrogate_of):
         model.propagate(INPUTS | {"a": stats.norm(0.8, 0.05)})
     with pytest.warns(UserWarning, match=r"leave out [23]\d% of the bounds"):
         model.sensitivity()
+
+
+def test_a_corner_in_which_calls_fail_is_outside_the_data(surrogate_of, tmp_path):
+    model = surrogate_of(lambda a, b, c: np.where(a + b < 0.8, c, np.nan), BOUNDS, 50, "quadratic")
+    points = [[0.8, 0.8, 1], [0.8, -0.8, 1], [-0.8, 0.8, 1]]
+    model.export(tmp_path / "m.py")
+    for is_outside in (model.is_outside, runpy.run_path(tmp_path / "m.py")["is_outside"]):
+        assert is_outside(points).tolist() == [True, False, False]
+    with pytest.raises(ValueError, match="chiefly where calls fail"):
+        model.propagate({"a": stats.norm(0.7, 0.02), "b": 0.7, "c": 1}, draws=64)
+    with pytest.warns(UserWarning, match=r"leave out (1[4-9]|2[0-2])% of the bounds"):  # 18%
+        model.sensitivity()
+
+
+def test_scattered_failures_leave_no_region_outside_the_data(surrogate_of):
+    model = surrogate_of(
+        lambda a, b, c: np.where(np.arange(len(a)) % 8 == 7, np.nan, c), BOUNDS, 50, "quadratic"
+    )
+    assert not model.is_outside(np.random.default_rng(0).uniform(0, 0.9, (500, 3))).any()
+
+
+def test_the_corners_that_correlated_columns_leave_empty_are_outside(surrogate_of, tmp_path):
+    rng = np.random.default_rng(0)
+    a, b, c = rng.random((3, 340))
+    for rows in (np.c_[a, a + b / 10, c], np.c_[a, b, 2 - a - b]):  # the second is a mixture
+        model = surrogate_of(growth, BOUNDS, rows[:40], "quadratic")
+        is_within = ((rows > rows[:40].min(0)) & (rows < rows[:40].max(0))).all(axis=1)
+        model.export(tmp_path / "m.py")
+        for is_outside in (model.is_outside, runpy.run_path(tmp_path / "m.py")["is_outside"]):
+            assert not is_outside(rows[is_within].round(3)).any()
+            assert is_outside([0.2, 0.8, 0.6]).all()
+        with pytest.raises(ValueError, match="since its inputs are correlated"):
+            model.propagate({"a": 0.2, "b": 0.8, "c": 0.6}, draws=8)
+
+
+def test_rounding_hides_neither_a_fraction_nor_an_input_that_was_fixed(surrogate_of):
+    bounds = {"a": [0, 1], "n": {"range": [1, 4], "integer": True}, "k": 3}
+    model = surrogate_of(lambda a, n, k: a * n * k, bounds, 12, "quadratic")
+    assert model.is_outside({"a": 0.5, "n": [2, 2.5], "k": 3}).tolist() == [False, True]
+    with pytest.raises(ValueError, match=r"n is an integer, so it cannot be 1\.5"):
+        model.propagate({"a": 0.5, "n": {1.5: 0.5, 2: 0.5}}, draws=8)
+    with pytest.raises(ValueError, match="outside the data, chiefly in k"):
+        model.propagate({"a": 0.5, "n": 2, "k": stats.norm(3, 0.1)}, draws=8)
 
 
 def test_a_model_can_be_sent_to_another_process(model):

@@ -88,7 +88,7 @@ def test_what_cannot_be_exported_or_predicted_is_refused(surrogate_of, tmp_path)
         (point | {ODD: 0}, "must be above 0"),
         (point | {"T": [500, np.nan]}, "T holds a NaN"),
         (point | {"T": "hot"}, "T must be a number"),
-        ({ODD: 1}, "no input 'ribs'"),
+        ({ODD: 1}, "lack the input 'ribs'"),
         ([[1, 2]], "a column for each"),
     ):
         with pytest.raises(ValueError, match=message):

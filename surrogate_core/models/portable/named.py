@@ -21,6 +21,7 @@ class Input:
     log: bool
     offset: float
     unit: float
+    integer: bool
 
     def numbers(self, values: Any) -> Array:
         """Return the values that a user gives as floats, or raise ValueError."""
@@ -41,7 +42,7 @@ class Input:
         return [(1 / x if self.log else np.ones(len(x))) / self.unit]
 
     def is_outside(self, x: Array) -> Any:
-        return (x < self.lowest) | (x > self.highest)
+        return (x < self.lowest) | (x > self.highest) | (self.integer & (x != np.rint(x)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +78,7 @@ class NamedModel:
     model: Any
     gives_std: bool
     rmse: float
+    empty_regions: list[Any]  # that the data leave, within the inputs' ranges
 
     def predict(self, points: Any, return_std: bool = False) -> Any:
         values = self._over(points, self.mean_at)
@@ -86,7 +88,7 @@ class NamedModel:
         return self._over(points, self.gradient_at)
 
     def is_outside(self, points: Any) -> Any:
-        return self._over(points, lambda rows: self.outside_at(rows).any(axis=1))
+        return self._over(points, self.is_outside_at)
 
     def mean_at(self, rows: Array) -> Array:
         return self.model.mean(self._encoded(rows))
@@ -103,6 +105,10 @@ class NamedModel:
         firsts = np.cumsum([0, *map(len, slopes)])[:-1]
         return (self.model.gradient(self._encoded(rows)) * np.vstack(slopes).T)[:, firsts]
 
+    def is_outside_at(self, rows: Array) -> Any:
+        in_regions = [region.contains(self._encoded(rows)) for region in self.empty_regions]
+        return np.any([*self.outside_at(rows).T, *in_regions], axis=0)
+
     def outside_at(self, rows: Array) -> Any:
         """Return, for each row and input, whether the data do not cover its value."""
         return np.transpose([i.is_outside(x) for i, x in zip(self.inputs, rows.T, strict=True)])
@@ -116,7 +122,8 @@ class NamedModel:
         names = [each.name for each in self.inputs]
         if keys := list(points.keys()) if hasattr(points, "keys") else _fields(points):
             for name in (name for name in names if name not in keys):
-                raise ValueError(f"There is no input {name!r}. {suggest(name, [*map(str, keys)])}")
+                given = ", ".join(map(repr, keys))
+                raise ValueError(f"The points lack the input {name!r}. They have {given:.200}.")
             columns = list(np.broadcast_arrays(*(np.atleast_1d(points[name]) for name in names)))
         else:
             is_array = isinstance(points, np.ndarray)  # a list may mix numbers and text

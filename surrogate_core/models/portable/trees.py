@@ -12,6 +12,7 @@ from surrogate_core.models.portable.kernels import Kernel
 from surrogate_core.models.portable.named import Category, Input, NamedModel
 from surrogate_core.models.portable.polynomials import Monomials, Polynomial
 from surrogate_core.models.portable.processes import KernelSum, Process
+from surrogate_core.models.portable.regions import EmptyCorners, FailingRegion
 from surrogate_core.models.portable.support_vectors import SupportVectors
 
 # A tree can name only these classes. Their names and fields are part of the stored format.
@@ -20,7 +21,7 @@ PARTS: dict[str, Callable[..., Any]] = {
     for part in (
         *(Kernel, KernelSum, Process, Polynomial, Monomials, SupportVectors),
         *(BetweenGroups, BetweenLevels, Sum, Hybrid, Assessed, Average, Scaled),
-        *(Input, Category, NamedModel),
+        *(EmptyCorners, FailingRegion, Input, Category, NamedModel),
     )
 }
 PART = "part"  # the key that gives a dict's class
