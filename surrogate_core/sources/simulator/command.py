@@ -37,6 +37,11 @@ def fill(text: bytes, values: Mapping[str, Value]) -> bytes:
     return _FIELD.sub(filled, text)
 
 
+def filled_word(word: str, values: Mapping[str, Value]) -> str:
+    """Return one word of a command with these values in its fields."""
+    return os.fsdecode(fill(os.fsencode(word), values))
+
+
 def fields(text: bytes, inputs: Container[str]) -> set[tuple[str, str]]:
     """Return the names that stand in braces in the text, each with its format."""
     return {_split(each.decode(errors="replace"), inputs) for each in _FIELD.findall(text)}
@@ -75,7 +80,8 @@ class Command:
         given = {name: self._provide(name) for name in simulator.linked}
         self._fill_folder(folder, given, values)
         arguments = []
-        for word in simulator.command:
+        for written in simulator.command:
+            word = filled_word(written, simulator.params)  # a setting may name a file
             if word in simulator.file_arguments:
                 start, name = simulator.file_arguments[word]
                 given[name] = self._provide(name)
@@ -83,7 +89,7 @@ class Command:
             elif word in simulator.paths and word not in simulator.templates:
                 arguments.append(simulator.paths[word])
             else:
-                arguments.append(os.fsdecode(fill(os.fsencode(word), values)))
+                arguments.append(filled_word(written, values))
         try:
             return _run(
                 simulator, arguments, variables or simulator.environment(), folder, progress

@@ -14,7 +14,7 @@ from surrogate_core.core.errors import suggest
 from surrogate_core.core.inputs import REAL
 from surrogate_core.core.space import Space
 from surrogate_core.core.targets import module_of
-from surrogate_core.sources.simulator.command import fields
+from surrogate_core.sources.simulator.command import fields, filled_word
 from surrogate_core.sources.simulator.simulator import Simulator, is_python
 from surrogate_core.study.file.problem_schema import CommandEntry, FunctionEntry
 from surrogate_core.study.file.reader import Mistake
@@ -64,7 +64,7 @@ def resolve_simulator(
         paths |= _as_files(code.paths)
     else:
         paths |= _command_files(entry, params, folder)
-        file_arguments, also_linked = _file_arguments(entry, folder)
+        file_arguments, also_linked = _file_arguments(entry, params, folder)
         linked += [name for name in also_linked if name not in linked]
     uncounted = entry.command[:1] if entry.command and is_python(entry.command[0]) else ()
     # A library or a vendor's script may mention a launcher that it does not use here.
@@ -145,7 +145,6 @@ def _as_files(modules: dict[str, str], folder: str = "") -> dict[str, str]:
 
 
 def _command_files(entry: CommandEntry, params: dict[str, Any], folder: str) -> dict[str, str]:
-    program, *arguments = entry.command
     examples = {name: kind.value(0.0) for name, kind in Space.of(entry.bounds).type_of.items()}
     examples |= params
     paths, used = {}, fields(os.fsencode("\0".join(entry.command)), examples)
@@ -158,6 +157,7 @@ def _command_files(entry: CommandEntry, params: dict[str, Any], folder: str) -> 
         paths[template], used = str(path), used | fields(path.read_bytes(), examples)
     _check_fields(used, examples, entry)
 
+    program, *arguments = (filled_word(word, params) for word in entry.command)
     named = {}
     if os.path.normpath(program) not in entry.template:
         named[program] = _program(program, folder)
@@ -191,11 +191,11 @@ def _check_fields(
 
 
 def _file_arguments(
-    entry: CommandEntry, folder: str
+    entry: CommandEntry, params: dict[str, Any], folder: str
 ) -> tuple[dict[str, tuple[str, str]], list[str]]:
     """Return the arguments that name data files, and the files that a call's folder needs."""
     arguments, linked = {}, []
-    for word in entry.command[1:]:
+    for word in (filled_word(each, params) for each in entry.command[1:]):
         option = None if signature(Path(folder, word)) else _OPTION.fullmatch(word)
         start, name = option.groups() if option else ("", word)
         if os.path.normpath(name) in entry.template or not signature(path := Path(folder, name)):
