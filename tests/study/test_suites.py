@@ -30,6 +30,7 @@ def bowls(dimension=2, shift=0.0, only=None):
     return {name: each for name, each in found.items() if only in (None, name)}
 
 bowls.selectors = {"only"}
+def any_settings(**_): return {"p": SuiteProblem(sum, [(0, 1)])}
 def listing(): return [1]
 def plain(): return {"p": 3}
 def startless(): return {"p": SuiteProblem(sum, [(0, np.inf)])}
@@ -163,6 +164,29 @@ def test_each_setting_of_a_simulator_has_its_own_calls(rig, kind):
     assert values == {"p (mach=0.5)": 0.5, "p (mach=0.8)": 0.8}
 
 
+@pytest.mark.parametrize("word", ["{mesh}", "--mesh={mesh}"])
+def test_a_file_that_a_setting_names_is_given_and_tracked(rig, word):
+    rig.script('cat "${2#--mesh=}"')
+    rig.entry = f'command: [./sim, "{{a}}", "{word}"], params: {{mesh: fine.dat}}'
+    rig.write("fine.dat", "1")
+    assert (rig.values(1), rig.values(1), rig.paid()) == ([1], [1], 1)
+    rig.write("fine.dat", "22")
+    assert rig.values(1) == [22]
+
+
+def test_a_setting_called_function_does_not_split_a_function(load):
+    found = problems_of(load('b: {suite: "bowls:any_settings", sweep: {function: [u, v]}}'))
+    about = [
+        (each.coordinates["function"], each.coordinates["function_"]) for each in found.values()
+    ]
+    assert about == [("p", "u"), ("p", "v")]
+
+
+def test_a_problem_that_two_selections_hold_is_taken_once(load):
+    entry = 'b: {suite: "bowls:bowls", sweep: {only: [sphere, null]}}'
+    assert list(problems_of(load(entry))) == ["sphere", "spoiler"]
+
+
 def test_an_entry_point_names_a_suite(load, write):
     write("Name: bowls\nVersion: 1", "bowls-1.dist-info/METADATA")
     write("[surrogate_core.suites]\nbowls = bowls:bowls", "bowls-1.dist-info/entry_points.txt")
@@ -188,6 +212,7 @@ def test_a_missing_package_is_named_with_its_extra(load, monkeypatch):
         ("bbob: {sweep: {function: [1, 25]}}", "sweep.function: .* from 1 to 24, not 25"),
         ("bbob_mixint: {params: {dimension: 6}}", "one of .5, 10"),
         ("bbob: {x0: [1, 1]}", "come as they are"),
+        ("bbob: {sweep: {instance: [1, '1']}}", "in this sweep twice"),
         ("bbob: , again: {use: bbob}", "twice"),
         ("bbob: {sweep: {instance: {from: 1, to: 200000, step: 1}}}", "the limit is 100,000"),
         ("bbob: {params: {function: []}}", "no problem that fits"),

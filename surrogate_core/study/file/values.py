@@ -69,13 +69,13 @@ def distinct(values: Sequence[Any], what: str = "list") -> tuple[Any, ...]:
     """Return the values, unless there are none or one is repeated. `what` names the list."""
     if not values:
         raise Mistake(f"This {what} is empty. Give at least one value.")
-    seen = set()
+    seen = set[Any]()
     for index, value in enumerate(values):
-        # 1 and 1.0 would be the same coordinate in the results.
-        mark = value if type(value) in (int, float) else str(value)
-        if mark in seen:
+        # 1, 1.0 and "1" would be the same coordinate or label in the results.
+        marks = {str(value), value} if type(value) in (int, float) else {str(value)}
+        if marks & seen:
             raise Mistake(f"{shown(value)} is in this {what} twice.", index)
-        seen.add(mark)
+        seen |= marks
     return tuple(values)
 
 

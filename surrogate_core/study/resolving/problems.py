@@ -27,7 +27,7 @@ from surrogate_core.study.registry import OUR_SUITES, Suite, registered_suites
 from surrogate_core.study.resolving.simulators import StudyContext, resolve_simulator
 from surrogate_core.study.resolving.suites import suite_problems
 from surrogate_core.study.resolving.targets import imported_function
-from surrogate_core.study.resolving.variants import labelled, settings_of
+from surrogate_core.study.resolving.variants import as_coordinates, labelled, settings_of
 
 SIGNS = {"min": 1, "max": -1}
 
@@ -52,8 +52,7 @@ def resolve_problem(
         posed = _posed(Problem(Space(tuple(entry.bounds)), source), entry, context.folder)
         posed = replace(posed, derived=_derived(entry, posed.space))
         for name, output in zip(labels_of(label, entry), entry.output or [None], strict=True):
-            about = {key + "_" * (key == "function"): value for key, value in swept.items()}
-            about["function"] = name
+            about = as_coordinates(swept) | {"function": name}
             problems[labelled(name, swept)] = replace(posed, output=output, coordinates=about)
     return problems
 

@@ -16,7 +16,12 @@ from surrogate_core.study.file.settings_schema import SettingsEntry
 from surrogate_core.study.fingerprint import suite_fingerprint
 from surrogate_core.study.registry import Suite
 from surrogate_core.study.resolving.targets import imported_function, require_extra
-from surrogate_core.study.resolving.variants import MOST_PROBLEMS, labelled, settings_of
+from surrogate_core.study.resolving.variants import (
+    MOST_PROBLEMS,
+    as_coordinates,
+    labelled,
+    settings_of,
+)
 
 _JSON = partial(json.dumps, sort_keys=True, default=str)
 
@@ -27,7 +32,8 @@ def suite_problems(use: str, suite: Suite, entry: SettingsEntry, folder: str) ->
     build = imported_function(suite.target, folder)
     code = suite_fingerprint(module_of(suite.target))
     defaults, selectors = _defaults(build, use, entry), set(getattr(build, "selectors", ()))
-    found: list[tuple[str, dict[str, Any], Problem]] = []
+    # By name and defining settings, since two values of a selector may choose the same problem.
+    found: dict[tuple[str, str], tuple[str, dict[str, Any], Problem]] = {}
     for swept in settings_of(entry):
         given, name = entry.params | swept, ""
         defining = {k: v for k, v in (defaults | given).items() if k not in selectors}
@@ -37,11 +43,12 @@ def suite_problems(use: str, suite: Suite, entry: SettingsEntry, folder: str) ->
                 for name in members_of(suite.target, settings := _JSON(given)):
                     member = Member(suite.target, settings, name)
                     formula = SuiteFormula.of(member, code, json.loads(_JSON(defining)))
-                    about = {"suite": use, "function": name} | varied
+                    about = {"suite": use, "function": name} | as_coordinates(varied)
                     about |= json.loads(
                         json.dumps(dict(member.built().coordinates), default=_plain)
                     )
-                    found.append((name, varied, replace(formula.problem, coordinates=about)))
+                    problem = replace(formula.problem, coordinates=about)
+                    found.setdefault((name, _JSON(varied)), (name, varied, problem))
         except SettingError as error:
             section = "sweep" if error.setting in swept else "params"
             raise Mistake(str(error), section, error.setting) from None
@@ -53,9 +60,9 @@ def suite_problems(use: str, suite: Suite, entry: SettingsEntry, folder: str) ->
     if not found:
         raise Mistake(f"'{use}' has no problem that fits these settings.")
     # Names such as bbob_f001_i01_d02 say all that there is to say.
-    are_distinct = len({name for name, _, _ in found}) == len(found)
+    are_distinct = len({name for name, _, _ in found.values()}) == len(found)
     problems = {}
-    for name, varied, problem in found:
+    for name, varied, problem in found.values():
         if (label := labelled(str(name), {} if are_distinct else varied)) in problems:
             raise Mistake(f"'{label}' is in this experiment twice.", "sweep")
         problems[label] = problem

@@ -17,6 +17,11 @@ def settings_of(entry: SettingsEntry) -> Iterator[dict[str, Any]]:
     return _combinations(entry.sweep)
 
 
+def as_coordinates(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return swept settings under names that leave `function` and `suite` their meanings."""
+    return {name + "_" * (name in ("function", "suite")): each for name, each in settings.items()}
+
+
 def labelled(name: str, settings: Mapping[str, Any]) -> str:
     """Return the label of a variant, such as `wing (mach=0.5, noise=0.01)`."""
     if not settings:
