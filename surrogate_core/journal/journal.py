@@ -105,15 +105,15 @@ class Journal:
         """The dependencies that records have, at the positions which their rows' `link` gives."""
         return list(self._links.values())
 
-    def data_files(self, keys: Keys) -> set[str]:
-        """Return the names of the files that these tasks' valid records depend on."""
+    def data_files(self, keys: Keys) -> dict[str, str]:
+        """Return the digests of the files that these tasks' valid records depend on, by name."""
         rows, links, seen = self.find(keys), self.dependencies, set[Dependencies]()
         for number in np.unique(rows["link"][rows["status"] != Status.pending]).tolist():
             link = links[number]
             while link and link not in seen:
                 seen.add(link)
                 link = link.parent
-        return {name for link in seen for name in link.files}
+        return dict(sorted(each for link in seen for each in link.files.items()))
 
     def history(self) -> list[tuple[Origin, float]]:
         """Return the blocks that have records, latest first, each with its tasks' mean seconds."""

@@ -17,7 +17,7 @@ import threading
 import time
 import traceback
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -55,6 +55,7 @@ class Request(NamedTuple):
     inputs: dict[bytes, Location]
     limits: ResourceLimits
     delegates: bool = False  # whether the tasks are runs that hand their calls to workers
+    input_files: Mapping[bytes, dict[str, str]] = {}  # the data files of those inputs that have any
 
 
 class Halted(Exception):

@@ -3,6 +3,8 @@
 from contextlib import closing
 from typing import NamedTuple
 
+import numpy as np
+
 from surrogate_core.execution.isolation.delegation import Delegation
 from surrogate_core.execution.isolation.runner import Halted, Request
 from surrogate_core.execution.isolation.supervisor import OnCheck, TrialSupervisor
@@ -10,6 +12,7 @@ from surrogate_core.execution.scheduling.backlog import Backlog
 from surrogate_core.journal.file import JournalWriter
 from surrogate_core.journal.journal import Journal
 from surrogate_core.journal.machines import note_this_machine
+from surrogate_core.study.planning.block import KEY
 from surrogate_core.system.processes import ResourceLimits
 
 
@@ -40,7 +43,10 @@ def make_request(
 ) -> Request:
     tasks = list(backlog.block.tasks(indices))
     inputs = journal.locate({key for task in tasks for key in task.inputs.values()})
-    return Request(backlog.block.origin, tasks, inputs, limits)
+    files = {}
+    if journal.data_files(np.array(list(inputs), KEY)):
+        files = {key: journal.data_files(np.array([key], KEY)) for key in inputs}
+    return Request(backlog.block.origin, tasks, inputs, limits, input_files=files)
 
 
 def run_and_record(
@@ -56,7 +62,11 @@ def run_and_record(
         with writer.opened(), closing(records):
             note_this_machine(writer.folder)
             for index, (record, dependencies) in enumerate(records):
-                writer.append(request.tasks[index].key, record, dependencies)
+                # A task's key names its designs, but not the data files that they were made from.
+                task, files = request.tasks[index], dict[str, str]()
+                for key in task.inputs.values():
+                    files |= request.input_files.get(key, {})
+                writer.append(task.key, record, dependencies.with_files(files))
                 seconds.append(record.seconds)
     except Halted as halt:
         return BatchResult(seconds, str(halt))
