@@ -118,10 +118,14 @@ class SuiteFormula(Formula):
         return digest(self.member.target, self.code.version, self.defining, f"{self.offset:.7g}")
 
     @property
+    def is_ours(self) -> bool:
+        """Whether its suite ships with surrogate-core."""
+        return self.member.target.startswith("surrogate_core.")
+
+    @property
     def bare(self) -> Callable[[Array], float]:
         # Our own suites are known to leave their argument as it is.
-        is_ours = self.member.target.startswith("surrogate_core.")
-        return self.member.built().objective if is_ours else self.function
+        return self.member.built().objective if self.is_ours else self.function
 
     @property
     def offset(self) -> float:

@@ -30,7 +30,7 @@ class Match(NamedTuple):
     """A case of ours that has the same conditions as one of theirs."""
 
     case: int  # its index in our blocks
-    dependencies: Dependencies  # on our data files that its simulator reads
+    dependencies: Dependencies  # on our data files that its simulator or its suite reads
 
 
 class Matcher:
@@ -87,7 +87,12 @@ class Matcher:
         if conditions.get("warm_start"):
             return Misfit(0.5, "a warm start gave them other earlier calls")
         if not (ledger := self.host.ledgers.get(self._labels[row])):
-            return row, size, _NO_DATA
+            read = self.host.suite_data.get(self._labels[row], {})
+            for name in (name for name, was in read.items() if data.get(name, was) != was):
+                return Misfit(0.4, f"their trials read another {name.rpartition('/')[2]}")
+            # What only one side has read belongs to a method, and not to the suite.
+            both = {name: was for name, was in read.items() if was in data.values()}
+            return row, size, Dependencies(MERGED, both) if both else _NO_DATA
         # A file outside the study's folder has another path here, so contents are compared too.
         digests = set((known := ledger.data_of_valid_calls()).values())
         further = {name: was for name, was in data.items() if was not in digests}

@@ -17,6 +17,7 @@ from surrogate_core.pipeline.sharing.conditions import conditions_of
 from surrogate_core.results.merges import Merge, MergedMethod
 from surrogate_core.results.variables import free_names
 from surrogate_core.sources.simulator.ledger import Ledger
+from surrogate_core.sources.suite import SuiteFormula
 from surrogate_core.study.fingerprint import Fingerprint
 from surrogate_core.study.planning.block import KEY, Block, Keys, Origin, Product
 from surrogate_core.study.planning.plan import ExperimentPlan
@@ -66,6 +67,24 @@ class HostExperiment:
             label: pipeline.ledgers.by_key[problem.source.simulator.key]
             for label, problem in self.experiment.simulated.items()
         }
+        self._journal = pipeline.journal
+
+    @cached_property
+    def suite_data(self) -> dict[str, dict[str, str]]:
+        """By problem of a user's suite, the data files of our trials. Some may be a method's."""
+        problems, files = self.experiment.problems, self._journal.data_files
+        keys = [each.keys.reshape(len(problems), -1) for each in self.part.trials.values()]
+        rows = {
+            label: row
+            for row, (label, problem) in enumerate(problems.items())
+            if isinstance(problem.source, SuiteFormula) and not problem.source.is_ours
+        }
+        if not (rows and any(files(each.ravel()) for each in keys)):
+            return {}
+        return {
+            label: files(np.concatenate([each[row] for each in keys]))
+            for label, row in rows.items()
+        }
 
     def has_own(self, method: MergedMethod) -> bool:
         """Return whether it runs this built-in method itself, so that it would compete twice."""
@@ -113,7 +132,8 @@ class MergedPlan:
                 ledger.refresh()
             data = {label: each.data_of_valid_calls() for label, each in host.ledgers.items()}
             tree.children[host.experiment.name].attrs.update(
-                conditions=json.dumps(host.conditions), data_files=json.dumps(data)
+                conditions=json.dumps(host.conditions),
+                data_files=json.dumps(data | host.suite_data),
             )
 
     def summary(self) -> Iterator[str]:
