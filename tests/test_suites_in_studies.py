@@ -1,7 +1,9 @@
 """A user's suite and a swept function, from the command to an archive."""
 
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from surrogate_core import open_results
@@ -55,11 +57,39 @@ def test_settings_are_coordinates_and_a_suites_files_are_followed(lab, surrogate
     table = pd.read_csv(folder / "results" / "paper" / "report-files" / "trials.csv")
     assert table.mach.dropna().tolist() == [0.25, 0.75]
 
+    predicted = fits.predicted.values[0]
     (folder / "shift.txt").write_text("5")
-    assert run()["runs/cobyqa"].f_final.values[:2].tolist() == [[5], [5]]
+    results = run()
+    assert results["runs/cobyqa"].f_final.values[:2].tolist() == [[5], [5]]
+    assert np.allclose(results["fits/kriging"].predicted.values[0], predicted + 2, atol=0.01)
     (folder / "points.csv").write_text("x1,x2\n1,1\n")
     named = "--problem", "bowl (noise=0)"
     assert "\n1,1," in surrogate("predict", "paper.yaml", "points.csv", *named, cwd=folder)
     surrogate("archive", "paper.yaml", "--to", "paper.zip", cwd=folder)
     shutil.unpack_archive(folder / "paper.zip", lab.folder / "unpacked")
     assert {"mine.py", "shift.txt"} <= {each.name for each in lab.folder.glob("unpacked/**/*")}
+
+
+def test_merged_runs_follow_a_suites_file_and_a_report_hides_its_path(lab, surrogate):
+    (folder := lab.folder / "paper").mkdir()
+    files = [str(folder / name / "shift.txt") for name in "ab"]
+    for file in map(Path, files):
+        file.parent.mkdir()
+        file.write_text("3")
+    suite = SUITE.replace("(dimension)", "(file, dimension=1)").replace('"shift.txt"', "file")
+    (folder / "mine.py").write_text(suite)
+    problems = f'{{mine: {{suite: "mine:bowls", sweep: {{file: {files}}}}}}}'
+    for name, solver in (("ours", "nelder_mead"), ("theirs", "random_search")):
+        runs = f"{{problems: {problems}, seeds: 1, budget: 5, solvers: [{solver}]}}"
+        (folder / f"{name}.yaml").write_text(f"experiments: {{runs: {runs}}}")
+        surrogate("run", f"{name}.yaml", "--workers", 1, cwd=folder)
+
+    assert "took 2 of 2" in surrogate("merge", "ours.yaml", "results/theirs", cwd=folder)
+    out = folder / "results" / "ours"
+    for path in (out / "report.html", out / "report-files" / "trials.csv"):
+        assert str(folder) not in path.read_text()
+        assert "bowl (file=…/b/shift.txt)" in path.read_text()
+
+    for file in files:
+        Path(file).write_text("5")
+    assert "none fits" in surrogate("run", "ours.yaml", "--workers", 1, cwd=folder)

@@ -13,6 +13,7 @@ from surrogate_core.pipeline import final_fits
 from surrogate_core.pipeline.pipeline import Pipeline
 from surrogate_core.pipeline.sharing.merged_plan import MergedPlan
 from surrogate_core.report.file import VERDICTS, exports_stamp, publish_exports, report_stamp
+from surrogate_core.results.fitted_models import Models
 from surrogate_core.results.locks import publishing
 from surrogate_core.results.store import is_current, open_tree, stored_stamp
 from surrogate_core.system.atomic import write_atomically
@@ -63,7 +64,14 @@ def report(
         workers = min(workers or cores(), cores())
         final_fits.store(pipeline, study, watcher, workers)
         models = FinalModels(pipeline.folder, study)
-        contents = Contents(StoredStudy(without_absolute_paths(tree, own)), models.stored)
+        public = StoredStudy(without_absolute_paths(tree, own))
+
+        def models_of(name: str) -> Models:
+            labels = (each.experiments[name].problems for each in (study, public))
+            shown = dict(zip(*labels, strict=True))
+            return {shown[label]: each for label, each in models.stored(name).items()}
+
+        contents = Contents(public, models_of)
         files = write_exports(contents, drafts, workers)
         require_locks()
         publish_exports(files, pipeline.folder.exports, contents.study.stamp)

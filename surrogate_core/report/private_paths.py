@@ -34,12 +34,23 @@ def shortener(folders: Iterable[Path]) -> Callable[..., str]:
 
 def without_absolute_paths(tree: xr.DataTree, folders: Iterable[Path]) -> xr.DataTree:
     """Return a copy of the results whose texts have been through `shortener`."""
-    shorten = shortener(folders)
-    groups = {}
+    plain, groups = shortener(folders), {}
+    apart = _problem_texts(tree, plain)
+
+    def shorten(text: str) -> str:
+        return apart.get(text) or plain(text)
+
     for node in tree.subtree:
         group = node.to_dataset(inherit=False).copy()
         for name in group.attrs.keys() & _JSON_ATTRIBUTES:
             group.attrs[name] = json.dumps(_in_texts(json.loads(group.attrs[name]), shorten))
+        if "problems" in group.attrs:
+            facts = json.loads(group.attrs["problems"])
+            group.attrs["problems"] = json.dumps({shorten(k): each for k, each in facts.items()})
+        for key, each in group.coords.items():
+            if each.dims == ("problem",) and each.dtype.kind in "UTO":
+                renamed = np.array(list(map(shorten, each.values.tolist())))
+                group = group.assign_coords({key: ("problem", renamed, each.attrs)})
         if "study" in group.attrs:
             group.attrs["study"] = shorten(group.attrs["study"])
         for name in {"message", "cv_message", "warnings"} & set(map(str, group.data_vars)):
@@ -48,10 +59,22 @@ def without_absolute_paths(tree: xr.DataTree, folders: Iterable[Path]) -> xr.Dat
             group[name] = group[name].copy(data=shortened[places].reshape(group[name].shape))
         for name in [*group.attrs.get("swept", []), *{"label"} & set(map(str, group.coords))]:
             if group[name].dtype.kind in "UTO":
-                values = _distinct(group[name].values.tolist(), shorten)
+                values = _distinct(group[name].values.tolist(), plain)
                 group = group.assign_coords({name: group[name].copy(data=np.array(values))})
         groups[node.path] = group
     return xr.DataTree.from_dict(groups)
+
+
+def _problem_texts(tree: xr.DataTree, shorten: Callable[[str, int], str]) -> dict[str, str]:
+    """Return the short forms of the problems' labels and settings, which must stay distinct."""
+    texts = [
+        text
+        for node in tree.children.values()
+        for label, facts in json.loads(node.attrs["problems"]).items()
+        for text in (label, *facts.get("coordinates", {}).values())
+        if isinstance(text, str) and "/" in text
+    ]
+    return dict(zip(texts, _distinct(texts, shorten), strict=True)) if texts else {}
 
 
 def _in_texts(value: Any, change: Callable[[str], str]) -> Any:
