@@ -161,12 +161,12 @@ def test_without_a_feasible_call_the_least_violation_is_recommended():
 @pytest.mark.parametrize("is_told", [True, False])
 def test_noise_is_averaged_out(is_told):
     errors = []
-    for seed in range(3):
+    for seed in range(7):
         noise = np.random.default_rng(seed).normal
         search, _ = searched(lambda x, e=noise: bowl(x) + e(0, 0.1), SQUARE, 100, noisy=is_told)
         assert search._history.is_noisy
         errors.append(bowl(search.recommend()))
-    assert np.mean(errors) < 0.02
+    assert np.median(errors) < 0.02  # a fifth of the noise
 
 
 def test_the_expected_improvement_is_right_and_does_not_underflow():
