@@ -48,10 +48,11 @@ def sensitivity(response: Response, inputs: Mapping[str, Any]) -> Sensitivity:
 
     def estimates(batches: int) -> Array:
         """Return the first-order and the total indices of each batch, as (2, batches, d)."""
-        values = {"f_A": f_a, "f_B": f_b, "f_AB": f_ab}
+        # SciPy fails on a lone input, so it is given one more, which changes nothing.
+        values = {"f_A": f_a, "f_B": f_b, "f_AB": np.vstack([f_ab, f_a])}
         parts = {k: (v / std).reshape(*v.shape[:-1], batches, -1) for k, v in values.items()}
         found = stats.sobol_indices(func=parts, n=n // batches)
-        return np.reshape([found.first_order, found.total_order], (2, batches, d))
+        return np.reshape([found.first_order, found.total_order], (2, batches, d + 1))[..., :d]
 
     indices = estimates(1)[:, 0].clip(0, 1)
     indices[0] = indices.min(axis=0)  # sampling error can put a first-order index above its total

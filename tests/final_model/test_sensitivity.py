@@ -70,6 +70,11 @@ def test_integers_categories_log_scales_and_fixed_inputs(surrogate_of):
     assert given.total.values == pytest.approx([0, 0.75, 0.25, 0], abs=0.005)
 
 
+def test_a_lone_input_has_all_the_variance(surrogate_of):
+    found = surrogate_of(np.sin, {"a": (0, 5)}, 20).sensitivity()
+    assert found.loc["a", ["first", "total"]].tolist() == pytest.approx([1, 1], abs=0.01)
+
+
 def test_a_poor_model_is_called_so(surrogate_of):
     with pytest.warns(UserWarning, match="too poor"):
         found = surrogate_of(*ISHIGAMI[:2], 15, "quadratic").sensitivity()
