@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.errors import InputError, one_problem
-from surrogate_core.final_model.recipe import is_ours
+from surrogate_core.core.targets import is_ours
 from surrogate_core.final_model.surrogate import Surrogate
 from surrogate_core.results.fitted_models import StoredModel, read_models
 from surrogate_core.results.folder import OutputFolder

@@ -17,6 +17,11 @@ def module_of(target: str) -> str:
     return target.partition(":")[0]
 
 
+def is_ours(name: str) -> bool:
+    """Return whether a module or a target is in this package, and so is none of the user's code."""
+    return name.startswith("surrogate_core.")
+
+
 @cache
 def load(target: str) -> Any:
     # Python trusts bytecode when the source has the same size and second, so it can miss an edit.

@@ -6,8 +6,9 @@ import numpy as np
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.core.evaluation import Progress
+from surrogate_core.core.targets import is_ours
 from surrogate_core.final_model.coverage import empty_regions
-from surrogate_core.final_model.recipe import FinalFit, Recipe, is_ours
+from surrogate_core.final_model.recipe import FinalFit, Recipe
 from surrogate_core.models.levels import Grid
 from surrogate_core.models.portable.trees import to_tree
 from surrogate_core.sources.table.table import clusters_of

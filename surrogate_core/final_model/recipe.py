@@ -67,8 +67,3 @@ class Recipe:
             return ends
         beyond = np.array([self.failed < ends[0], self.failed > ends[1]]).sum(axis=1)
         return np.where(beyond >= FAILURES_THAT_BOUND, ends, np.transpose(self.facts.bounds))
-
-
-def is_ours(name: str) -> bool:
-    """Return whether a module or a target is in this package, and so is none of the user's code."""
-    return name.startswith("surrogate_core.")

@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from surrogate_core.core.digests import digest, outline, syntax_tree
+from surrogate_core.core.targets import is_ours
 
 
 @cache
@@ -35,7 +36,7 @@ def definition_digest(function: Any) -> bytes:
 @cache
 def _definitions(module: ModuleType) -> dict[str, ast.stmt]:
     """Return the top-level functions and assignments of a module by name; of a library, none."""
-    if not module.__name__.startswith("surrogate_core."):
+    if not is_ours(module.__name__):
         return {}
     found: dict[str, ast.stmt] = {}
     for node in getattr(syntax_tree(Path(inspect.getfile(module)).read_bytes()), "body", []):

@@ -17,7 +17,7 @@ from surrogate_core.core.errors import CannotCall
 from surrogate_core.core.feasible_set import listed
 from surrogate_core.core.space import Space
 from surrogate_core.core.suite_problem import Members, SuiteProblem
-from surrogate_core.core.targets import load
+from surrogate_core.core.targets import is_ours, load
 from surrogate_core.sources.formula import Formula
 
 
@@ -120,7 +120,7 @@ class SuiteFormula(Formula):
     @property
     def is_ours(self) -> bool:
         """Whether its suite ships with surrogate-core."""
-        return self.member.target.startswith("surrogate_core.")
+        return is_ours(self.member.target)
 
     @property
     def bare(self) -> Callable[[Array], float]:

@@ -16,7 +16,7 @@ from surrogate_core.core.method import (
     is_generator_class,
     is_optimizer_class,
 )
-from surrogate_core.core.targets import load
+from surrogate_core.core.targets import is_ours, load
 from surrogate_core.optimize import generators
 from surrogate_core.study.file.reader import Mistake
 from surrogate_core.study.file.schema import MethodEntry
@@ -160,7 +160,7 @@ def _own_check(plugin: Any, kind: Kind) -> Callable[..., None] | None:
     if is_generator_class(plugin):
         return generators.check_settings
     module = getattr(plugin, "__module__", "")
-    if not module.startswith("surrogate_core.") or is_estimator_object(plugin):
+    if not is_ours(module) or is_estimator_object(plugin):
         return None
     if kind == "model":
         if not hasattr(plugin, "check_settings"):
