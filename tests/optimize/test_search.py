@@ -4,6 +4,7 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy.optimize import LinearConstraint
+from scipy.spatial.distance import pdist
 from scipy.stats import norm
 
 from surrogate_core import Ball, Simplex, Space, SurrogateSearch
@@ -69,6 +70,29 @@ def test_the_deeper_of_two_wells_is_found_along_each_input():
     bounds = dict.fromkeys("abcd", (-2, 2))
     search, _ = searched(lambda x: np.sum((x * x - 1) ** 2 + tilts * x), bounds, 90)
     assert search.recommend() == pytest.approx(-np.sign(tilts), abs=0.07)
+
+
+@pytest.mark.parametrize("name", ["limited_weld", "mixed_vessel"])
+def test_batches_that_wait_for_each_other_meet_the_limits_in_few_rounds(name):
+    formula = PROBLEMS[name]
+    start = formula.space.from_unit_cube(np.full(formula.inputs, 0.3))
+    search = GlobalSearch(start, space=formula.space, limits=formula.limits, parallel=8)
+    for _ in range(5):
+        calls = [(x, *formula.function(x)) for x in search.suggest(8)]
+        search.ingest([Evaluation(0, x, value, excess=tuple(rest)) for x, value, *rest in calls])
+    value, *excess = formula.function(search.recommend())
+    assert max(excess) <= 0
+    assert value == pytest.approx(formula.minimum, rel=0.005)
+
+
+def test_the_ground_beside_a_minimum_is_not_called_over_and_over():
+    def well(x):  # whose sides keep looking promising
+        return -1 / (0.02 + np.sum((x - 0.3) ** 2))
+
+    _, points = searched(well, dict.fromkeys("abc", (-2, 2)), 100)
+    beside = points[60:][np.abs(points[60:] - 0.3).max(axis=1) > 0.1]
+    assert len(beside) > 20
+    assert pdist(beside, "chebyshev").min() > 0.01
 
 
 def test_a_seed_decides_the_points():
@@ -166,7 +190,7 @@ def test_noise_is_averaged_out(is_told):
         search, _ = searched(lambda x, e=noise: bowl(x) + e(0, 0.1), SQUARE, 100, noisy=is_told)
         assert search._history.is_noisy
         errors.append(bowl(search.recommend()))
-    assert np.median(errors) < 0.04  # single runs scatter from 0.001 to 0.05
+    assert np.mean(errors) < 0.02
 
 
 def test_the_expected_improvement_is_right_and_does_not_underflow():

@@ -4,10 +4,14 @@ Each fit starts from the last one, and is skipped while new rows bring no surpri
 of the transformed output, where they are normal, and their variance allows for pending points.
 """
 
+from collections.abc import Callable
+from copy import copy
 from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.random import Generator
+from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dtrtri
 
 from surrogate_core.core.arrays import Array
@@ -16,7 +20,7 @@ from surrogate_core.models.gp.likelihood import bfgs
 from surrogate_core.models.gp.process import GaussianProcess, factorised
 from surrogate_core.models.gp.search import STEP_ROWS, Mode
 from surrogate_core.models.gp.specification import Prior, Spec, default_prior
-from surrogate_core.models.gp.warps import NOISE, SKEW, off_zero
+from surrogate_core.models.gp.warps import JITTER, NOISE, SKEW, off_zero
 
 SPECS = (
     Spec(MATERN52, skewed=True),
@@ -27,12 +31,15 @@ SPECS = (
 # Modes that a descent from a Matérn fit seldom reaches, with each one's log θ, log noise and mix:
 # a polynomial, a polynomial with few interactions, and a sum of wavy terms.
 FAR_STARTS = ((SPECS[1], -1.5, -26, 2), (SPECS[3], -0.5, -26, -3), (SPECS[3], 3.0, -9, -6))
+# The same in the logs of the positive inputs: a product of powers, and a sum of powers.
+LOG_STARTS = ((Spec(GAUSSIAN, skewed=True), -2.0, -20, 2), (SPECS[3], -0.5, -20, -3))
 PARAMETER_COST = 0.4  # in log likelihood, which a further hyperparameter must gain
 REFIT_SHARE, CHOICE_SHARE = 0.1, 0.12  # of rows that are new, before a refit or a choice of spec
 REFIT_EVALUATIONS, CHOICE_EVALUATIONS = 8, 40
 FEW_ROWS = 40  # beyond which a choice of spec is rarer and shorter, to bound its cost
 SURPRISE = 2.5  # standard deviations, by which a new row must be missed to force a refit
 MOST_SKEW = 9.0
+THETA_SPREAD = 1.9  # the standard deviation of each log θ about their mean
 
 
 class Interval(NamedTuple):
@@ -46,6 +53,10 @@ class Interval(NamedTuple):
         low, high = values.min(axis=0), values.max(axis=0)
         return cls(low, np.where(high > low, high - low, 1.0))
 
+    def log_warp(self, zeros: Array | float) -> Array:
+        """Return the warp that takes the log of the distance from `zeros`, over up to 3 decades."""
+        return np.log1p(self.width / np.maximum(self.low - zeros, 1e-3 * self.width))
+
     def carry(self, warp: Array, old: "Interval") -> tuple[Array, Array]:
         """Return the warp that is here what `warp` was on `old`, and how much of it this spans."""
         rate = np.expm1(nonzero := np.where(warp == 0, 1e-9, warp)) / old.width
@@ -55,10 +66,13 @@ class Interval(NamedTuple):
 
 
 class IncrementalProcess:
-    """One output's process. With `level`, its transform also reaches that value of the output."""
+    """One output's process. With `level`, its transform also reaches that value of the output.
 
-    def __init__(self, level: float | None = None) -> None:
-        self._level = [] if level is None else [level]
+    `zeros` says where each input's quantity would be 0, or is −∞ for one that has no logarithm.
+    """
+
+    def __init__(self, level: float | None = None, zeros: Array | float = -np.inf) -> None:
+        self._level, self._zeros = [] if level is None else [level], zeros
         self._mode: Mode | None = None
         self._since_fit = self._since_choice = 0
         self._inputs = self._outputs = Interval(np.zeros(1), np.ones(1))
@@ -84,6 +98,7 @@ class IncrementalProcess:
         if mode is None or is_due:
             mode = self._fitted(mode, np.array(unit.T, order="C"), v)
         self._mode, self._process = mode, _Posterior(mode.spec, mode.hyper, unit, v)
+        self._mean: Callable[[Array], Array] = self._process.transformed_mean
 
     @property
     def noise(self) -> float:
@@ -106,8 +121,14 @@ class IncrementalProcess:
         """Shrink the variance as if these points had values, and leave the mean alone."""
         self._process.expect(self._unit(pending))
 
+    def drawn(self, X: Array, rng: Generator) -> Self:
+        """Return a copy whose `mean` is a random draw at some points, and is smooth in between."""
+        other = copy(self)
+        other._mean = self._process.draw(self._unit(X), rng)
+        return other
+
     def mean(self, X: Array) -> Array:
-        return self._process.transformed_mean(self._unit(X))
+        return self._mean(self._unit(X))
 
     def predict(self, X: Array) -> tuple[Array, Array]:
         """Return the mean and the standard deviation of the transformed, noise-free output."""
@@ -155,13 +176,22 @@ class IncrementalProcess:
                 modes.append(descend(spec, start))
         for spec, log_theta, log_noise, mix in FAR_STARTS if n > 2 * d else ():
             modes.append(descend(spec, spec.start(np.full(d, log_theta), log_noise, mix)))
+        logs = self._inputs.log_warp(self._zeros)
+        for spec, log_theta, log_noise, mix in LOG_STARTS if logs.any() and n > d + 1 else ():
+            start = spec.start(np.full(d, log_theta), log_noise, mix)
+            start[spec.slices(d).warp] = logs
+            modes.append(descend(spec, start))
         return min(modes, key=lambda mode: mode.loss)
 
 
 @cache
 def _prior(spec: Spec, d: int) -> Prior:
-    """Return the default prior with more room for the skew, as objectives span many decades."""
+    """Return the default prior with more room for the skew, as objectives span many decades.
+
+    Its length scales are more alike, or a few rows would make some inputs seem not to matter.
+    """
     steps, limits, precision = (part.copy() for part in default_prior(spec, d))
+    precision[:d, :d] += (np.eye(d) - 1 / d) / THETA_SPREAD**2
     if spec.skewed:
         steps[SKEW], limits[1:, SKEW], precision[SKEW, SKEW] = 0.5, (-MOST_SKEW, MOST_SKEW), 2.5**-2
     return Prior(steps, limits, precision)
@@ -179,6 +209,16 @@ class _Posterior(GaussianProcess):
             noise = np.full(self._known.shape[1], np.exp(self.hyper[NOISE]))
             factor = factorised(self._known, self._mix, self.spec.kernel, noise)
         self._whitener = dtrtri(factor)[0]
+
+    def draw(self, X: Array, rng: Generator) -> Callable[[Array], Array]:
+        """Return the mean as it would be after seeing random outputs at X."""
+        other, n = copy(self), len(self._weights)
+        other._features = np.hstack([self._features, self._features_of(X)])
+        noise = np.append(self._nuggets, np.full(len(X), 10 * JITTER))
+        factor = factorised(other._features, self._mix, self.spec.kernel, noise)
+        surprises = np.append(np.zeros(n), rng.normal(0, self.variance**0.5, len(X)))
+        other._weights = np.pad(self._weights, (0, len(X))) + solve_triangular(factor, surprises)
+        return other.transformed_mean
 
     def transformed_mean(self, X: Array) -> Array:
         cross = cross_correlation(self._features_of(X), self._features, self._mix, self.spec.kernel)

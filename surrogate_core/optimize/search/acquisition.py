@@ -1,9 +1,8 @@
 """The choice of a call by its expected improvement and its chance of being feasible."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial.distance import cdist
 from scipy.special import erfcx, log_ndtr
 
 from surrogate_core.core.arrays import Array
@@ -16,8 +15,6 @@ FEWER_IF_PROJECTED = 5  # since each candidate is then projected by itself
 SAFE = 6.0  # standard deviations inside a limit, beyond which it is taken to hold
 FAILURE_ROOM = 0.5  # standard deviations, by which a call must be expected not to fail
 EXCLUDED = -1e30
-
-Exclusion = tuple[Array, float]  # a centre and a radius
 
 
 def log_expected_improvement(gain: Array, std: Array) -> Array:
@@ -36,14 +33,16 @@ def most_promising(
     incumbent: int,
     seeds: Array,
     rng: Generator,
-    exclusions: Sequence[Exclusion] = (),
+    keep_out: Array | None = None,
     margin: float = 0.0,
+    along_axes: bool = False,
 ) -> tuple[Array, float] | None:
     """Return the new point of the models' region that should gain most on a call, and how much.
 
     The gain is in the objective's units. It is infinite while no feasible call is known. A small
     evolution from `seeds` finds the point, since that suits integers and categories too.
     Only what it gains beyond `margin`, a share of the transformed objective's range, counts.
+    `keep_out` has a radius for each call. `along_axes` changes just one input of the first seed.
     """
     history, cube, (low, high) = surrogates.history, surrogates.history.cube, surrogates.corners
     surrogates.expect_pending()
@@ -62,18 +61,22 @@ def most_promising(
         if best < np.inf:
             mean, std = objective.predict(X)
             scores += log_expected_improvement(best - mean, std)
-        for centre, radius in exclusions:
-            scores[cube.distances(U, centre) < radius] = EXCLUDED
+        if keep_out is not None:
+            scores[(cdist(U, history.points, "chebyshev") < keep_out).any(axis=1)] = EXCLUDED
         return scores
 
     fewer = 1 if cube.known.is_box else FEWER_IF_PROJECTED
-    uniform = low + (high - low) * rng.random((FIRST_CANDIDATES // fewer, cube.size))
-    near = _mutated(cube, seeds, FIRST_CANDIDATES // fewer, 0.5 * (high - low), rng)
-    U = _admitted(cube, np.clip(np.vstack([uniform, near]), low, high))
+    count = FIRST_CANDIDATES // fewer
+    U = low + (high - low) * rng.random((2 * count, cube.size))
+    if along_axes:
+        U = np.where(np.resize(np.eye(cube.size, dtype=bool), U.shape), U, seeds[0])
+    else:
+        U[count:] = _mutated(cube, seeds, count, 0.5 * (high - low), rng)
+    U = _admitted(cube, np.clip(U, low, high))
     if not len(U):
         return None
     scores = scored(U)
-    for reach in MUTATIONS:
+    for reach in () if along_axes else MUTATIONS:
         parents = U[np.argsort(-scores)[:PARENTS]]
         children = _mutated(cube, parents, CHILDREN // fewer, reach * (high - low), rng)
         children = _admitted(cube, np.clip(children, low, high))

@@ -51,6 +51,10 @@ class Cube:
         self.is_real = ~space.is_discrete[self._free]
         self.is_integer = ~self.is_real & ~self.is_category
         self._steps = (high - low)[self._free]
+        # Where each column of `encode` would be 0 in its own units, if it is positive and no log.
+        zeros = np.where((known.lower > 0) & ~space.is_log, -low, -np.inf)[self._free] / self._steps
+        choices = np.full(int((self._steps + 1)[self.is_category].sum()), -np.inf)
+        self.zeros = np.append(zeros[~self.is_category], choices)
         # Each value of a coarse input poses a problem of its own in the real inputs.
         is_coarse = self.is_category | (self.is_integer & (self._steps <= COARSE))
         self.is_coarse = is_coarse & self.is_real.any()

@@ -15,11 +15,12 @@ from surrogate_core.optimize.search.surrogates import Surrogates
 # The radius of each region that is explored around the best call, and the least distance between
 # the calls that its models see. Coarse models see a funnel through the small minima on its sides.
 SCALES = ((1.0, 0.01), (0.25, 0.04), (0.08, 0.013))
-BASIN = 0.1  # the radius around a known minimum that a step over the whole space keeps out of
-SAME_MINIMUM = 0.03
+BASIN, SAME_MINIMUM = 0.1, 0.03  # the distances within which a point belongs to a minimum, or is it
+KEEP_OUT = 0.04  # the radius around a minimum that a step over the whole space avoids
 WORTHWHILE = 1e-4  # a gain, as a share of the objective's scale
 PROMISING, HOPELESS = 0.01, 0.003  # the gains expected of a step at a finer scale, and at the first
 BOLD_MARGIN = 0.1  # of the objective's range, by which a bold step means to beat the best call
+AXIAL_SHARE, AXIAL_MARGIN = 0.5, 0.05  # of the steps from a minimum, which change only one input
 STARTS = 4  # from which the global models are solved, in one step
 
 
@@ -64,6 +65,10 @@ class Explorer:
         history = self._history
         if self.is_settled and (hop := self._hop()):
             return hop
+        # Where inputs hardly interact, a better minimum differs from this one in a single input.
+        is_axial = self.is_settled and self._rng.random() < AXIAL_SHARE
+        if is_axial and (found := self._most_promising(0, local, AXIAL_MARGIN, along_axes=True)):
+            return Proposal(found[0])
         scale = next(self._scales)
         if not self.is_settled and (not local or 3 * local.radius > SCALES[scale][0]):
             scale = 0  # the local search still covers the finer scale
@@ -80,15 +85,18 @@ class Explorer:
         return found and Proposal(found[0])
 
     def _most_promising(
-        self, scale: int, local: LocalSearch | None, margin: float = 0.0
+        self, scale: int, local: LocalSearch | None, margin: float = 0.0, along_axes: bool = False
     ) -> tuple[Array, float] | None:
-        history, radius = self._history, SCALES[scale][1] if scale else BASIN
-        exclusions = [(history.points[row], radius) for row in self.minima[-30:]]
-        if local and local.radius < TRUSTED_RADIUS:
-            exclusions.append((history.points[local.centre], radius / 2))
+        # The models do not see the calls that were thinned out, and would ask for them again.
+        history, keep_out = self._history, np.full(len(self._history), SCALES[scale][1])
+        if not scale:
+            converging = [local.centre] if local and local.radius < TRUSTED_RADIUS else []
+            keep_out[self.minima + converging] = KEEP_OUT
         surrogates = self.surrogates(scale)
         seeds = history.points[surrogates.rows[: 1 if scale else max(5, len(surrogates.rows) // 8)]]
-        return most_promising(surrogates, history.best, seeds, self._rng, exclusions, margin)
+        return most_promising(
+            surrogates, history.best, seeds, self._rng, keep_out, margin, along_axes
+        )
 
     def _hop(self) -> Proposal | None:
         """Return the models' best design with one integer or choice of the best call changed."""

@@ -18,6 +18,8 @@ from surrogate_core.optimize.search.local import LocalSearch, Proposal
 from surrogate_core.optimize.search.restarts import RESTART_RADIUS, Restarts
 
 DESIGN_PER_INPUT, DESIGN_PER_INPUT_NOISY = 1.2, 2.0  # the first design's size, over n + 1
+# The share of each side that it spans. Away from the edges, a point is near more of the box.
+DESIGN_WIDTH = 0.7
 EXTRA_TURNS = 0.5  # the share of global turns that go to local steps while calls are pending
 LONGEST_WAIT = 3  # global steps before the next local search, after some that found nothing new
 CATCHING_UP = 0.1  # the share of its lag that a search must gain in a call, to keep its turn
@@ -54,6 +56,7 @@ class GlobalSearch:
         self._design_size = math.ceil(least / parallel) * parallel
         self._history = history = Observations(cube, limits, noisy, self._design_size)
         design = maximin_lhs(self._design_size, max(cube.size, 1), self._rng)[:, : cube.size]
+        design = 0.5 + DESIGN_WIDTH * (design - 0.5)
         self._design = iter([cube.unit(self._start), *cube.spread(design)[1:]])
         self._explorer = Explorer(history, self._rng)
         self._global_turns = 0  # that come before the next local step
@@ -157,8 +160,8 @@ class GlobalSearch:
             lag = history.values[local.best] - history.values[history.best]
             if gain > max(WORTHWHILE * history.scale, CATCHING_UP * lag):
                 self._global_turns = 0
-        elif proposal and proposal is self._restarts.funnel:
-            self._restarts.funnel_row = None if history.has_failed[row] else row
+        elif proposal:
+            self._restarts.observe(row, proposal)
         if local and len(history.order) and history.best == row != local.best:
             local.move_to(row)
         if len(history.order) and history.best == row and not (proposal and proposal.search):
@@ -174,13 +177,11 @@ class GlobalSearch:
             return None
         if local.misses < 2 or local.radius > PROBE_RADIUS or not local.surrogates.models:
             return None
-        model, centre = local.surrogates.models[0], history.points[local.centre]
-        if model.noise < PROBE_NOISE:
+        if local.surrogates.models[0].noise < PROBE_NOISE:
             return None
-        value = model.transform(history.values[[local.centre]])
-        noise = float((model.restore(value + model.noise) - model.restore(value))[0])
+        centre = history.points[local.centre]
         probe = Proposal(centre + PROBE_STEP * cube.is_real * np.where(centre < 0.5, 1, -1))
-        self._noise_probe = probe, local.centre, noise
+        self._noise_probe = probe, local.centre, local.noise
         return probe
 
     def _local_step(self) -> Proposal | None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize, nnls
 
 from surrogate_core.core.arrays import Array
+from surrogate_core.optimize.search.history import LARGEST
 from surrogate_core.optimize.search.surrogates import Surrogates
 
 PENALTY = 300.0  # on the largest excess, where each model varies by 1 over the region
@@ -96,7 +97,8 @@ class Subproblem:
         cost = self._weights[limits] @ np.maximum(margins + values[1:], 0) / 2
         if not cost:
             return u
-        to_beat = (models[0].transform(np.array([to_beat]))[0] - self._levels[0]) / self._units[0]
+        to_beat = models[0].transform(np.array([min(to_beat, LARGEST)]))[0]
+        to_beat = (to_beat - self._levels[0]) / self._units[0]
         share = np.clip((to_beat - values[0]) / (2 * cost), 0.05, 1)
         return self.solve(u, self._cube.is_real, share * margins)
 

@@ -1,6 +1,10 @@
 """The models of all of a problem's outputs, over one region."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
+from numpy.random import Generator
 
 from surrogate_core.core.arrays import Array
 from surrogate_core.models.gp.incremental import IncrementalProcess
@@ -25,6 +29,9 @@ class Plane:
     def expect(self, pending: Array) -> None:
         """Do nothing, since a plane has no variance to shrink."""
 
+    def drawn(self, X: Array, rng: Generator) -> Self:
+        return self
+
     def mean(self, X: Array) -> Array:
         return X @ self._slopes + self._offset
 
@@ -44,7 +51,7 @@ class Surrogates:
     def __init__(self, history: Observations) -> None:
         self.history, self._encode = history, history.cube.encode
         levels = [None, *[0.0] * history.outputs.shape[1]]
-        self._processes = [IncrementalProcess(level) for level in levels]
+        self._processes = [IncrementalProcess(level, history.cube.zeros) for level in levels]
         self._seen = [set[int]() for _ in levels]
         self.models: list[Model] = []
 
@@ -70,6 +77,15 @@ class Surrogates:
         explored = self._encode(np.vstack([waiting, self.history.points[self._failures]]))
         for model in self.models[: self.history.outputs.shape[1]]:
             model.expect(explored)
+
+    def drawn(self, U: Array, corners: Array, rng: Generator) -> Self:
+        """Return models for another region, drawn at random from what these leave open at U."""
+        other, X = copy(self), self._encode(U)
+        other.models = [
+            each if each is self.failure else each.drawn(X, rng) for each in self.models
+        ]
+        other.corners = corners
+        return other
 
     def means(self, U: Array, which: Rows | None = None) -> Array:
         """Return some models' transformed predictions, in a row for each model."""
