@@ -21,6 +21,7 @@ WORTHWHILE = 1e-4  # a gain, as a share of the objective's scale
 PROMISING, HOPELESS = 0.01, 0.003  # the gains expected of a step at a finer scale, and at the first
 BOLD_MARGIN = 0.1  # of the objective's range, by which a bold step means to beat the best call
 AXIAL_SHARE, AXIAL_MARGIN = 0.5, 0.05  # of the steps from a minimum, which change only one input
+AXIAL_RADIUS = 0.06  # of a local search, below which it counts as being at a minimum
 STARTS = 4  # from which the global models are solved, in one step
 
 
@@ -66,7 +67,8 @@ class Explorer:
         if self.is_settled and (hop := self._hop()):
             return hop
         # Where inputs hardly interact, a better minimum differs from this one in a single input.
-        is_axial = self.is_settled and self._rng.random() < AXIAL_SHARE
+        is_near_minimum = self.is_settled or (local and local.radius < AXIAL_RADIUS)
+        is_axial = is_near_minimum and self._rng.random() < AXIAL_SHARE
         if is_axial and (found := self._most_promising(0, local, AXIAL_MARGIN, along_axes=True)):
             return Proposal(found[0])
         scale = next(self._scales)
