@@ -77,6 +77,16 @@ def test_sweeps_and_noise_levels_become_labels_and_coordinates(load):
     assert list(problems_of(both))[1] == "branin (noise_relative=1, noise_failures=0.5)"
 
 
+def test_each_distinct_noise_is_one_problem(load):
+    def noises(levels):
+        found = problems_of(load("branin: ", f"noise: {levels}, solvers: cobyqa"))
+        return [each.noise for each in found.values()]
+
+    rippled = [{"ripple": 0.1, "ripple_wavelength": each} for each in (0.01, 0.5)]
+    assert noises("{ripple: [0, 0.1], ripple_wavelength: [0.01, 0.5]}") == [{}, *rippled]
+    assert len(noises("{relative: [0.3, 0.30000000000000004]}")) == 2
+
+
 def test_keys_hold_what_defines_a_problem_and_not_what_selects_it(load, write):
     def keys(settings="", noise="{}"):
         entry = f'b: {{suite: "bowls:bowls", {settings}}}'

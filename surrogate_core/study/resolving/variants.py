@@ -39,11 +39,13 @@ def with_noise(label: str, problem: Problem, noise: NoiseLevels) -> dict[str, Pr
         given: dict[str, Any] = {**noise, **swept}
         levels = {kind: level for kind, level in given.items() if level}
         if "ripple" not in levels:
-            levels.pop("ripple_wavelength", None)
+            wavelength = levels.pop("ripple_wavelength", None)
+            if wavelength in lists.get("ripple_wavelength", ())[1:]:
+                continue  # the tests would count one problem twice
         is_alone = len(swept) == 1 and "noise" not in problem.coordinates
         named = {"noise" if is_alone else f"noise_{kind}": level for kind, level in swept.items()}
         about = {"function": label} | problem.coordinates | named
-        shown = {name: f"{level:.12g}" for name, level in named.items()}
+        shown = {name: repr(level).removesuffix(".0") for name, level in named.items()}
         variants[labelled(label, shown)] = replace(problem, noise=levels, coordinates=about)
     return variants
 
