@@ -121,6 +121,33 @@ def test_a_model_predicts_by_category_and_refuses_an_unknown_one(folder, surroga
     assert "row 3, column 'material': There is no choice 'stel'. Did you mean 'steel'" in output
 
 
+def test_a_limit_that_was_kept_by_luck_gives_way_to_a_call_that_is_well_inside(rig):
+    rig.function(  # whose noise is there only when a point is called again
+        "seen = globals().setdefault('seen', set())\n"
+        "noise, _ = 1e-3 * (a in seen), seen.add(a)\n"
+        "return {'y': -a, 'c': a + noise}"
+    )
+    rig.entry += ", output: y, constraints: {outputs: {c: {max: 0.5}}}"
+    rig.bounds, rig.rest = "{a: [0, 1]}", "solvers: [surrogate_search]"
+    run = run_solver(rig.begin(), 0, BUILT_IN["surrogate_search"].target, {}, {}, 15, lambda: None)
+    assert run["violation"] == 0
+    assert 0.3 < -run["f_final"] < 0.499
+    assert "noisy limit" in run["message"]
+
+
+@pytest.mark.slow
+def test_a_printed_design_keeps_a_limit_of_zero_and_a_linear_constraint(tmp_path, surrogate):
+    (tmp_path / "f.py").write_text("def f(t): return {'y': -t, 'c': 1e8 * (3 * t - 2)}")
+    problem = 'use: "f:f", output: y, bounds: {t: [0, 1]}, constraints'
+    (tmp_path / "s.yaml").write_text(
+        "experiments: {e: {budget: 15, solvers: [surrogate_search], problems: {\n"
+        f"  p: {{{problem}: {{outputs: {{c: {{max: 0}}}}}}}},\n"
+        f"  q: {{{problem}: {{linear: {{coefficients: {{t: 3}}, max: 2}}}}}}}}}}}}"
+    )
+    printed = re.findall(r"\bt = (\S+)", surrogate("run", "s.yaml", "--workers", 1, cwd=tmp_path))
+    assert [2 - 1e-3 < 3 * float(each) <= 2 + 1e-12 for each in printed] == [True, True]
+
+
 def test_a_call_keeps_its_choice_when_the_choices_are_reordered(rig):
     rig.function("return len(a)")
     rig.bounds = "{a: {choices: [x, yy]}}"

@@ -44,6 +44,14 @@ def test_the_panel_is_sized_across_a_kill(lab, root, needs):
 
 def test_choices_and_fixed_integers_reach_a_simulator_as_they_are_written(rig):
     rig.entry, rig.rest = 'command: [echo, "{a}", "{n}", "{p}"]', "solvers: [surrogate_search]"
-    rig.bounds = "{a: {choices: [0012, 2412]}, n: 7, p: 7.0}"
+    rig.bounds = "{a: {choices: [0012, 1.10, 1e3, true]}, n: 7, p: 7.0}"
     space = rig.begin().space
     assert list(map(str, space.named(space.from_unit_cube(0.0)).values())) == ["0012", "7", "7.0"]
+    assert space.type_of["a"].choices == ("0012", "1.10", "1e3", "true")
+
+
+def test_a_choice_may_name_a_file_beside_the_study(rig):
+    rig.script('cat "$1"')
+    rig.write("steel.dat", "210"), rig.write("tin.dat", "50")
+    rig.entry, rig.bounds = 'command: [./sim, "{a}.dat"]', "{a: {choices: [steel, tin]}}"
+    assert rig.values(0, 1) == [210, 50]

@@ -16,14 +16,11 @@ from surrogate_core.analysis.model_selection import ModelSelector
 from surrogate_core.analysis.picked_fits import PickedFit, picked_fits
 from surrogate_core.analysis.wording import counted, percentage, rounded, three_digits
 from surrogate_core.core.inputs import written
-from surrogate_core.core.limits import Limit
-from surrogate_core.core.space import Space
 from surrogate_core.final_model.recipe import COLUMNS
 from surrogate_core.results.fitted_models import Models, StoredModel
 from surrogate_core.sources.facts import ProblemFacts
 
 ON_A_BOUND = 1e-9  # of the input's range
-NEAR_A_LIMIT = 1e-4  # of the limit
 MOST_OUTPUTS = 20
 MOST_INPUTS = 3
 LOW_COVERAGE = 0.85
@@ -57,7 +54,7 @@ def _best_designs(comparison: Comparison, problems: list[str]) -> Iterator[Findi
         limited = dict(_limits(design, facts))
         others = [name for name in design.outputs if name not in (facts.output, *limited)]
         values = {
-            "Inputs": dict(_inputs(design, facts.space, _is_on_a_limit(design, facts))),
+            "Inputs": dict(_inputs(design, facts)),
             "Limits": limited,
             "Other outputs": {n: precisely(design.outputs[n]) for n in others[:MOST_OUTPUTS]},
         }
@@ -94,7 +91,9 @@ def _caveats(
         )
 
 
-def _inputs(design: BestDesign, space: Space, is_exact: bool) -> Iterator[tuple[str, str]]:
+def _inputs(design: BestDesign, facts: ProblemFacts) -> Iterator[tuple[str, str]]:
+    """Yield each input with its value, which has every digit if rounding could break a limit."""
+    space, is_exact = facts.space, bool(facts.limits) or facts.has_constraints
     for position, (name, value) in enumerate(design.items()):
         low, high = space.bounds[position] if space.bounds else (-math.inf, math.inf)
         if isinstance(value, str) or low == high:
@@ -105,12 +104,6 @@ def _inputs(design: BestDesign, space: Space, is_exact: bool) -> Iterator[tuple[
         side = "lower" if value <= low + slack else "upper" if value >= high - slack else ""
         digits = repr(value) if is_exact else precisely(value, high - low)
         yield name, digits + f" ({side} bound)" * bool(side)
-
-
-def _is_on_a_limit(design: BestDesign, facts: ProblemFacts) -> bool:
-    """Return whether the design is so near a limit that its inputs, once rounded, may break it."""
-    values = (design.outputs.get(limit.output, math.nan) for limit in facts.limits)
-    return any(abs(each) < NEAR_A_LIMIT for each in map(Limit.excess, facts.limits, values))
 
 
 def _limits(design: BestDesign, facts: ProblemFacts) -> Iterator[tuple[str, str]]:

@@ -72,6 +72,10 @@ def read_input(given: Any) -> tuple[tuple[float, float], InputType]:
         raise ValueError(f"On a log scale the lowest value must be above 0, not {low:g}.")
     if kind.integer and not (low.is_integer() and high.is_integer()):
         raise ValueError("The bounds of an integer input must be whole numbers.")
+    if kind.integer and max(-low, high) >= 2**53:
+        raise ValueError("An integer input must stay below 9e15 in size, to be held exactly.")
+    if kind.log and low < high < low * (1 + 1e-6):
+        raise ValueError("This range is too narrow for a log scale. Leave out 'log'.")
     return (low, high), kind
 
 
@@ -96,7 +100,7 @@ def _read_choices(given: Any) -> tuple[str, ...]:
     for choice in given:
         # A number with a point would lose its spelling, as 1.10 does, and YAML has its own words.
         if type(choice) not in (str, int) or not str(choice).isprintable() or choice == "":
-            raise ValueError(f"A choice is one line of text. Put {choice!r:.80} in quotes.")
+            raise ValueError(f"A choice is one line of text, in quotes, not {choice!r:.80}.")
     if len(set(choices := tuple(map(str, given)))) < len(choices):
         raise ValueError(f"The choice {max(choices, key=choices.count)!r} is there twice.")
     return choices

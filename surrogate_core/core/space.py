@@ -131,6 +131,12 @@ class Space:
         """Return the vector of a point that is given by input name."""
         return np.array([kind.number(values[name]) for name, kind in self.type_of.items()])
 
+    def exact_point(self, values: Mapping[str, Any]) -> Array:
+        """Return that vector, or raise ValueError for an unknown choice or a fraction of an int."""
+        if self.named(x := self.point(values)) != values:
+            raise ValueError("An integer input is not whole.")
+        return x
+
     def from_unit_cube(self, points: Array) -> Array:
         """Return the points of the space that correspond to points of the unit cube.
 

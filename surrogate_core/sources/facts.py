@@ -28,6 +28,7 @@ class ProblemFacts:
     test_points: int | None = None  # 0 where fits are cross-validated, and None for runs
     scored_on_grid: bool = False
     types: list[list[Any]] | None = None  # for each input, the fields of `InputType`
+    has_constraints: bool = False  # on the inputs, besides their bounds
     goal: str = "min"
     output_limits: list[list[Any]] | None = None  # for each, the fields of `Limit`
     derived: list[list[str]] | None = None  # for each derived output, its name and its formula
@@ -72,6 +73,7 @@ def facts_of(problem: Problem) -> dict[str, Any]:
     optional: dict[str, Any]
     optional = {"types": problem.space.types, "goal": goal, "output_limits": problem.limits}
     optional |= {"derived": problem.derived, "coordinates": problem.coordinates}
+    optional |= {"has_constraints": bool(problem.space.constraints or problem.space.projection)}
     return (
         {name: each for name, each in optional.items() if each}
         | {

@@ -76,6 +76,7 @@ class Referee:
         self.history = RunHistory(problem.space.feasible_set, self.start)
         self.clock, self._submitted = _CallClock(), dict[int, Array]()
         self._limit_count, self._excess = len(problem.limits), dict[bytes, Array]()
+        self._seen: dict[bytes, float] = {}  # the value at each of those points
         self._unclaimed: Evaluation | None = None  # made for its limits, before its value was asked
         # A call's round is the one after the latest of which a call had been collected.
         self.rounds, self.most_in_flight, self._round_of = 0, 0, dict[int, int]()
@@ -90,6 +91,14 @@ class Referee:
         """Return whether x is known to keep the limits on the outputs."""
         excess = self._excess.get(x.tobytes())
         return not self._limit_count or (excess is not None and bool((excess <= 0).all()))
+
+    def best_inside_limits(self, margins: Array | float) -> Array | None:
+        """Return the point of the best call that kept each limit by a margin, if there is one."""
+        clear = [place for place, excess in self._excess.items() if (excess <= -margins).all()]
+        points = (
+            np.frombuffer(place).copy() for place in sorted(clear, key=self._seen.__getitem__)
+        )
+        return next(filter(self.history.is_inside, points), None)
 
     def distorted(self, value: float, x: Array) -> float:
         """Return the value with the kinds of noise that are the same at every call."""
@@ -244,6 +253,7 @@ class Referee:
         if self._limit_count:
             failed = [math.nan] * self._limit_count
             self._excess[x.tobytes()] = np.array(failed if math.isnan(seen) else evaluation.excess)
+            self._seen[x.tobytes()] = seen
         true = math.nan if math.isnan(repeatable) else evaluation.value
         self.history.note(x, true, seen, evaluation.violation)
         return seen

@@ -35,6 +35,8 @@ from surrogate_core.problems.noise import Noise
 from surrogate_core.trials.referee import Referee
 from surrogate_core.trials.task import Result
 
+NOISY_MARGIN = 2.0  # times the range of a limit's excess over the calls at one point
+
 
 def run_solver(
     problem: Problem,
@@ -99,6 +101,12 @@ def run_solver(
     final = history.best_observed if note else final
     if not history.is_inside(final):  # a start whose integers were rounded out of the set
         raise ValueError("The solver made no call that keeps the constraints on the inputs.")
+    start, end = referee.evaluator.measure(referee.start, final)
+    if end.violation and referee.keeps_limits(final):  # by luck, as fresh calls have now shown
+        safer = referee.best_inside_limits(NOISY_MARGIN * referee.evaluator.scatter)
+        if safer is not None:
+            final, end = safer, referee.evaluator.measure(referee.start, safer)[1]
+            note = "Fresh calls broke a noisy limit; scored at its best call that is well inside."
     if referee.resumed:
         note = (
             f"{note} Resumed from {referee.resumed:,} calls that it would not repeat here.".strip()
@@ -118,7 +126,7 @@ def run_solver(
         "improved_at": np.array(history.improved_at, dtype=float),
         "improved_to": np.array(history.improved_to),
         "message": note,
-    } | _measured(problem, *referee.evaluator.measure(referee.start, final))
+    } | _measured(problem, start, end)
 
 
 def _options(

@@ -70,6 +70,8 @@ def test_an_input_in_a_linear_constraint_is_searched_in_its_own_units():
         ({"range": [1, 2], "int": True}, "Did you mean 'integer'"),
         ({"choices": ["a", "a"]}, "twice"),
         ({"choices": [1.10, 2]}, "in quotes"),
+        ({"range": [10**17, 10**17 + 10], "integer": True}, "held exactly"),
+        ({"range": [1e9, 1e9 + 1e-4], "log": True}, "too narrow"),
         ({"choices": ["a\nb"]}, "one line"),
         ({"choices": ["a"], "log": True}, "no other key"),
     ],

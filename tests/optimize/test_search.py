@@ -169,7 +169,7 @@ def test_the_edge_of_a_region_where_calls_fail_is_found():
     assert bowl(search.recommend()) < bowl([0.4, -0.4]) + 0.03
 
 
-@pytest.mark.parametrize("value", [math.nan, math.inf, 0.0, 1e308])
+@pytest.mark.parametrize("value", [math.nan, math.inf, 0.0, -1e6, 1e308])
 def test_outputs_that_say_nothing_do_not_stop_the_search(value):
     search, points = searched(lambda x: [value, value], SQUARE, 15, limits=1)
     assert len(points) == 15
@@ -191,6 +191,25 @@ def test_noise_is_averaged_out(is_told):
         assert search._history.is_noisy
         errors.append(bowl(search.recommend()))
     assert np.mean(errors) < 0.02
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rough_response_is_not_taken_for_noise(seed):
+    search = SurrogateSearch({"n": {"range": (0, 30), "integer": True}}, "y", noisy=True, seed=seed)
+    noise, calls = np.random.default_rng(seed).normal, 0
+    while designs := search.suggest(4):
+        search.ingest(
+            [each | {"y": math.sin(2.4 * each["n"]) + noise(0, 0.01)} for each in designs]
+        )
+        calls += len(designs)
+    assert calls < 40
+    assert search.best_design()["y"] < -0.95
+
+
+@pytest.mark.parametrize("scale", [1e150, 1e300])
+def test_huge_outputs_keep_their_order(scale):
+    search, _ = searched(lambda x: scale * (1 + bowl(x)), SQUARE, 30)
+    assert bowl(search.recommend()) < 1e-3
 
 
 def test_the_expected_improvement_is_right_and_does_not_underflow():
@@ -240,7 +259,7 @@ def test_a_bad_problem_is_refused(options, message):
     ("results", "message"),
     [
         ({"n": 1, "c": "x", "mass": 1}, "a list of results"),
-        ([{"n": 1, "c": "x", "Mass": 1}], "no 'mass'. Did you mean 'Mass'"),
+        ([{"n": 1, "c": "x", "Mass": 1}], "no 'mass', only 'n', 'c', 'Mass'"),
         ([{"n": 1, "c": "z", "mass": 1}], "c: There is no choice 'z'"),
         ([{"n": 1.5, "c": "x", "mass": 1}], "'n' cannot be 1.5"),
         ([{"n": 1, "c": "x", "mass": "heavy"}], "mass: 'heavy' is not a number"),

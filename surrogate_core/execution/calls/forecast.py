@@ -146,6 +146,7 @@ def _for_runs(backlogs: list[Backlog]) -> Counter[str]:
         for index, trials in zip(*np.unique(cases, return_counts=True), strict=True):
             case = backlog.block.cases[int(index)].arguments
             if "budget" in case and (source := case["problem"].source).is_costly:
-                calls = case["budget"] + max(source.score_calls, 1)
+                scorings = 2 if case["problem"].limits else 1  # a noisy limit may ask for another
+                calls = case["budget"] + max(scorings * source.score_calls, 1)
                 due[source.simulator.key] += int(trials) * calls
     return due

@@ -44,8 +44,8 @@ class CallProgress:
     def _note(self, key: str, calls: list[Call]) -> None:
         for label, problem in self._minimised.items():
             for call in calls if problem.source.simulator.key == key else ():
-                with suppress(ValueError):  # a call of a choice that the study no longer has
-                    found = problem.assess(0, x := problem.space.point(call.x), call.outputs)
+                with suppress(ValueError):  # a call that the study's inputs no longer allow
+                    found = problem.assess(0, x := problem.space.exact_point(call.x), call.outputs)
                     is_lower = not found.violation and found.value < self._lowest[label]
                     if is_lower and problem.space.feasible_set.contains(x, 1e-9):
                         self._lowest[label] = found.value

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from surrogate_core.core.errors import require_choice, suggest
+from surrogate_core.core.errors import require_choice
 from surrogate_core.core.evaluation import Evaluation
 from surrogate_core.core.inputs import REAL, InputType, Value, read_input
 from surrogate_core.core.limits import read_limits
@@ -102,7 +102,10 @@ class SurrogateSearch:
         self._feasible |= {each.x.tobytes(): result for result, each in pairs if not each.violation}
 
     def best_design(self) -> dict[str, Any] | None:
-        """Return the best result that keeps every limit, as it was ingested, or None."""
+        """Return the best result that keeps every limit, as it was ingested, or None.
+
+        Under noise, that may not be the lowest value, if the calls around it show that to be luck.
+        """
         best = self._feasible.get(self._search.recommend().tobytes())
         return best and dict(best)
 
@@ -124,7 +127,7 @@ class SurrogateSearch:
 
 def _number(result: Mapping[str, Any], name: str, kind: InputType = REAL) -> float:
     if name not in result:
-        raise ValueError(f"A result has no {name!r}. {suggest(name, list(map(str, result)))}")
+        raise ValueError(f"A result has no {name!r}, only {', '.join(map(repr, result)):.200}.")
     try:
         return math.nan if result[name] is None else kind.number(result[name])
     except (TypeError, ValueError) as error:

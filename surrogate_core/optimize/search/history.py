@@ -7,7 +7,8 @@ from surrogate_core.core.arrays import Array
 from surrogate_core.optimize.search.cube import Cube
 
 Rows = NDArray[np.intp]
-LARGEST = 1e100  # of an output, so that squares stay finite
+LARGEST = 1e100  # of an output that is left as it is
+MOST_LUCK = 2  # times the most noise, by which a judgement may differ from the call itself
 EXACT = 1e-10  # the share of an output's range by which a plane may miss it
 
 
@@ -18,7 +19,8 @@ class Observations:
         self.cube, self.is_noisy, self.has_limits = cube, is_noisy, limits > 0
         self._design_size = design_size
         self.points, self.outputs = np.empty((0, cube.size)), np.empty((0, 1 + limits))
-        self.values = np.empty(0)  # the objective, which models smooth where it is noisy
+        self.judged = np.empty(0)  # the objective, which models smooth where it is noisy
+        self.most_noise = np.inf  # its standard deviation, at most, once that has been measured
         self.pending: dict[bytes, Array] = {}
         self.tried: set[bytes] = set()
         self._may_be_linear, self._planes_at = np.ones(1 + limits, bool), -1
@@ -33,13 +35,15 @@ class Observations:
         if not np.isfinite(outputs).all():
             outputs = np.full(self.outputs.shape[1], np.nan)
         self.points = np.vstack([self.points, u])
-        self.outputs = np.vstack([self.outputs, np.clip(outputs, -LARGEST, LARGEST)])
-        self.values = np.append(self.values, self.outputs[-1, 0])
+        self.outputs = np.vstack([self.outputs, _compressed(outputs)])
+        self.judged = np.append(self.judged, self.outputs[-1, 0])
         self.rank()
         return len(self) - 1
 
     def rank(self) -> None:
         """Order the calls that have values: the feasible by value, then the rest by violation."""
+        seen, reach = self.outputs[:, 0], MOST_LUCK * self.most_noise
+        self.values = np.clip(self.judged, seen - reach, seen + reach)
         self.has_failed = np.isnan(self.values)
         rows, excess = np.flatnonzero(~self.has_failed), self.outputs[:, 1:]
         self.is_feasible = ~self.has_failed & (excess <= 0).all(axis=1)
@@ -50,6 +54,11 @@ class Observations:
     @property
     def best(self) -> int:
         return int(self.order[0])
+
+    @property
+    def lowest(self) -> int:
+        """The feasible call of the lowest objective, however it is judged. There must be one."""
+        return int(np.where(self.is_feasible, self.outputs[:, 0], np.inf).argmin())
 
     @property
     def scale(self) -> float:
@@ -96,3 +105,9 @@ class Observations:
             linear = np.flatnonzero(self._may_be_linear & (len(X) >= rank + 2))
             self._planes = {int(column): coefficients[:, column] for column in linear}
         return self._planes
+
+
+def _compressed(outputs: Array) -> Array:
+    """Return outputs in the same order, but small enough that their squares stay finite."""
+    beyond = np.log(np.maximum(np.abs(outputs) / LARGEST, 1.0))
+    return np.clip(outputs, -LARGEST, LARGEST) * (1 + beyond)

@@ -94,7 +94,11 @@ class LocalSearch:
 
     @property
     def noise(self) -> float:
-        """The standard deviation of the objective's noise at the centre, as its model sees it."""
+        """The standard deviation of the objective's noise at the centre."""
+        return min(self._modelled_noise, self._history.most_noise)
+
+    @property
+    def _modelled_noise(self) -> float:
         model = self.surrogates.models[0]
         value = model.transform(self._history.values[[self.centre]])
         return float((model.restore(value + model.noise) - model.restore(value))[0])
@@ -107,7 +111,7 @@ class LocalSearch:
             return
         rows, model = self.surrogates.rows, self.surrogates.models[0]
         mean, std = model.predict(self._cube.encode(history.points[rows]))
-        history.values[rows] = model.restore(mean + std)
+        history.judged[rows] = model.restore(mean + std)
         history.rank()
         near = history.distances(self._point)[history.order] <= 2 * self.radius
         self.centre = self.best = int(history.order[near][0])
@@ -226,8 +230,10 @@ class LocalSearch:
     def _signal(self) -> float:
         """How much the objective varies over the region, in standard deviations of any noise."""
         assert self._subproblem
-        noise = self.surrogates.models[0].noise if self._history.is_noisy else 0.0
-        return self._subproblem.variation / noise if noise else np.inf
+        if not (self._history.is_noisy and self.noise):
+            return np.inf
+        noise = self.surrogates.models[0].noise * self.noise / self._modelled_noise
+        return self._subproblem.variation / noise
 
     def _nearby(self) -> Rows:
         """Return the calls in reach of the region, or more if a quadratic would need them."""

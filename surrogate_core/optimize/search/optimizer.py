@@ -16,6 +16,7 @@ from surrogate_core.optimize.search.exploration import WORTHWHILE, Explorer
 from surrogate_core.optimize.search.history import Observations
 from surrogate_core.optimize.search.local import LocalSearch, Proposal
 from surrogate_core.optimize.search.restarts import RESTART_RADIUS, Restarts
+from surrogate_core.optimize.search.twins import Twins
 
 DESIGN_PER_INPUT, DESIGN_PER_INPUT_NOISY = 1.2, 2.0  # the first design's size, over n + 1
 # The share of each side that it spans. Away from the edges, a point is near more of the box.
@@ -23,7 +24,6 @@ DESIGN_WIDTH = 0.7
 EXTRA_TURNS = 0.5  # the share of global turns that go to local steps while calls are pending
 LONGEST_WAIT = 3  # global steps before the next local search, after some that found nothing new
 CATCHING_UP = 0.1  # the share of its lag that a search must gain in a call, to keep its turn
-PROBE_RADIUS, PROBE_NOISE, PROBE_STEP = 0.03, 0.01, 1e-7  # when noise is tested for, and how near
 SAME_POINT = 1e-4  # the rounding by which a result may differ from the point that was suggested
 
 
@@ -65,7 +65,7 @@ class GlobalSearch:
         self._proposals: dict[bytes, Proposal] = {}
         self._points: list[Array] = []  # each row of the history, exactly as it was called
         self._local: LocalSearch | None = None
-        self._noise_probe: tuple[Proposal, int, float] | None = None
+        self._twins = Twins(history)
         self.ingest(earlier)
 
     def suggest(self, count: int) -> list[Array]:
@@ -93,20 +93,19 @@ class GlobalSearch:
         history = self._history
         if not len(history.order):
             return self._start.copy()
-        if history.is_noisy and len(history.order) > self._cube.size + 1:
-            return self._points[self._best_under_noise()].copy()
-        if history.is_feasible.any():
-            return self._points[history.best].copy()
-        return self._points[np.nanargmin(history.outputs[:, 1:].max(axis=1))].copy()
+        if not history.is_feasible.any():
+            return self._points[np.nanargmin(history.outputs[:, 1:].max(axis=1))].copy()
+        is_measured = history.most_noise < np.inf
+        return self._points[self._best_under_noise() if is_measured else history.lowest].copy()
 
     def _best_under_noise(self) -> int:
         """Return the best call once models have judged it, and leave the search as it was."""
         history, judged = self._history, set[int]()
-        values = history.values.copy()
+        before = history.judged.copy()
         while history.best not in judged and len(judged) < 5:
             judged.add(history.best)
             LocalSearch(history, history.best, RESTART_RADIUS, self._rng).refit()
-        best, history.values = history.best, values
+        best, history.judged = history.best, before
         history.rank()
         return best
 
@@ -114,7 +113,8 @@ class GlobalSearch:
         history = self._history
         for proposal in self._candidates():
             x = self._cube.admitted(proposal.point)
-            if x is not None and (key := x.tobytes()) not in history.tried:
+            may_repeat = history.is_noisy and proposal is self._twins.waiting
+            if x is not None and ((key := x.tobytes()) not in history.tried or may_repeat):
                 history.tried.add(key)
                 history.pending[key], self._proposals[key] = self._cube.unit(x), proposal
                 return x
@@ -138,8 +138,8 @@ class GlobalSearch:
         if len(history) + len(history.pending) < self._design_size or not len(history):
             yield from map(Proposal, self._design)
         if self._cube.size and len(history.order) > min(self._cube.size + 1, self._design_size / 3):
-            if probe := self._probe_for_noise():
-                yield probe
+            if twin := self._twins.propose(self._local):
+                yield twin
             steps = [self._local_step, lambda: self._explorer.propose(self._local)]
             is_extra = bool(history.pending) and self._rng.random() < EXTRA_TURNS
             is_local = is_extra or not self._global_turns
@@ -152,9 +152,8 @@ class GlobalSearch:
 
     def _observe(self, row: int, proposal: Proposal | None) -> None:
         history, local = self._history, self._local
-        if self._noise_probe and proposal is self._noise_probe[0]:
-            _, twin, noise = self._noise_probe
-            history.is_noisy = abs(history.outputs[row, 0] - history.outputs[twin, 0]) > noise / 50
+        if proposal and proposal is self._twins.waiting:
+            self._twins.observe(row)
         elif local and proposal and proposal.search is local:
             gain = local.observe(row, proposal)
             lag = history.values[local.best] - history.values[history.best]
@@ -166,23 +165,6 @@ class GlobalSearch:
             local.move_to(row)
         if len(history.order) and history.best == row and not (proposal and proposal.search):
             self._global_turns = 0
-
-    def _probe_for_noise(self) -> Proposal | None:
-        """Return a call right beside the centre, once, if the local models suspect noise.
-
-        To a model, ripples that are finer than the calls' spacing look like noise too.
-        """
-        local, history, cube = self._local, self._history, self._cube
-        if history.is_noisy or self._noise_probe or not local or not cube.is_real.any():
-            return None
-        if local.misses < 2 or local.radius > PROBE_RADIUS or not local.surrogates.models:
-            return None
-        if local.surrogates.models[0].noise < PROBE_NOISE:
-            return None
-        centre = history.points[local.centre]
-        probe = Proposal(centre + PROBE_STEP * cube.is_real * np.where(centre < 0.5, 1, -1))
-        self._noise_probe = probe, local.centre, local.noise
-        return probe
 
     def _local_step(self) -> Proposal | None:
         """Return the local search's next call, or that of a new search if it has ended."""

@@ -37,7 +37,8 @@ class Subproblem:
         self._levels = np.append(means[0, 0], surrogates.levels[1:])
         if surrogates.failure:  # the edge is poorly known, so a step goes only half way there
             self._levels[-1] = (self._levels[-1] + means[-1, 0]) / 2
-        self._live = np.flatnonzero(means.max(axis=1) + self._units > self._levels)
+        can_bind = means.max(axis=1) + self._units > self._levels
+        self._live = np.flatnonzero([True, *can_bind[1:]])
         self._faces = cube.faces()
         self._weights = np.ones(len(means))
 
@@ -97,7 +98,7 @@ class Subproblem:
         cost = self._weights[limits] @ np.maximum(margins + values[1:], 0) / 2
         if not cost:
             return u
-        to_beat = models[0].transform(np.array([min(to_beat, LARGEST)]))[0]
+        to_beat = models[0].transform(np.array([min(to_beat, 1e3 * LARGEST)]))[0]
         to_beat = (to_beat - self._levels[0]) / self._units[0]
         share = np.clip((to_beat - values[0]) / (2 * cost), 0.05, 1)
         return self.solve(u, self._cube.is_real, share * margins)

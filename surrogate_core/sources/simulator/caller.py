@@ -132,10 +132,10 @@ class Caller:
         found = []
         with _one_thread_at_a_time, untracked():
             for call in self._ledger.earlier_calls(name):
-                with suppress(ValueError):  # a choice that the study no longer has
-                    if space.named(x := space.point(call.x)) == call.x:  # or a fraction for an int
-                        self._repeats |= {(x + 0.0).tobytes(): call.repeat + 1}
-                        found.append((x, call))
+                with suppress(ValueError):  # a call that the study's inputs no longer allow
+                    x = space.exact_point(call.x)
+                    self._repeats |= {(x + 0.0).tobytes(): call.repeat + 1}
+                    found.append((x, call))
         return found
 
     def first_ended(self, wanted: Sequence[Wanted]) -> int:

@@ -79,9 +79,9 @@ class Command:
         folder.mkdir(parents=True)
         given = {name: self._provide(name) for name in simulator.linked}
         self._fill_folder(folder, given, values)
-        arguments = []
+        arguments, choices = [], {name: each for name, each in x.items() if isinstance(each, str)}
         for written in simulator.command:
-            word = filled_word(written, simulator.params)  # a setting may name a file
+            word = filled_word(written, simulator.params | choices)  # either may name a file
             if word in simulator.file_arguments:
                 start, name = simulator.file_arguments[word]
                 given[name] = self._provide(name)

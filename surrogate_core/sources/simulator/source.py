@@ -187,6 +187,8 @@ class _LedgerEvaluator(Evaluator):
             caller.stop_if_hopeless()
             reason = caller.first_error or ends[0].error
             raise RuntimeError(f"Calls fail at the returned point. {reason}")
+        seen = [self._assess(0, final, caller.fetch(final)), *ends]
+        self.scatter = np.ptp([each.excess for each in seen if not each.error], axis=0)
         means = {name: float(np.mean([w.get(name, np.nan) for w in worked])) for name in worked[0]}
         return first, self._problem.assess(0, final, means)
 

@@ -17,6 +17,7 @@ MOST_BYTES = 1_000_000
 MOST_VALUES = 200_000  # after aliases are expanded
 DEEPEST = 30
 
+_PLAIN = ("str", "int", "float", "bool", "null")
 _TAG = "tag:yaml.org,2002:"
 # ruamel.yaml takes some of YAML 1.2's exponents, such as .5e3, for text.
 _EXPONENT_FORM = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
@@ -118,11 +119,11 @@ class StudyFile:
             return self._mapping(node, place)
         if isinstance(node, SequenceNode) and kind == "seq":
             return self._sequence(node, place)
+        if isinstance(node, ScalarNode) and kind in _PLAIN and place[-2:-1] == ("choices",):
+            return node.value  # as it is spelt: the aerofoil 0012 is not 12, nor is 1.10 1.1
         if isinstance(node, ScalarNode) and kind in ("str", "timestamp"):
             unquoted_number = node.style is None and _EXPONENT_FORM.fullmatch(node.value)
             return float(node.value) if unquoted_number else node.value
-        if isinstance(node, ScalarNode) and kind == "int" and place[-2:-1] == ("choices",):
-            return node.value  # as it is spelt: the aerofoil 0012 is not 12
         if isinstance(node, ScalarNode) and kind in ("int", "float", "bool", "null"):
             try:
                 return self._yaml.constructor.construct_object(node)

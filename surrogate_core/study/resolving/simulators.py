@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -157,11 +157,11 @@ def _command_files(entry: CommandEntry, params: dict[str, Any], folder: str) -> 
         paths[template], used = str(path), used | fields(path.read_bytes(), examples)
     _check_fields(used, examples, entry)
 
-    program, *arguments = (filled_word(word, params) for word in entry.command)
+    program = filled_word(entry.command[0], params)
     named = {}
     if os.path.normpath(program) not in entry.template:
         named[program] = _program(program, folder)
-    for word in arguments:
+    for word in _known_arguments(entry, params):
         if os.path.normpath(word) not in entry.template and signature(path := Path(folder, word)):
             named[word] = os.path.normpath(path)
     for word, place in named.items():
@@ -170,6 +170,14 @@ def _command_files(entry: CommandEntry, params: dict[str, Any], folder: str) -> 
             for module in modules.values():
                 remove_stale_bytecode(Path(module))
     return paths | named
+
+
+def _known_arguments(entry: CommandEntry, params: dict[str, Any]) -> Iterator[str]:
+    """Yield the arguments with their settings filled in, and with each choice of one category."""
+    types = Space.of(entry.bounds).type_of
+    choices = [{name: each} for name, kind in types.items() for each in kind.choices]
+    for word in entry.command[1:]:
+        yield from dict.fromkeys(filled_word(word, params | each) for each in [{}, *choices])
 
 
 def _check_fields(
@@ -195,7 +203,7 @@ def _file_arguments(
 ) -> tuple[dict[str, tuple[str, str]], list[str]]:
     """Return the arguments that name data files, and the files that a call's folder needs."""
     arguments, linked = {}, []
-    for word in (filled_word(each, params) for each in entry.command[1:]):
+    for word in _known_arguments(entry, params):
         option = None if signature(Path(folder, word)) else _OPTION.fullmatch(word)
         start, name = option.groups() if option else ("", word)
         if os.path.normpath(name) in entry.template or not signature(path := Path(folder, name)):
