@@ -206,6 +206,19 @@ def test_a_rough_response_is_not_taken_for_noise(seed):
     assert search.best_design()["y"] < -0.95
 
 
+@pytest.mark.slow
+def test_a_noisy_limit_is_kept_in_truth():
+    margins = []
+    for seed in range(8):
+        noise = np.random.default_rng(seed).normal
+        search, _ = searched(
+            lambda x, e=noise: [x.sum(), x @ x - 0.5 + e(0, 0.01)], SQUARE, 60, limits=1, seed=seed
+        )
+        margins.append(0.5 - np.sum(search.recommend() ** 2))
+    assert 0 < np.median(margins) < 0.05
+    assert sum(each < 0 for each in margins) <= 2
+
+
 @pytest.mark.parametrize("scale", [1e150, 1e300])
 def test_huge_outputs_keep_their_order(scale):
     search, _ = searched(lambda x: scale * (1 + bowl(x)), SQUARE, 30)

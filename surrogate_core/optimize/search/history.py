@@ -21,6 +21,7 @@ class Observations:
         self.points, self.outputs = np.empty((0, cube.size)), np.empty((0, 1 + limits))
         self.judged = np.empty(0)  # the objective, which models smooth where it is noisy
         self.most_noise = np.inf  # its standard deviation, at most, once that has been measured
+        self._margins = np.zeros(1 + limits)  # that have been added to the excesses
         self.pending: dict[bytes, Array] = {}
         self.tried: set[bytes] = set()
         self._may_be_linear, self._planes_at = np.ones(1 + limits, bool), -1
@@ -35,10 +36,16 @@ class Observations:
         if not np.isfinite(outputs).all():
             outputs = np.full(self.outputs.shape[1], np.nan)
         self.points = np.vstack([self.points, u])
-        self.outputs = np.vstack([self.outputs, _compressed(outputs)])
+        self.outputs = np.vstack([self.outputs, _compressed(outputs) + self._margins])
         self.judged = np.append(self.judged, self.outputs[-1, 0])
         self.rank()
         return len(self) - 1
+
+    def tighten(self, margins: Array) -> None:
+        """Count a call as feasible only if it keeps each limit by a margin."""
+        margins = np.append(0.0, margins)
+        self.outputs, self._margins = self.outputs + (margins - self._margins), margins
+        self.rank()
 
     def rank(self) -> None:
         """Order the calls that have values: the feasible by value, then the rest by violation."""

@@ -65,7 +65,7 @@ class LocalSearch:
                 return None
             # Under noise, calls around a minimum say more about its place than calls at it.
             is_blurred = history.is_noisy and history.is_feasible[self.centre]
-            is_blurred = is_blurred and max(gain / SLIGHT_GAIN, lag / LUCKY_LAG) < self.noise
+            is_blurred = is_blurred and max(gain / SLIGHT_GAIN, lag / LUCKY_LAG) < self._noise
             if is_blurred and (drawn := self._draw(u)):
                 return drawn
             if is_gain and not (self.misses % 3 == 2 and not self._is_sampled()):
@@ -93,15 +93,9 @@ class LocalSearch:
         return bool(self._steps)
 
     @property
-    def noise(self) -> float:
+    def _noise(self) -> float:
         """The standard deviation of the objective's noise at the centre."""
-        return min(self._modelled_noise, self._history.most_noise)
-
-    @property
-    def _modelled_noise(self) -> float:
-        model = self.surrogates.models[0]
-        value = model.transform(self._history.values[[self.centre]])
-        return float((model.restore(value + model.noise) - model.restore(value))[0])
+        return min(self.surrogates.noise(0, self.centre), self._history.most_noise)
 
     def refit(self) -> None:
         """Fit the models around the centre and, under noise, let them judge the calls there."""
@@ -209,7 +203,7 @@ class LocalSearch:
         self.refit()
         gain = float(history.values[last] - history.values[self.centre])
         is_nearer = last != self.centre and not history.is_feasible[last]
-        return abs(gain) if is_nearer or gain > REAL_GAIN * self.noise else None
+        return abs(gain) if is_nearer or gain > REAL_GAIN * self._noise else None
 
     def _merit(self, row: int) -> float:
         assert self._subproblem
@@ -230,9 +224,11 @@ class LocalSearch:
     def _signal(self) -> float:
         """How much the objective varies over the region, in standard deviations of any noise."""
         assert self._subproblem
-        if not (self._history.is_noisy and self.noise):
+        if not (self._history.is_noisy and self._noise):
             return np.inf
-        noise = self.surrogates.models[0].noise * self.noise / self._modelled_noise
+        noise = (
+            self.surrogates.models[0].noise * self._noise / self.surrogates.noise(0, self.centre)
+        )
         return self._subproblem.variation / noise
 
     def _nearby(self) -> Rows:

@@ -78,6 +78,12 @@ class Surrogates:
         for model in self.models[: self.history.outputs.shape[1]]:
             model.expect(explored)
 
+    def noise(self, column: int, row: int) -> float:
+        """Return the standard deviation of an output's noise at a call, as its model sees it."""
+        model, history = self.models[column], self.history
+        value = model.transform((history.outputs[:, column] if column else history.values)[[row]])
+        return float((model.restore(value + model.noise) - model.restore(value))[0])
+
     def drawn(self, U: Array, corners: Array, rng: Generator) -> Self:
         """Return models for another region, drawn at random from what these leave open at U."""
         other, X = copy(self), self._encode(U)
