@@ -85,11 +85,12 @@ def test_batches_that_wait_for_each_other_meet_the_limits_in_few_rounds(name):
     assert value == pytest.approx(formula.minimum, rel=0.005)
 
 
-def test_the_ground_beside_a_minimum_is_not_called_over_and_over():
+@pytest.mark.parametrize("seed", range(4))
+def test_the_ground_beside_a_minimum_is_not_called_over_and_over(seed):
     def well(x):  # whose sides keep looking promising
         return -1 / (0.02 + np.sum((x - 0.3) ** 2))
 
-    _, points = searched(well, dict.fromkeys("abc", (-2, 2)), 100)
+    _, points = searched(well, dict.fromkeys("abc", (-2, 2)), 100, seed=seed)
     beside = points[60:][np.abs(points[60:] - 0.3).max(axis=1) > 0.1]
     assert len(beside) > 20
     assert pdist(beside, "chebyshev").min() > 0.01
