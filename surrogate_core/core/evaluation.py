@@ -73,9 +73,8 @@ class Evaluator(ABC):
     def __init__(self) -> None:
         self._ids, self._waiting = count(), dict[int, Array]()
         self.seconds = math.nan  # that the run's calls took when made, where they are timed
-        self.scatter: Array | float = (
-            0.0  # of each limit's excess, among the calls that `measure` saw
-        )
+        # The range of each limit's excess, over the calls at the point that `measure` last scored.
+        self.scatter: Array | float = 0.0
         # From a point, which it leaves as it is, to its value, if a call is cheap and that simple.
         self.function: Callable[[Array], float] | None = None
 

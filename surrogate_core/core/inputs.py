@@ -98,7 +98,7 @@ def _read_choices(given: Any) -> tuple[str, ...]:
     if not isinstance(given, list | tuple) or not 0 < len(given) <= MOST_CHOICES:
         raise ValueError(f"'choices' is a list of 1 to {MOST_CHOICES} names.")
     for choice in given:
-        # A number with a point would lose its spelling, as 1.10 does, and YAML has its own words.
+        # A number with a point would lose its spelling, as 1.10 does.
         if type(choice) not in (str, int) or not str(choice).isprintable() or choice == "":
             raise ValueError(f"A choice is one line of text, in quotes, not {choice!r:.80}.")
     if len(set(choices := tuple(map(str, given)))) < len(choices):

@@ -73,7 +73,7 @@ def facts_of(problem: Problem) -> dict[str, Any]:
     optional: dict[str, Any]
     optional = {"types": problem.space.types, "goal": goal, "output_limits": problem.limits}
     optional |= {"derived": problem.derived, "coordinates": problem.coordinates}
-    optional |= {"has_constraints": bool(problem.space.constraints or problem.space.projection)}
+    optional["has_constraints"] = bool(problem.space.constraints or problem.space.projection_code)
     return (
         {name: each for name, each in optional.items() if each}
         | {

@@ -61,7 +61,7 @@ def most_promising(
         if best < np.inf:
             mean, std = objective.predict(X)
             scores += log_expected_improvement(best - mean, std)
-        if keep_out is not None:
+        if keep_out is not None:  # `cube.distances` would hold every difference of every pair
             scores[(cdist(U, history.points, "chebyshev") < keep_out).any(axis=1)] = EXCLUDED
         return scores
 

@@ -224,12 +224,10 @@ class LocalSearch:
     def _signal(self) -> float:
         """How much the objective varies over the region, in standard deviations of any noise."""
         assert self._subproblem
-        if not (self._history.is_noisy and self._noise):
+        if not (self._history.is_noisy and (noise := self._noise)):
             return np.inf
-        noise = (
-            self.surrogates.models[0].noise * self._noise / self.surrogates.noise(0, self.centre)
-        )
-        return self._subproblem.variation / noise
+        modelled = self.surrogates.noise(0, self.centre)
+        return self._subproblem.variation / (self.surrogates.models[0].noise * noise / modelled)
 
     def _nearby(self) -> Rows:
         """Return the calls in reach of the region, or more if a quadratic would need them."""

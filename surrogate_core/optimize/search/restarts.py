@@ -76,9 +76,8 @@ class Restarts:
         # The models may be wrong, so the next start is just far from where searches have been.
         for row in self._remote:
             distances = np.minimum(distances, history.distances(history.points[row]))
-        remote = [row for row in rows if distances[row] > 3 * BASIN and history.is_feasible[row]][
-            :1
-        ]
+        feasible = [row for row in rows if history.is_feasible[row]]
+        remote = [row for row in feasible if distances[row] > 3 * BASIN][:1]
         self._remote += remote
         return LocalSearch(history, remote[0], 1.5 * RESTART_RADIUS, rng) if remote else None
 

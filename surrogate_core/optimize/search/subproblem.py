@@ -98,6 +98,7 @@ class Subproblem:
         cost = self._weights[limits] @ np.maximum(margins + values[1:], 0) / 2
         if not cost:
             return u
+        # It may be infinite, and no compressed output reaches this cap.
         to_beat = models[0].transform(np.array([min(to_beat, 1e3 * LARGEST)]))[0]
         to_beat = (to_beat - self._levels[0]) / self._units[0]
         share = np.clip((to_beat - values[0]) / (2 * cost), 0.05, 1)

@@ -124,7 +124,7 @@ class StudyFile:
         if isinstance(node, ScalarNode) and kind in ("str", "timestamp"):
             unquoted_number = node.style is None and _EXPONENT_FORM.fullmatch(node.value)
             return float(node.value) if unquoted_number else node.value
-        if isinstance(node, ScalarNode) and kind in ("int", "float", "bool", "null"):
+        if isinstance(node, ScalarNode) and kind in _PLAIN:
             try:
                 return self._yaml.constructor.construct_object(node)
             except (ValueError, LookupError):
